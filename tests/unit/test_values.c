@@ -107,10 +107,10 @@ static void test_bad_settings(void)
 
 static void test_imix_is_even(void)
 {
-    pks_values sizes;
-    bool has_mtu;
-    g_assert_true(pks_sizes_parse("IMIX", &sizes, &has_mtu, NULL));
-    g_assert_true(sizes.last_index == 11);
+    pks_stream_spec spec = {0};
+    g_assert_true(pks_sizes_parse("IMIX", &spec, NULL));
+    pks_values sizes = spec.sizes;
+    g_assert_true(spec.size_is_imix && sizes.last_index == 11);
     unsigned counts[1515] = {0};
     for (size_t i = 0; i < 12; i++) {
         counts[sizes.list[i]]++;
@@ -123,10 +123,10 @@ static void test_imix_is_even(void)
 static void test_mix_letters_include_the_fcs(void)
 {
     static const unsigned expected[] = {60, 124, 252, 508, 1020, 1276, 1514, 2108, 8996, 15996, 0};
-    pks_values sizes;
-    bool has_mtu;
-    g_assert_true(pks_sizes_parse("abcdefghijz", &sizes, &has_mtu, NULL));
-    g_assert_true(has_mtu && sizes.last_index == 10);
+    pks_stream_spec spec = {0};
+    g_assert_true(pks_sizes_parse("abcdefghijz", &spec, NULL));
+    pks_values sizes = spec.sizes;
+    g_assert_true(spec.size_is_mtu && !spec.size_is_imix && sizes.last_index == 10);
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
         g_assert_cmpuint((unsigned)sizes.list[i], ==, expected[i]);
     pks_values_clear(&sizes);

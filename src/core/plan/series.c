@@ -39,21 +39,23 @@ static bool parse_plain_sizes(const char *text, pks_values *sizes, GError **erro
                                   text, PKS_ETH_HEADER_BYTES, PKS_MAX_FRAME_BYTES);
 }
 
-bool pks_sizes_parse(const char *text, pks_values *sizes, bool *has_mtu, GError **error)
+bool pks_sizes_parse(const char *text, pks_stream_spec *spec, GError **error)
 {
     static const char random_prefix[] = "random:";
     /* 7:4:1, spread out so that any stretch of it is near the mean. */
     static const char imix[] = "60,590,60,60,590,60,1514,60,590,60,60,590";
-    *sizes = (pks_values){0};
+    pks_values *sizes = &spec->sizes;
+    spec->has_sizes = true;
     if (g_ascii_strcasecmp(text, "random") == 0)
         text = "random:60..1514";
     bool shuffled = g_ascii_strncasecmp(text, random_prefix, strlen(random_prefix)) == 0;
     if (shuffled)
         text += strlen(random_prefix);
-    if (g_ascii_strcasecmp(text, "imix") == 0)
+    spec->size_is_imix = g_ascii_strcasecmp(text, "imix") == 0;
+    if (spec->size_is_imix)
         text = imix;
     bool is_mix = *text && !text[strspn(text, MIX_LETTERS)];
-    *has_mtu = is_mix && strchr(text, 'z');
+    spec->size_is_mtu = is_mix && strchr(text, 'z');
     if (!(is_mix ? parse_mix(text, sizes, error) : parse_plain_sizes(text, sizes, error)))
         return false;
     sizes->shuffled = shuffled;

@@ -3,8 +3,8 @@
 
 #include "plan/spec.h"
 
-/* As for `sizes` and `size_is_mtu` of a pks_stream_spec. Clear `sizes` whatever the result. */
-bool pks_sizes_parse(const char *text, pks_values *sizes, bool *has_mtu, GError **error);
+/* Sets `sizes` and what the spec says about them. Clear `sizes` whatever the result. */
+bool pks_sizes_parse(const char *text, pks_stream_spec *spec, GError **error);
 
 /* 40G, 1G..40G:1G or 1G,5G,max; appends pks_rate. */
 bool pks_rates_parse(const char *text, GArray *rates, GError **error);

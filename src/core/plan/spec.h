@@ -34,8 +34,9 @@ typedef struct {
     GArray *fields;     /* pks_field_spec */
     pks_payload *payload;
     bool has_sizes;
-    pks_values sizes; /* 14..PKS_MAX_FRAME_BYTES each; imix and RFC 6985 strings are lists */
-    bool size_is_mtu; /* the list holds 0 for RFC 6985's z, the largest frame that the port carries */
+    pks_values sizes;  /* 14..PKS_MAX_FRAME_BYTES each; imix and RFC 6985 strings are lists */
+    bool size_is_mtu;  /* the list holds 0 for RFC 6985's z, the largest frame that the port carries */
+    bool size_is_imix; /* asked for by name, so a size that is too small for its frame is raised */
     pks_checksums checksums;
     bool sign;
     bool skip_oversize;

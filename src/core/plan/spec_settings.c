@@ -76,8 +76,7 @@ static bool set_speed(pks_stream_spec *spec, const char *text, GError **error)
 
 static bool set_size(pks_stream_spec *spec, const char *text, GError **error)
 {
-    spec->has_sizes = true;
-    return pks_sizes_parse(text, &spec->sizes, &spec->size_is_mtu, error);
+    return pks_sizes_parse(text, spec, error);
 }
 
 static bool set_step_time(pks_stream_spec *spec, const char *text, GError **error)

@@ -222,7 +222,7 @@ static bool compile_stream(compiler *c, uint32_t index, const char *size_text, G
         if (!stream->captured_template)
             return true;
     }
-    if (sizes && g_regex_match_simple("imix", size_text, G_REGEX_CASELESS, 0))
+    if (sizes && spec->size_is_imix)
         sizes = fit_imix(c, stream, sizes);
     ok = ok && compile_template(c, stream, sizes, error);
     if (!ok)
