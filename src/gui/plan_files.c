@@ -30,40 +30,13 @@ bool gui_plan_open(const gui_context *context, const char *path)
     return true;
 }
 
-static bool holds_comments(const char *path)
-{
-    g_autoptr(pks_plan) plan = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? pks_plan_load(path, NULL) : NULL;
-    return plan && plan->had_comments;
-}
-
-static char *ask_for_name(const gui_context *context)
-{
-    return gui_ask_file_to_save(context->window, "Save Plan", GUI_FILES_PLANS,
-                                gui_document_path(context->document) ?: "Untitled.plan");
-}
-
-/* NULL if the user cancels. */
-static char *choose_path(const gui_context *context, bool asks_for_name)
-{
-    const char *known = gui_document_path(context->document);
-    char *path = known && !asks_for_name ? g_strdup(known) : ask_for_name(context);
-    while (path && holds_comments(path)) {
-        g_autofree char *name = g_filename_display_basename(path);
-        g_autofree char *question = g_strdup_printf("Drop the comments in “%s”?", name);
-        int answer = gui_ask(context->window, question,
-                             "A plan is saved without comments. To keep them, save it under another name.",
-                             "_Drop Comments", "Save _As…");
-        if (answer == GTK_RESPONSE_REJECT)
-            break;
-        g_free(path);
-        path = answer == GTK_RESPONSE_ACCEPT ? ask_for_name(context) : NULL;
-    }
-    return path;
-}
-
 bool gui_plan_save(const gui_context *context, bool asks_for_name)
 {
-    g_autofree char *path = choose_path(context, asks_for_name);
+    const char *known = gui_document_path(context->document);
+    g_autofree char *path =
+        known && !asks_for_name
+            ? g_strdup(known)
+            : gui_ask_file_to_save(context->window, "Save Plan", GUI_FILES_PLANS, known ?: "Untitled.plan");
     if (!path)
         return false;
     g_autoptr(GError) error = NULL;

@@ -196,22 +196,16 @@ def test_a_killed_sender_is_a_run_that_broke_off(start):
     window.see("ended by signal 9")
 
 
-def test_saving_over_comments_is_a_question(start):
-    plan = write_plan("[stream a]\nsource = eth/ip/udp ; to the far rack\n")
+def test_comments_stay_with_their_lines(start):
+    plan = write_plan("# Far rack\n[stream a]\nsource = eth/ip/udp\nsize = 99 ; odd on purpose\n")
     window = start(plan)
-    window.fill("Frame size", "100")
-    window.click("Save Plan")
-    window.see("Drop the comments in “job.plan”?")
-    window.answer("Cancel")
-    window.dialog_closes()
-    assert "far rack" in plan.read_text()
-    plan.write_text("# By hand\n[plan]\nversion = 1\n")
-    window.click("Save Plan")
-    window.answer("Drop Comments")
-    window.dialog_closes()
-    window.find("frame", "job.plan")
-    window.fill("Frame size", "200")
-    assert save_plan(window, plan)[-1] == "size = 200"
+    window.fill("Frame size", "101")
+    window.click("Duplicate Stream")
+    window.click("Move Stream Up")
+    assert save_plan(window, plan)[-8:] == [
+        *("[stream a2]", "source = eth/ip/udp", "size = 101", ""),
+        *("# Far rack", "[stream a]", "source = eth/ip/udp", "size = 101  ; odd on purpose"),
+    ]
 
 
 def test_stream_list_saving_and_the_command_line(start, tmp_path):

@@ -1,4 +1,6 @@
 /* A plan survives its two text forms, whatever its names and values hold. */
+#include <glib/gstdio.h>
+
 #include "plan/options.h"
 #include "plan/spec.h"
 
@@ -51,6 +53,54 @@ static void test_file_round_trip(void)
         g_assert_no_error(error);
         assert_same_stream(plan, copy);
     }
+}
+
+static pks_plan *parse(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    pks_plan *plan = pks_plan_parse(text, strlen(text), NULL, &error);
+    g_assert_no_error(error);
+    return plan;
+}
+
+static void assert_saves_as(const pks_plan *plan, const char *expected)
+{
+    g_autofree char *path = NULL, *text = NULL;
+    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+    g_assert_true(pks_plan_save(plan, path, NULL) && g_file_get_contents(path, &text, NULL, NULL));
+    g_unlink(path);
+    g_assert_cmpstr(text, ==, expected);
+}
+
+static void test_comments_are_saved_in_place(void)
+{
+    static const char text[] =
+        "# top\n\n; caf\xe9\n\n[plan]  # a\n# b\nversion = 1  ; c\n\n# d\n\nseed = 2\n# e\n"
+        "\n# f\n[stream x]  # g]\n# h\nsource = eth  # i\npayload = \"text:j\"  # k\n"
+        "\n# l\n\n[stream y]\nsource = eth\n\n# m\n";
+    g_autoptr(pks_plan) plan = parse(text);
+    g_autoptr(pks_plan) copy = pks_plan_copy(plan);
+    g_clear_pointer(&plan, pks_plan_free);
+    assert_saves_as(copy, text);
+
+    g_autofree char *bare = pks_plan_to_text(copy, NULL);
+    g_assert_cmpstr(bare, ==,
+                    "[plan]\nversion = 1\nseed = 2\n\n[stream x]\nsource = eth\npayload = text:j\n"
+                    "\n[stream y]\nsource = eth\n");
+    g_autoptr(pks_plan) uncommented = parse(bare);
+    assert_saves_as(uncommented, bare);
+}
+
+static void test_comments_outlive_their_keys(void)
+{
+    g_autoptr(pks_plan) plan = parse("# top\r\n[stream]\r\nname = x # a\r\n  # b\r\nSIZE = 99 # c\r\n"
+                                     "count = 2 # d\r\nsource = eth\r\n\r\n# e\r\n[plan]\r\nversion = 1");
+    GPtrArray *settings = ((pks_stream *)plan->streams->pdata[0])->settings;
+    pks_entries_set(settings, "size", NULL);
+    pks_entries_set(settings, "count", NULL);
+    pks_entries_set(settings, "count", "3");
+    assert_saves_as(plan, "# top\n# e\n[plan]\nversion = 1\n\n[stream x]\nsource = eth\ncount = 3  # d\n"
+                          "# b\n# a\n# c\n");
 }
 
 static void test_command_line_round_trip(void)
@@ -121,6 +171,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/plan/file-round-trip", test_file_round_trip);
     g_test_add_func("/plan/command-line-round-trip", test_command_line_round_trip);
+    g_test_add_func("/plan/comments-are-saved-in-place", test_comments_are_saved_in_place);
+    g_test_add_func("/plan/comments-outlive-their-keys", test_comments_outlive_their_keys);
     g_test_add_func("/plan/damage", test_damage);
     g_test_add_func("/plan/defaults-and-inheritance", test_defaults_and_inheritance);
     g_test_add_func("/plan/defaults-pass-their-own-checks", test_defaults_pass_their_own_checks);

@@ -8,12 +8,31 @@ static void entry_free(gpointer data)
     g_free(entry);
 }
 
+static pks_comments comments_new(void)
+{
+    return (pks_comments){g_ptr_array_new_with_free_func(entry_free),
+                          g_ptr_array_new_with_free_func(entry_free)};
+}
+
+static void comments_clear(pks_comments *comments)
+{
+    g_ptr_array_unref(comments->above);
+    g_ptr_array_unref(comments->beside);
+}
+
+static void comments_share(pks_comments *to, const pks_comments *from)
+{
+    comments_clear(to);
+    *to = (pks_comments){g_ptr_array_ref(from->above), g_ptr_array_ref(from->beside)};
+}
+
 static void stream_free(gpointer data)
 {
     pks_stream *stream = data;
     g_free(stream->name);
     g_free(stream->source);
     g_ptr_array_unref(stream->settings);
+    comments_clear(&stream->comments);
     g_free(stream);
 }
 
@@ -22,6 +41,7 @@ pks_plan *pks_plan_new(void)
     pks_plan *plan = g_new0(pks_plan, 1);
     plan->options = g_ptr_array_new_with_free_func(entry_free);
     plan->streams = g_ptr_array_new_with_free_func(stream_free);
+    plan->comments = comments_new();
     return plan;
 }
 
@@ -39,12 +59,13 @@ pks_plan *pks_plan_copy(const pks_plan *plan)
     copy->path = g_strdup(plan->path);
     copy->base_dir = g_strdup(plan->base_dir);
     copy->own_options = plan->own_options;
-    copy->had_comments = plan->had_comments;
+    comments_share(&copy->comments, &plan->comments);
     g_ptr_array_extend(copy->options, plan->options, entry_copy, NULL);
     for (guint i = 0; i < plan->streams->len; i++) {
         const pks_stream *stream = plan->streams->pdata[i];
         pks_stream *added = pks_plan_add_stream(copy, stream->name, stream->source);
         added->line = stream->line;
+        comments_share(&added->comments, &stream->comments);
         g_ptr_array_extend(added->settings, stream->settings, entry_copy, NULL);
     }
     return copy;
@@ -58,6 +79,7 @@ void pks_plan_free(pks_plan *plan)
     g_free(plan->base_dir);
     g_ptr_array_unref(plan->options);
     g_ptr_array_unref(plan->streams);
+    comments_clear(&plan->comments);
     g_free(plan);
 }
 
@@ -67,6 +89,7 @@ pks_stream *pks_plan_add_stream(pks_plan *plan, const char *name, const char *so
     stream->name = name ? g_strdup(name) : g_strdup_printf("s%u", plan->streams->len + 1);
     stream->source = g_strdup(source);
     stream->settings = g_ptr_array_new_with_free_func(entry_free);
+    stream->comments = comments_new();
     g_ptr_array_add(plan->streams, stream);
     return stream;
 }

@@ -14,11 +14,23 @@ typedef struct {
     int line; /* in the plan's file; 0 if it came from elsewhere */
 } pks_entry;
 
+/* The comments in one section of a plan's file, as pks_entry under the key of their line. They are apart
+ * from that line's own entry so that they outlive it. Only the reader changes them: copies share them. */
+typedef struct {
+    GPtrArray *above;  /* whole lines, with the blank ones among them */
+    GPtrArray *beside; /* from the # or ; on */
+} pks_comments;
+
+/* Places for comments that are not keys. No key starts with a [. */
+#define PKS_AT_HEADING "[heading"
+#define PKS_AT_END "[end"
+
 typedef struct {
     char *name;
     char *source;        /* a layer stack or a capture's path */
     GPtrArray *settings; /* pks_entry, in the order given; no key twice */
     int line;
+    pks_comments comments;
 } pks_stream;
 
 typedef struct {
@@ -27,7 +39,7 @@ typedef struct {
     GPtrArray *options; /* pks_entry, by long name; `command` is send (the default), test, rfc2544 or y1564 */
     GPtrArray *streams; /* pks_stream */
     const struct pks_option *own_options; /* the table of a command that is not a plan; else NULL */
-    bool had_comments;                    /* in the text it was read from; they are not kept */
+    pks_comments comments;                /* of [plan], and of the top of the file */
 } pks_plan;
 
 pks_plan *pks_plan_new(void);
@@ -64,6 +76,9 @@ pks_plan *pks_plan_load(const char *path, GError **error); /* "-" is stdin */
 pks_plan *pks_plan_load_until_nul(GError **error);         /* from stdin, which stays open */
 pks_plan *pks_plan_parse(const char *text, size_t length, const char *path, GError **error);
 
-/* Paths are rewritten to start at `base_dir`; they are made absolute if that is NULL. */
+/* Paths are rewritten to start at `base_dir`; they are made absolute if that is NULL. Comments are left
+ * out, since this text goes to other machines and into reports. */
 char *pks_plan_to_text(const pks_plan *plan, const char *base_dir);
+
+/* With its comments. Those of a key that is gone move to the end of their section. */
 bool pks_plan_save(const pks_plan *plan, const char *path, GError **error);

@@ -16,6 +16,9 @@ typedef struct {
     pks_stream *stream; /* NULL outside a [stream] */
     bool has_version;
     GError *unknown_key; /* held back, since a newer version would explain it */
+    GString *above;      /* the blank lines and comments since the last key or heading */
+    size_t paragraph;    /* where in `above` the lines after its last blank one start */
+    const char *beside;  /* the comment that ends this line; "" for none */
 } reader;
 
 static bool starts_comment(const char *at)
@@ -43,8 +46,42 @@ static char *cut_trailing_spaces(char *text)
 static bool reach_line_end(reader *in, char *at)
 {
     at = skip_spaces(at);
-    in->plan->had_comments |= starts_comment(at);
+    in->beside = at;
     return !*at || starts_comment(at);
+}
+
+static pks_comments *section_comments(const reader *in)
+{
+    return in->stream ? &in->stream->comments : &in->plan->comments;
+}
+
+/* Files the first `length` bytes of the waiting lines under `key`, unless all are blank. */
+static void keep_lines_above(reader *in, const char *key, size_t length)
+{
+    GPtrArray *above = section_comments(in)->above;
+    if (strspn(in->above->str, "\n") < length) {
+        g_autofree char *lines =
+            g_strdup_printf("%s%.*s", pks_entries_get(above, key) ?: "", (int)length, in->above->str);
+        pks_entries_set(above, key, lines);
+    }
+    g_string_erase(in->above, 0, (gssize)length);
+    in->paragraph = 0;
+}
+
+static void keep_comments(reader *in, const char *key)
+{
+    keep_lines_above(in, key, in->above->len);
+    if (*in->beside)
+        pks_entries_set(section_comments(in)->beside, key, in->beside);
+}
+
+/* The comments that touch the next heading are left for it. Those that open the file stay at its top. */
+static void close_section(reader *in)
+{
+    if (in->plan_line || in->stream)
+        keep_lines_above(in, PKS_AT_END, in->paragraph);
+    else
+        keep_lines_above(in, PKS_AT_HEADING, in->above->len);
 }
 
 /* `text` starts at the opening quote; *rest is left just after the closing one. */
@@ -76,7 +113,7 @@ static bool read_value(reader *in, char *text, char **value, GError **error)
     if (*end && g_ascii_strncasecmp(text, "text:", strlen("text:")) == 0)
         return pks_fail_input(error, "'%c' could be text or start a comment; put the value in double quotes",
                               *end);
-    in->plan->had_comments |= starts_comment(end);
+    in->beside = end;
     *value = cut_trailing_spaces(g_strndup(text, (size_t)(end - text)));
     return true;
 }
@@ -98,6 +135,7 @@ static bool open_stream(reader *in, char *text, GError **error)
                               PKS_MAX_STREAMS);
     in->stream = pks_plan_add_stream(in->plan, *name ? name : NULL, NULL);
     in->stream->line = in->line;
+    keep_comments(in, PKS_AT_HEADING);
     return true;
 }
 
@@ -107,6 +145,7 @@ static bool read_heading(reader *in, char *line, GError **error)
     size_t length = strcspn(word, " \t]");
     char *rest = skip_spaces(word + length);
     g_autofree char *kind = g_ascii_strdown(word, (gssize)length);
+    close_section(in);
     if (strcmp(kind, "stream") == 0)
         return open_stream(in, rest, error);
     if (strcmp(kind, "plan") != 0 || *rest != ']' || !reach_line_end(in, rest + 1))
@@ -115,6 +154,7 @@ static bool read_heading(reader *in, char *line, GError **error)
         return pks_fail_input(error, "[plan] is already on line %d; merge the two", in->plan_line);
     in->plan_line = in->line;
     in->stream = NULL;
+    keep_comments(in, PKS_AT_HEADING);
     return true;
 }
 
@@ -148,13 +188,18 @@ static bool add_entry(reader *in, const char *key, const char *value, GError **e
         g_prefix_error(&in->unknown_key, "%s:%d: ", in->plan->path, in->line);
     pks_entries_set(entries, key, value);
     ((pks_entry *)entries->pdata[entries->len - 1])->line = in->line;
+    keep_comments(in, key);
     return true;
 }
 
 static bool read_line(reader *in, char *line, GError **error)
 {
-    if (reach_line_end(in, line))
+    if (reach_line_end(in, line)) {
+        g_string_append_c(g_string_append(in->above, line), '\n');
+        if (!*line)
+            in->paragraph = in->above->len;
         return true;
+    }
     if (*line == '[')
         return read_heading(in, line, error);
     if (!in->plan_line && !in->stream)
@@ -182,6 +227,7 @@ static bool read_lines(reader *in, char *text, GError **error)
             return false;
         }
     }
+    keep_lines_above(in, PKS_AT_END, in->above->len);
     return true;
 }
 
@@ -243,7 +289,8 @@ pks_plan *pks_plan_parse(const char *text, size_t length, const char *path, GErr
         return NULL;
     g_autofree char *copy = g_strndup(text, length);
     char *start = g_str_has_prefix(copy, BYTE_ORDER_MARK) ? copy + strlen(BYTE_ORDER_MARK) : copy;
-    reader in = {.plan = plan};
+    g_autoptr(GString) above = g_string_new(NULL);
+    reader in = {.plan = plan, .above = above};
     bool is_read = read_lines(&in, start, error) && finish(&in, error);
     g_clear_error(&in.unknown_key);
     return is_read ? g_steal_pointer(&plan) : NULL;
