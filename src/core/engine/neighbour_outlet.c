@@ -4,12 +4,6 @@
 
 #define FULL_QUEUE_TIMEOUT_NS (200 * PKS_NS_PER_MS)
 
-static void count_drop(void *context, G_GNUC_UNUSED const pks_buffer *buffer)
-{
-    pks_outlet *outlet = context;
-    outlet->dropped++;
-}
-
 void pks_outlet_init(pks_outlet *outlet, pks_port *port, uint32_t tx_queue)
 {
     *outlet = (pks_outlet){
@@ -28,21 +22,13 @@ static bool may_wait_on(uint64_t *deadline_ns)
     return now_ns < *deadline_ns;
 }
 
-static void ignore_drop(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const pks_buffer *buffer)
-{
-}
-
 void pks_outlet_clear(pks_outlet *outlet)
 {
     pks_tx_queue *queue = outlet->queue;
     if (!queue)
         return;
-    if (queue->on_drop_context == outlet) {
-        for (uint64_t deadline_ns = 0; !queue->ops->drain(queue) && may_wait_on(&deadline_ns);)
-            g_thread_yield();
-        queue->on_drop = ignore_drop;
-        queue->on_drop_context = NULL;
-    }
+    for (uint64_t deadline_ns = 0; !queue->ops->drain(queue) && may_wait_on(&deadline_ns);)
+        g_thread_yield();
     g_mutex_clear(&outlet->lock);
     outlet->queue = NULL;
 }
@@ -63,8 +49,6 @@ size_t pks_outlet_send(pks_outlet *outlet, size_t count, pks_outlet_fill fill, v
     pks_buffer *buffers[PKS_BATCH_FRAMES];
     uint64_t deadline_ns = 0;
     g_mutex_lock(&outlet->lock);
-    queue->on_drop = count_drop;
-    queue->on_drop_context = outlet;
 
     size_t taken = take_buffers(queue, buffers, count, &deadline_ns);
     for (size_t i = 0; i < taken; i++) {

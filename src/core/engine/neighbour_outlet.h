@@ -8,7 +8,6 @@ typedef struct {
     pks_tx_queue *queue;
     const char *port_name;
     GMutex lock;
-    _Atomic uint64_t dropped; /* taken by the port, and then not sent */
 } pks_outlet;
 
 /* Fills buffer->frame and buffer->size with frame `index` of a batch. */

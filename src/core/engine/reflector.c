@@ -147,16 +147,13 @@ pks_reflector_counts pks_reflector_read(pks_reflector *reflector)
 {
     pks_port_counters port;
     pks_port_read_counters(reflector->port, &port);
-    pks_reflector_counts counts = {
+    return (pks_reflector_counts){
         .frames = reflector->frames,
         .bytes = reflector->bytes,
         .answered = reflector->answered,
         .foreign = reflector->foreign,
         .tester_drops = reflector->unsent + port.rx_dropped,
     };
-    for (uint32_t i = 0; i < reflector->outlet_count; i++)
-        counts.tester_drops += reflector->outlets[i].dropped;
-    return counts;
 }
 
 bool pks_reflector_finish(pks_reflector *reflector, GError **error)

@@ -147,17 +147,14 @@ static void add_counts(pks_tx_counts *sum, pks_tx_counts part)
 {
     sum->frames += part.frames;
     sum->bytes += part.bytes;
-    sum->failed += part.failed;
     sum->skipped += part.skipped;
 }
 
-/* Mid-run, a drop can be seen a moment before the frame's own count. */
-static pks_tx_counts less_failed(const pks_worker_counts *counts)
+static pks_tx_counts read_counts(const pks_worker_counts *counts)
 {
-    uint64_t failed = read_count(&counts->failed), failed_bytes = read_count(&counts->failed_bytes);
-    uint64_t frames = read_count(&counts->frames), bytes = read_count(&counts->bytes);
-    return (pks_tx_counts){frames - MIN(frames, failed), bytes - MIN(bytes, failed_bytes), failed,
-                           read_count(&counts->skipped)};
+    return (pks_tx_counts){.frames = read_count(&counts->frames),
+                           .bytes = read_count(&counts->bytes),
+                           .skipped = read_count(&counts->skipped)};
 }
 
 const pks_tx_totals *pks_sender_totals(pks_sender *sender)
@@ -173,7 +170,7 @@ const pks_tx_totals *pks_sender_totals(pks_sender *sender)
         const pks_worker *worker = &sender->workers[w];
         totals->behind_ns = MAX(totals->behind_ns, read_count(&worker->slip_ns));
         for (uint32_t i = 0; i < totals->stream_count; i++) {
-            pks_tx_counts counts = less_failed(&worker->counts[i]);
+            pks_tx_counts counts = read_counts(&worker->counts[i]);
             add_counts(&totals->streams[i], counts);
             add_counts(&totals->total, counts);
         }

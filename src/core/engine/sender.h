@@ -15,8 +15,8 @@ typedef struct {
 } pks_sender_options;
 
 typedef struct {
-    uint64_t frames, bytes; /* that the port took and did not report dropped */
-    uint64_t failed;        /* that it took and dropped */
+    uint64_t frames, bytes; /* that the port took, less those that failed */
+    uint64_t failed;        /* taken, but missing from the device's counters; in the final totals only */
     uint64_t skipped;       /* oversize=skip */
 } pks_tx_counts;
 

@@ -235,13 +235,6 @@ static size_t take_buffers(void *queue, pks_buffer **buffers, size_t max)
     return ((pks_tx_queue *)queue)->ops->take(queue, buffers, max);
 }
 
-static void count_drop(void *context, const pks_buffer *buffer)
-{
-    pks_worker_counts *counts = &((pks_worker *)context)->counts[buffer->stream];
-    count_up(&counts->failed, 1);
-    count_up(&counts->failed_bytes, buffer->size);
-}
-
 bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_queue *queue)
 {
     const pks_program *program = run->program;
@@ -264,22 +257,14 @@ bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_qu
         worker->signs |= program->streams[i].spec->sign;
         count_up(&worker->counts[i].skipped, index ? 0 : program->streams[i].never_sent);
     }
-    queue->on_drop = count_drop;
-    queue->on_drop_context = worker;
     pks_stock_init(&worker->stock, program, &queue->next_body_tag, take_buffers, queue);
     worker->renderer = pks_renderer_new(program, index, run->options.threads, &worker->stock);
     worker->schedule = pks_schedule_new(program, index, run->options.threads, &worker->error);
     return worker->schedule;
 }
 
-static void ignore_drop(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const pks_buffer *buffer)
-{
-}
-
 void pks_worker_clear(pks_worker *worker)
 {
-    if (worker->queue->on_drop_context == worker)
-        worker->queue->on_drop = ignore_drop;
     pks_schedule_free(worker->schedule);
     pks_renderer_free(worker->renderer);
     pks_stock_clear(&worker->stock);

@@ -18,7 +18,7 @@ typedef struct {
 /* Only the worker writes these, so plain loads and stores are enough for another thread to read them. */
 typedef struct {
     _Atomic uint64_t frames, bytes; /* handed to the port */
-    _Atomic uint64_t failed, failed_bytes, skipped;
+    _Atomic uint64_t skipped;
 } pks_worker_counts;
 
 typedef struct {

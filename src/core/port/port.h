@@ -65,10 +65,6 @@ typedef struct {
 struct pks_tx_queue {
     const pks_tx_ops *ops;
     uint64_t next_body_tag; /* the sender's, kept from run to run */
-
-    /* Set by the sender. The queue calls it for a frame that `send` counted and that then did not leave. */
-    void (*on_drop)(void *context, const pks_buffer *buffer);
-    void *on_drop_context;
 };
 
 typedef struct {
