@@ -1,21 +1,17 @@
 #include "acceptance.h"
 
-#include "capture/output.h"
 #include "report/json.h"
+#include "result_files.h"
 
-typedef struct {
-    const char *option;
-    char *(*render)(const json_t *report);
-} report_file;
-
-static const report_file files[] = {{"report", pks_acceptance_html}, {"csv", pks_acceptance_csv}};
+static const cli_result_kind file_kinds[] = {
+    {"report", pks_acceptance_html}, {"csv", pks_acceptance_csv}, {0}};
 
 typedef struct {
     const pks_plan *plan;
     pks_rig *rig;
     GPtrArray *warnings;
     guint printed_warnings;
-    pks_output *outputs[G_N_ELEMENTS(files)];
+    cli_result_files *files;
     cli_test_outcome outcome;
 } test_job;
 
@@ -23,8 +19,7 @@ static void test_job_clear(test_job *job)
 {
     pks_rig_close(job->rig);
     g_ptr_array_unref(job->warnings);
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
-        g_clear_pointer(&job->outputs[i], pks_output_free);
+    cli_result_files_free(job->files);
     json_decref(job->outcome.report);
     g_free(job->outcome.text);
     g_clear_error(&job->outcome.failure);
@@ -65,30 +60,6 @@ static void on_news(void *context, const char *line)
     print_warnings(context);
 }
 
-/* Before the run, so that a bad path does not cost an hour's results. */
-static bool open_files(test_job *job, GError **error)
-{
-    g_autofree char *page = pks_plan_path(job->plan, "report"), *csv = pks_plan_path(job->plan, "csv");
-    if (page && g_strcmp0(page, csv) == 0)
-        return pks_fail_input(error, "--report and --csv both name %s; give each a file of its own", page);
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = pks_plan_path(job->plan, files[i].option);
-        if (path && !(job->outputs[i] = pks_output_open(path, error)))
-            return false;
-    }
-    return true;
-}
-
-static void save_files(test_job *job, GError **first_error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *text = job->outputs[i] ? files[i].render(job->outcome.report) : NULL;
-        GError **error = *first_error ? NULL : first_error;
-        if (text && pks_output_write(job->outputs[i], text, strlen(text), error))
-            pks_output_commit(job->outputs[i], error);
-    }
-}
-
 static cli_exit finish(test_job *job)
 {
     json_t *report = job->outcome.report;
@@ -99,7 +70,7 @@ static cli_exit finish(test_job *job)
     cli_say("\n%s\n", verdict_text);
 
     g_autoptr(GError) file_error = NULL;
-    save_files(job, &file_error);
+    cli_result_files_save(job->files, report, &file_error);
     const GError *failure = job->outcome.failure ? job->outcome.failure : file_error;
     if (failure)
         json_object_set_new(report, "error", cli_error_json(failure));
@@ -121,7 +92,8 @@ cli_exit cli_run_test(const pks_plan *plan, cli_test_call *call)
     g_auto(test_job) job = {.plan = plan, .warnings = g_ptr_array_new_with_free_func(g_free)};
     const pks_observer observer = {cli_stop_requested, &job, on_begin, on_sample, on_news};
     cli_stop_requested(); /* from here on, a signal ends the test with its report */
-    if (!open_files(&job, &error) || !(job.rig = pks_rig_open(plan, &observer, job.warnings, &error)) ||
+    if (!(job.files = cli_result_files_open(plan, file_kinds, NULL, &error)) ||
+        !(job.rig = pks_rig_open(plan, &observer, job.warnings, &error)) ||
         !call(job.rig, &job.outcome, &error)) {
         print_warnings(&job);
         return cli_fail(error);

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "capture/output.h"
-#include "commands.h"
 #include "host/privilege.h"
 #include "report/analysis.h"
+#include "result_files.h"
 
 #define PROGRESS_INTERVAL_NS (250 * PKS_NS_PER_MS)
 
@@ -48,7 +48,7 @@ static bool check_usage(const pks_plan *plan, const char *const *words, GError *
     const char *report = pks_plan_text(plan, "report");
     if (report && g_str_equal(report, "-"))
         return pks_fail_input(error, "--report needs a file; name one, such as gaps.html");
-    if (report && !(cli_check_spares_captures(plan, error) && check_report_path(report, error)))
+    if (report && !(cli_check_result_file(plan, "report", words, error) && check_report_path(report, error)))
         return false;
     if (pks_plan_text(plan, "burst-gap") && pks_plan_whole(plan, "burst-gap") == 0)
         return pks_fail_input(error, "--burst-gap must be at least 1ns; leave it out to have one chosen");

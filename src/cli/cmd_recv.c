@@ -1,18 +1,20 @@
 #include "base/clock.h"
-#include "capture/output.h"
 #include "engine/receiver.h"
 #include "engine/reflector.h"
 #include "listening.h"
 #include "report/csv.h"
 #include "report/json.h"
 #include "report/rx.h"
+#include "result_files.h"
 
 /* A run that is ended within this time of a frame is taken to have been cut short. */
 static const uint64_t FLOWING_NS = 250 * PKS_NS_PER_MS;
 
+static const cli_result_kind file_kinds[] = {{"csv", pks_csv_from_report}, {0}};
+
 typedef struct {
     cli_listening base;
-    pks_output *csv;
+    cli_result_files *files;
     pks_responder *responder;
     pks_receiver *receiver;
     pks_rx_results *reported; /* at the end of the last interval */
@@ -24,7 +26,7 @@ static void recv_run_clear(recv_run *run)
     g_clear_pointer(&run->receiver, pks_receiver_free);
     g_clear_pointer(&run->responder, pks_responder_free);
     g_clear_pointer(&run->reported, pks_rx_results_free);
-    g_clear_pointer(&run->csv, pks_output_free);
+    cli_result_files_free(run->files);
     cli_listening_clear(&run->base);
 }
 
@@ -35,8 +37,7 @@ static bool start(recv_run *run, GError **error)
     const pks_plan *plan = run->base.plan;
     pks_port *port = run->base.port;
     const char *addresses = pks_plan_text(plan, "rx-address");
-    g_autofree char *csv_path = pks_plan_path(plan, "csv");
-    if (csv_path && !(run->csv = pks_output_open(csv_path, error)))
+    if (!(run->files = cli_result_files_open(plan, file_kinds, NULL, error)))
         return false;
 
     pks_port_needs needs = {.max_frame_bytes = pks_largest_arrival_bytes(pks_port_get_info(port))};
@@ -180,12 +181,6 @@ static void add_warnings(recv_run *run, const pks_rx_results *results)
                  pks_format_count(run->expected).text);
 }
 
-static bool save_csv(const recv_run *run, GError **error)
-{
-    g_autofree char *csv = pks_csv_from_report(run->base.report);
-    return pks_output_write(run->csv, csv, strlen(csv), error) && pks_output_commit(run->csv, error);
-}
-
 static cli_exit run_recv(const pks_plan *plan, const char *const *words)
 {
     g_autoptr(GError) error = NULL;
@@ -205,8 +200,7 @@ static cli_exit run_recv(const pks_plan *plan, const char *const *words)
     cli_say("%s", summary);
     add_warnings(&run, results);
     cli_exit status = error ? CLI_EXIT_SYSTEM : give_verdict(&run, results);
-    if (run.csv)
-        save_csv(&run, error ? NULL : &error);
+    cli_result_files_save(run.files, run.base.report, error ? NULL : &error);
     return cli_listening_end(&run.base, status, error);
 }
 

@@ -1,9 +1,8 @@
 #include <errno.h>
 
-#include "capture/output.h"
-#include "cli.h"
 #include "host/privilege.h"
 #include "report/acceptance.h"
+#include "result_files.h"
 
 static const pks_option options[] = {
     {"output", 'o', PKS_VALUE_PATH, 0, "FILE", NULL, "Page", "write the HTML page here", NULL},
@@ -42,22 +41,17 @@ static json_t *load(const char *path, GError **error)
     return report;
 }
 
-static bool save(const char *path, char *(*render)(const json_t *), const json_t *report, GError **error)
-{
-    g_autofree char *text = path ? render(report) : NULL;
-    return !path || pks_output_save(path, text, strlen(text), error);
-}
-
 static bool render_report(const pks_plan *plan, const char *const *words, GError **error)
 {
-    const char *page = pks_plan_text(plan, "output"), *csv = pks_plan_text(plan, "csv");
+    static const cli_result_kind kinds[] = {
+        {"output", pks_acceptance_html}, {"csv", pks_acceptance_csv}, {0}};
     if (!words[0] || words[1])
         return pks_fail_input(error, "give one saved report, as in pktsmith report link.json -o link.html");
-    if (!page && !csv)
+    if (!pks_plan_text(plan, "output") && !pks_plan_text(plan, "csv"))
         return pks_fail_input(error, "no file to write is named; add -o FILE.html or --csv FILE");
-    json_auto_t *report = load(words[0], error);
-    return report && save(page, pks_acceptance_html, report, error) &&
-           save(csv, pks_acceptance_csv, report, error);
+    g_autoptr(cli_result_files) files = cli_result_files_open(plan, kinds, words, error);
+    json_auto_t *report = files ? load(words[0], error) : NULL;
+    return report && cli_result_files_save(files, report, error);
 }
 
 static cli_exit run(const pks_plan *plan, const char *const *words)

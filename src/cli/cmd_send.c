@@ -1,8 +1,8 @@
-#include "capture/output.h"
 #include "remote_sending.h"
 #include "report/csv.h"
 #include "report/tx.h"
 #include "report/tx_text.h"
+#include "result_files.h"
 
 enum {
     MAX_SUMMARY_STREAMS = 32
@@ -11,16 +11,12 @@ enum {
 typedef struct {
     json_t *report;
     pks_tx_intervals *intervals;
-    pks_output *csv;
+    cli_result_files *files;
 } send_output;
 
-static bool on_start(const cli_sending *run, GError **error)
+static bool on_start(const cli_sending *run, G_GNUC_UNUSED GError **error)
 {
     send_output *out = run->context;
-    /* Opened now, so that a bad path does not cost an hour's results. */
-    g_autofree char *csv_path = pks_plan_path(run->plan, "csv");
-    if (csv_path && !(out->csv = pks_output_open(csv_path, error)))
-        return false;
     out->report = pks_tx_report_new(run->program, run->port, run->options);
     out->intervals = pks_tx_intervals_new(run->program);
 
@@ -67,12 +63,6 @@ static cli_exit judge(const cli_sending *run, const json_t *report)
     return fell_short && !run->totals->was_stopped ? CLI_EXIT_INCONCLUSIVE : CLI_EXIT_OK;
 }
 
-static bool save_csv(const send_output *out, GError **error)
-{
-    g_autofree char *csv = pks_csv_from_report(out->report);
-    return pks_output_write(out->csv, csv, strlen(csv), error) && pks_output_commit(out->csv, error);
-}
-
 static cli_exit on_finish(const cli_sending *run, const GError *failure)
 {
     send_output *out = run->context;
@@ -83,7 +73,7 @@ static cli_exit on_finish(const cli_sending *run, const GError *failure)
     cli_say("%s", summary);
 
     g_autoptr(GError) csv_error = NULL;
-    if (out->csv && !save_csv(out, &csv_error)) {
+    if (!cli_result_files_save(out->files, out->report, &csv_error)) {
         cli_print_error(csv_error);
         status = CLI_EXIT_SYSTEM;
     }
@@ -96,14 +86,18 @@ static cli_exit on_finish(const cli_sending *run, const GError *failure)
 
 static cli_exit run_plan(const pks_plan *plan)
 {
-    send_output out = {0};
+    static const cli_result_kind kinds[] = {{"csv", pks_csv_from_report}, {0}};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(cli_result_files) files = cli_result_files_open(plan, kinds, NULL, &error);
+    if (!files)
+        return cli_fail(error);
+    send_output out = {.files = files};
     cli_sending_hooks hooks = {
         .context = &out, .on_start = on_start, .on_interval = on_interval, .on_finish = on_finish};
     bool is_remote = pks_is_remote_port(pks_plan_text(plan, "interface"));
     cli_exit status = is_remote ? cli_send_plan_remotely(plan, &hooks) : cli_send_plan(plan, &hooks);
     json_decref(out.report);
     pks_tx_intervals_free(out.intervals);
-    g_clear_pointer(&out.csv, pks_output_free);
     return status;
 }
 

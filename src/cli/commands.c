@@ -1,7 +1,6 @@
 #include "commands.h"
 
 #include "base/nearest.h"
-#include "capture/reader.h"
 #include "plan/spec.h"
 
 /* clang-format off */
@@ -54,19 +53,6 @@ unsigned cli_command_stream_kind(const cli_command *command)
     return command->arguments && strstr(command->arguments, "STREAM") ? PKS_FOR_SEND : 0;
 }
 
-bool cli_check_spares_captures(const pks_plan *plan, GError **error)
-{
-    static const char *const options[] = {"csv", "report"};
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
-        g_autofree char *path =
-            pks_entries_get(plan->options, options[i]) ? pks_plan_path(plan, options[i]) : NULL;
-        if (path && pks_capture_is_at(path))
-            return pks_fail_input(error, "--%s %s would replace a capture; name another file", options[i],
-                                  path);
-    }
-    return true;
-}
-
 static cli_exit save_plan(pks_plan *plan, const char *path)
 {
     g_autoptr(GError) error = NULL;
@@ -90,7 +76,7 @@ cli_exit cli_run_plan(pks_plan *plan)
     g_autofree char *path = pks_plan_path(plan, "save-plan");
     if (path)
         return save_plan(plan, path);
-    if (!cli_check_spares_captures(plan, &error) || !pks_plan_check_captures(plan, &error))
+    if (!pks_plan_check_captures(plan, &error))
         return cli_fail(error);
     if (pks_plan_flag(plan, "stop-on-eof"))
         cli_stop_with_stdin();

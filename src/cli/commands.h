@@ -24,6 +24,3 @@ cli_exit cli_run_plan(pks_plan *plan);
 
 void cli_print_overview(void);
 void cli_print_help(const cli_command *command);
-
-/* Refuses a --csv or --report that names a capture, as when the option's own file name was forgotten. */
-bool cli_check_spares_captures(const pks_plan *plan, GError **error);

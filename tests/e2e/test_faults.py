@@ -232,6 +232,8 @@ def test_a_rate_needs_no_particular_cpu(lab, threads):
         ["run", "a.plan"],
         ["test", *DIRECT, "--count", "1", "--report", "a.pcap"],
         ["test", *DIRECT, "--count", "1", "a.pcap", "--csv", "./a.pcap"],
+        ["recv", "-i", "rx0", "--duration", "1ms", "--csv", "a.pcap"],
+        ["report", "-", "-o", "alias"],
     ],
 )
 def test_results_do_not_replace_a_capture(lab, words):
@@ -241,6 +243,27 @@ def test_results_do_not_replace_a_capture(lab, words):
     before = Path("a.pcap").read_bytes()
     assert "would replace a capture" in lab.pktsmith(*words, status=2).stderr
     assert Path("a.pcap").read_bytes() == before and lab.counters()["packets"] == 0
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ("report mine -o mine", "would replace an input"),
+        ("report mine -o new --csv alias", "would replace an input"),
+        ("report - --csv mine", "would replace an input"),
+        ("run mine --csv mine", "would replace an input"),
+        ("send -i file:new eth/ip/udp payload=file:mine --csv mine", "would replace an input"),
+        ("report mine -o new --csv ./new", "a file of its own"),
+        ("send -i file:new eth/ip/udp --csv new", "a file of its own"),
+    ],
+)
+def test_results_replace_neither_an_input_nor_each_other(words, message):
+    text = HEAD + "interface = file:new\n[stream a]\nsource = eth\n"
+    Path("mine").write_text(text)
+    Path("alias").symlink_to("mine")
+    with open("mine") as stdin:
+        assert message in pktsmith(*words.split(), stdin=stdin, status=2).stderr
+    assert Path("mine").read_text() == text and sorted(os.listdir()) == ["alias", "mine"]
 
 
 def test_a_plans_missing_capture_is_named_by_its_line_unless_it_is_disabled():

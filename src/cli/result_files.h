@@ -1,0 +1,27 @@
+/* The files that a command makes from its report, such as those of --csv and --report. */
+#pragma once
+
+#include "cli.h"
+
+typedef struct {
+    const char *option; /* that names the file; NULL ends a list */
+    char *(*render)(const json_t *report);
+} cli_result_kind;
+
+typedef struct cli_result_files cli_result_files;
+
+/* Refuses a file that is a capture, the plan's own file, any other path in the plan, or one of `inputs`,
+ * which NULL ends and may be NULL. */
+bool cli_check_result_file(const pks_plan *plan, const char *option, const char *const *inputs,
+                           GError **error);
+
+/* Checks and opens those that the plan names. Call it before the run, so that a bad path does not cost an
+ * hour's results. */
+cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_kind *kinds,
+                                        const char *const *inputs, GError **error);
+
+/* Saves all that it can, and gives the first error. */
+bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error);
+
+void cli_result_files_free(cli_result_files *files);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_result_files, cli_result_files_free)
