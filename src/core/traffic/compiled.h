@@ -47,6 +47,8 @@ typedef struct {
     uint32_t body;
     double mean_frame_bytes;
     pks_frame *first_frame; /* made when first asked for */
+    bool has_destination;
+    uint8_t destination[6];
 
     pks_timing timing;
     pks_demand demand;
@@ -76,6 +78,12 @@ struct pks_program {
 static inline bool pks_stream_is_empty(const pks_compiled_stream *stream)
 {
     return !stream->stencil && !stream->replay;
+}
+
+static inline void pks_stream_address(const pks_compiled_stream *stream, uint8_t *frame)
+{
+    if (stream->has_destination)
+        memcpy(frame, stream->destination, sizeof stream->destination);
 }
 
 static inline pks_fine_ns pks_pace_gap(const pks_pace *pace, uint32_t size)

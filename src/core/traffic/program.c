@@ -86,6 +86,15 @@ void pks_program_free(pks_program *program)
     g_free(program);
 }
 
+void pks_program_set_destination(pks_program *program, uint32_t stream, const uint8_t *mac)
+{
+    pks_compiled_stream *compiled = &program->streams[stream];
+    compiled->has_destination = true;
+    memcpy(compiled->destination, mac, sizeof compiled->destination);
+    if (compiled->stencil)
+        pks_stream_address(compiled, compiled->stencil->row);
+}
+
 const pks_demand *pks_program_demand(const pks_program *program)
 {
     return &program->demand;
@@ -136,6 +145,8 @@ const pks_frame *pks_program_stream_frame(const pks_program *program, uint32_t s
     pks_compiled_stream *compiled = &program->streams[stream];
     if (compiled->stencil && !compiled->first_frame)
         compiled->first_frame = pks_content_frame(compiled, compiled->edits.size, NULL);
+    if (compiled->first_frame)
+        pks_stream_address(compiled, compiled->first_frame->bytes);
     return compiled->first_frame;
 }
 

@@ -21,6 +21,10 @@ pks_program *pks_program_compile(const pks_plan *plan, const pks_link *link, GPt
 void pks_program_free(pks_program *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_program, pks_program_free)
 
+/* Gives a stream's frames this eth.dst, for a next hop that can be asked only once the port is started. No
+ * checksum covers it. Call it before any worker runs, and not for a stream that sets eth.dst itself. */
+void pks_program_set_destination(pks_program *program, uint32_t stream, const uint8_t *mac);
+
 const pks_demand *pks_program_demand(const pks_program *program);
 uint64_t pks_program_seed(const pks_program *program);
 

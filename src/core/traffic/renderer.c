@@ -80,6 +80,8 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
             .row_count = (uint32_t)row_count,
             .frame_number = (worker + workers - i % workers) % workers,
         };
+        for (guint f = 0; stream->replay && f < stream->spec->fields->len; f++)
+            renderer->lanes[i].varies |= pks_sequence_varies(&stream->sequences[f]);
         renderer->any_signed |= stream->spec->sign;
         renderer->any_replayed |= stream->replay != NULL;
         if (stream->stencil) {
@@ -183,10 +185,8 @@ static void render_replayed(lane *l, const pks_replay_frame *slot, pks_buffer *b
     memcpy(buffer->frame, slot->bytes, slot->size);
     buffer->size = slot->size;
     buffer->signature_offset = stream->spec->sign ? slot->size - PKS_SIGNATURE_BYTES : 0;
-    bool varies = false;
-    for (guint i = 0; i < stream->spec->fields->len; i++)
-        varies |= pks_sequence_varies(&stream->sequences[i]);
-    if (varies)
+    pks_stream_address(stream, buffer->frame);
+    if (l->varies)
         patch_replayed(stream, l->frame_number, buffer);
     l->frame_number++;
 }
