@@ -23,6 +23,7 @@ typedef struct {
     /* `plan->options` holds the checked options, and `words` the other arguments. */
     const pks_option *options;
     cli_exit (*run)(const pks_plan *plan, const char *const *words);
+    bool learns_ports_later; /* otherwise capabilities are dropped at once unless an option names a device */
 
     /* A command that is a plan takes the run options marked `plan_kind`, then streams. `pktsmith run` and
      * --save-plan work for it with no more code. */

@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "capture/output.h"
-#include "host/privilege.h"
 #include "report/analysis.h"
 #include "result_files.h"
 
@@ -93,7 +92,6 @@ static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_
 
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
-    pks_privilege_drop();
     g_autoptr(GError) error = NULL;
     if (!check_usage(plan, words, &error))
         return cli_fail(error);

@@ -1,5 +1,4 @@
 /* `build` is `send` into a file: port, so the file holds exactly what would be sent. */
-#include "host/privilege.h"
 #include "report/tx.h"
 #include "sending.h"
 
@@ -68,7 +67,6 @@ static cli_exit on_finish(const cli_sending *run, const GError *failure)
 
 static cli_exit run(const pks_plan *given, const char *const *words)
 {
-    pks_privilege_drop(); /* before reading a capture, which may be anyone's */
     g_autoptr(GError) error = NULL;
     g_autoptr(pks_plan) plan = pks_plan_copy(given);
     const char *path = pks_plan_text(given, "output");

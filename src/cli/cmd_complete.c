@@ -5,7 +5,6 @@
 
 #include "commands.h"
 #include "frame/frame.h"
-#include "host/privilege.h"
 
 /* What is typed so far, of which the first `kept` bytes are settled: eth/ip/ or checksums= */
 typedef struct {
@@ -141,7 +140,6 @@ static void offer_arguments(const cli_command *command, const char *previous, co
 
 static cli_exit run(G_GNUC_UNUSED const pks_plan *plan, const char *const *words)
 {
-    pks_privilege_drop();
     guint count = g_strv_length((char **)words);
     if (!count)
         return CLI_EXIT_USAGE;

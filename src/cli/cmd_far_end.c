@@ -16,4 +16,5 @@ static cli_exit run(G_GNUC_UNUSED const pks_plan *plan, G_GNUC_UNUSED const char
     return CLI_EXIT_OK;
 }
 
-const cli_command cli_command_far_end = {.name = "far-end", .arguments = "", .run = run};
+const cli_command cli_command_far_end = {
+    .name = "far-end", .arguments = "", .run = run, .learns_ports_later = true};

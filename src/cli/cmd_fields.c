@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "cli.h"
-#include "host/privilege.h"
 #include "proto/proto.h"
 
 enum {
@@ -133,7 +132,6 @@ static bool add_layers(GPtrArray *layers, const char *word, GError **error)
 
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
-    pks_privilege_drop();
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) layers = g_ptr_array_new();
     for (const pks_proto *const *proto = pks_protos(); *proto && !*words; proto++)

@@ -1,6 +1,5 @@
 #include "cli.h"
 #include "host/interface.h"
-#include "host/privilege.h"
 #include "port/dpdk.h"
 #include "report/json.h"
 
@@ -102,7 +101,6 @@ static void print_ports(const json_t *ports)
 
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
-    pks_privilege_drop();
     g_autoptr(GError) error = NULL;
     if (*words)
         pks_fail_input(&error, "ports takes no \"%s\"; for one port in depth, use pktsmith doctor -i PORT",

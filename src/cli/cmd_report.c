@@ -1,6 +1,5 @@
 #include <errno.h>
 
-#include "host/privilege.h"
 #include "report/acceptance.h"
 #include "result_files.h"
 
@@ -56,7 +55,6 @@ static bool render_report(const pks_plan *plan, const char *const *words, GError
 
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
-    pks_privilege_drop();
     g_autoptr(GError) error = NULL;
     return render_report(plan, words, &error) ? CLI_EXIT_OK : cli_fail(error);
 }

@@ -22,6 +22,7 @@ static cli_exit run(const pks_plan *given, const char *const *words)
     pks_entries_set(plan->options, "stop-on-eof", NULL);
     if (!pks_plan_override(plan, given->options, words + 1, &error) || !cli_configure_output(plan, &error))
         return cli_fail(error);
+    cli_drop_needless_privilege(plan);
     return cli_run_plan(plan);
 }
 
@@ -33,5 +34,6 @@ const cli_command cli_command_run = {
                    "pktsmith-plan. Options replace the plan's own, and settings replace those of\n"
                    "every stream. A plan takes the options of the command that it is for.",
     .run = run,
+    .learns_ports_later = true,
     .plan_kind = PKS_FOR_ALL,
 };

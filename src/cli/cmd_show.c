@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "cli.h"
 #include "frame/describe.h"
-#include "host/privilege.h"
 #include "plan/spec.h"
 
 static const pks_option OPTIONS[] = {{0}};
@@ -104,7 +103,6 @@ static bool print_frames(const pks_stream_spec *spec, GPtrArray *warnings, GErro
 
 static cli_exit run(const pks_plan *plan G_GNUC_UNUSED, const char *const *words)
 {
-    pks_privilege_drop(); /* no port is opened, and the file may be anyone's */
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(pks_stream_spec) spec = parse_source(words, &error);

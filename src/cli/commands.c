@@ -1,6 +1,8 @@
 #include "commands.h"
 
+#include "accept/remote_port.h"
 #include "base/nearest.h"
+#include "host/privilege.h"
 #include "plan/spec.h"
 
 /* clang-format off */
@@ -51,6 +53,24 @@ unsigned cli_command_stream_kind(const cli_command *command)
     if (command->plan_kind)
         return command->plan_kind;
     return command->arguments && strstr(command->arguments, "STREAM") ? PKS_FOR_SEND : 0;
+}
+
+static bool opens_device(const pks_plan *plan)
+{
+    for (guint i = 0; i < plan->options->len; i++) {
+        const pks_entry *entry = plan->options->pdata[i];
+        const pks_option *option = pks_plan_option(plan, entry->key);
+        if (option && option->kind == PKS_VALUE_PORT && !pks_is_remote_port(entry->value) &&
+            g_ascii_strncasecmp(entry->value, "file:", strlen("file:")) != 0)
+            return !pks_entries_get(plan->options, "save-plan");
+    }
+    return false;
+}
+
+void cli_drop_needless_privilege(const pks_plan *plan)
+{
+    if (!opens_device(plan))
+        pks_privilege_drop();
 }
 
 static cli_exit save_plan(pks_plan *plan, const char *path)

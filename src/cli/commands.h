@@ -19,6 +19,9 @@ unsigned cli_command_stream_kind(const cli_command *command);
 bool cli_parse_arguments(const cli_command *command, const char *const *arguments, pks_plan *plan,
                          GPtrArray *words, GError **error);
 
+/* Gives up file capabilities, unless the plan is going to open a device of this machine. */
+void cli_drop_needless_privilege(const pks_plan *plan);
+
 /* Saves the plan under --save-plan; otherwise runs it with the command that it names. */
 cli_exit cli_run_plan(pks_plan *plan);
 

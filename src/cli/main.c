@@ -45,6 +45,8 @@ static cli_exit run_command(const cli_command *command, const char *const *argum
     bool checks_own_options = command->run && command->plan_kind;
     if (!is_parsed || !(checks_own_options || pks_plan_check_options(plan, &error)))
         return cli_fail(error);
+    if (!command->learns_ports_later)
+        cli_drop_needless_privilege(plan);
     if (command->run)
         return command->run(plan, words);
     if (!pks_plan_add_words(plan, words, command->default_source, &error))

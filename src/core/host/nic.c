@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/netlink.h"
+#include "host/privilege.h"
 
 /* From linux/netdev.h, which came with Linux 6.3. */
 enum {
@@ -90,6 +91,7 @@ static bool read_offloads(const pks_interface *interface, pks_nic_settings *nic)
 
 static pks_answer probe_xdp_sockets(void)
 {
+    g_auto(pks_privilege_scope) privilege = pks_privilege_use(true);
     int probe = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0);
     if (probe < 0)
         return errno == EAFNOSUPPORT ? PKS_NO : PKS_UNTOLD;

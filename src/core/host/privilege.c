@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/* What sockets, XDP programs and DPDK can need. None of them overrides a file's permissions. */
+/* What sockets, XDP programs and DPDK can need. */
 static const cap_value_t port_capabilities[] = {
     CAP_NET_RAW, CAP_NET_ADMIN, CAP_BPF, CAP_PERFMON, CAP_IPC_LOCK, CAP_SYS_ADMIN,
 };
@@ -34,7 +34,7 @@ static bool is_in(cap_t set, cap_flag_t flag, int capability)
 
 bool pks_privilege_has(int capability)
 {
-    return is_in(cap_get_proc(), CAP_EFFECTIVE, capability);
+    return is_in(cap_get_proc(), CAP_PERMITTED, capability);
 }
 
 bool pks_privilege_was_given(int capability)
@@ -57,7 +57,7 @@ static void clean_environment(void)
 }
 
 /* The inheritable set is left empty, so no child gets any. */
-static void keep_only(const cap_value_t *capabilities, size_t count)
+static void keep_only(const cap_value_t *capabilities, size_t count, bool in_effect)
 {
     cap_t held = cap_get_proc();
     cap_t kept = cap_init();
@@ -65,7 +65,7 @@ static void keep_only(const cap_value_t *capabilities, size_t count)
         cap_flag_value_t value = CAP_CLEAR;
         cap_get_flag(held, capabilities[i], CAP_PERMITTED, &value);
         cap_set_flag(kept, CAP_PERMITTED, 1, &capabilities[i], value);
-        cap_set_flag(kept, CAP_EFFECTIVE, 1, &capabilities[i], value);
+        cap_set_flag(kept, CAP_EFFECTIVE, 1, &capabilities[i], in_effect ? value : CAP_CLEAR);
     }
     /* The kernel always allows giving up; going on with more than was meant would be worse than stopping. */
     if (cap_set_proc(kept) != 0)
@@ -87,14 +87,36 @@ void pks_privilege_init(void)
     if (!pks_privilege_is_elevated())
         return;
     become_the_caller();
-    keep_only(port_capabilities, G_N_ELEMENTS(port_capabilities));
+    keep_only(port_capabilities, G_N_ELEMENTS(port_capabilities), true);
     clean_environment();
+}
+
+static bool is_any_in_effect(void)
+{
+    bool is_any = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(port_capabilities); i++)
+        is_any |= is_in(cap_get_proc(), CAP_EFFECTIVE, port_capabilities[i]);
+    return is_any;
+}
+
+pks_privilege_scope pks_privilege_use(bool is_needed)
+{
+    pks_privilege_scope scope = {is_needed && pks_privilege_is_elevated() && !is_any_in_effect()};
+    if (scope.must_end)
+        keep_only(port_capabilities, G_N_ELEMENTS(port_capabilities), true);
+    return scope;
+}
+
+void pks_privilege_scope_end(pks_privilege_scope *scope)
+{
+    if (scope->must_end)
+        keep_only(port_capabilities, G_N_ELEMENTS(port_capabilities), false);
 }
 
 void pks_privilege_drop(void)
 {
     if (pks_privilege_is_elevated())
-        keep_only(NULL, 0);
+        keep_only(NULL, 0, false);
 }
 
 char *pks_privilege_grant_command(const char *capabilities)

@@ -11,11 +11,22 @@ bool pks_privilege_is_elevated(void);
  * up any others, keeps libraries from loading what the environment names, and lets no child inherit any. */
 void pks_privilege_init(void);
 
+/* Puts an elevated thread's capabilities in effect, if `is_needed`, until the end of the caller's scope:
+ *     g_auto(pks_privilege_scope) privilege = pks_privilege_use(true);
+ * Open no file that the user names meanwhile: CAP_NET_ADMIN, for one, unlocks /proc/sys/net. */
+typedef struct {
+    bool must_end;
+} pks_privilege_scope;
+
+pks_privilege_scope pks_privilege_use(bool is_needed);
+void pks_privilege_scope_end(pks_privilege_scope *scope);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pks_privilege_scope, pks_privilege_scope_end)
+
 /* In an elevated process, gives up every capability for good. Capabilities belong to a thread, so call it
  * once the last port is started and before any worker is. */
 void pks_privilege_drop(void);
 
-/* Whether the process now has a capability, such as CAP_NET_RAW. */
+/* Whether the process can still use a capability, such as CAP_NET_RAW. */
 bool pks_privilege_has(int capability);
 
 /* The same, but also if it came from the program file and has been dropped since. */

@@ -178,6 +178,7 @@ static bool dpdk_open(pks_port *port, const char *address, GError **error)
 {
     dpdk_port *dpdk = port->state = g_new0(dpdk_port, 1);
     dpdk->words = g_strsplit(address, ",", 0);
+    g_auto(pks_privilege_scope) privilege = pks_privilege_use(true);
     bool is_pci = pks_dpdk_pci_parse_address(dpdk->words[0], &dpdk->pci);
     if (!check_caller(dpdk, error) || !(is_pci ? describe_pci(dpdk, error) : describe_virtual(dpdk, error)) ||
         !(dpdk->module = pks_dpdk_module_load(error)))
