@@ -1,5 +1,6 @@
 #include "cli.h"
 #include "host/interface.h"
+#include "host/pci.h"
 #include "port/dpdk.h"
 #include "report/json.h"
 
@@ -44,7 +45,7 @@ static bool add_interface(json_t *ports, const pks_interface *interface, GError 
 }
 
 /* Only DPDK could tell the rest, and starting it would reset the device. */
-static void add_dpdk_device(json_t *ports, const pks_dpdk_device *device)
+static void add_dpdk_device(json_t *ports, const pks_pci_device *device)
 {
     json_array_append_new(ports, json_pack("{s:s+,s:s,s:s,s:n,s:n,s:o,s:n,s:s,s:o,s:n,s:[],s:b}", "name",
                                            "dpdk:", device->address, "kind", "dpdk", "state", "unknown",
@@ -64,9 +65,9 @@ static json_t *list_ports(GError **error)
         if ((interface->is_ethernet || interface->is_loopback) && !add_interface(ports, interface, error))
             return NULL;
     }
-    g_autoptr(GArray) devices = pks_dpdk_list_devices("/");
+    g_autoptr(GArray) devices = pks_pci_list_dpdk_cards(NULL);
     for (guint i = 0; i < devices->len; i++)
-        add_dpdk_device(ports, &g_array_index(devices, pks_dpdk_device, i));
+        add_dpdk_device(ports, &g_array_index(devices, pks_pci_device, i));
     return json_incref(ports);
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -34,11 +35,11 @@ def refusal(lab, port, *words, status, program=(PKTSMITH,)):
         ("net_af_packet0", 2, "write dpdk:net_af_packet0,iface=NAME"),
         ("net_af_packet0,iface=tx1", 2, "tx0"),
         ("net_nul0", 4, "check the name, or run: sudo apt install librte-net-nul"),
-        (
-            "net_pcap0,tx_pcap=missing/out.pcap",
-            4,
-            "cannot open dpdk:net_pcap0: Couldn't open missing/out.pcap",
-        ),
+        ("net_null0,sise=64", 2, "cannot open dpdk:net_null0: the driver refused an argument"),
+        ("net_af_packet0,iface=tx0,framesz=100", 2, "Invalid argument"),
+        ("net_pcap0,tx_pcap=missing/out.pcap", 2, "Couldn't open missing/out.pcap"),
+        ("net_memif0,socket=wire,bsise=9000", 2, "has no argument 'bsise'; use id, role, bsize"),
+        ("net_virtio_user0,path=nobody", 4, "cannot open dpdk:net_virtio_user0: connect error"),
         ("net_memif0,socket=nobody", 4, "cannot start dpdk:net_memif0: Failed to connect"),
     ],
 )
@@ -72,6 +73,16 @@ def test_a_file_of_signed_frames_is_received_through_net_pcap(lab):
     done = lab.pktsmith("recv", "-i", "dpdk:net_pcap0,rx_pcap=signed.pcap", "--expect", 1000, "--json")
     got = json.loads(done.stdout)["rx"]
     assert (got["frames"], got["corrupted"], got["reordered"]) == (1000, 0, 0)
+
+
+def test_what_net_af_packet_drops_is_not_blamed_on_the_link(lab):
+    port = "dpdk:net_af_packet0,iface=rx0,framecnt=64"
+    receiver = start_receiver(lab, port, "--expect", 1000, "--settle", "100ms")
+    receiver.send_signal(signal.SIGSTOP)
+    lab.pktsmith("send", "-i", "raw:tx0", "eth/ip/udp", "sign=yes", "count=1000")
+    receiver.send_signal(signal.SIGCONT)
+    got = last_report(receiver, status=3)["rx"]
+    assert got["tester_drops"] == got["lost"] == 1000 - got["frames"] > 0
 
 
 def test_a_sender_whose_peer_hangs_up_ends_with_totals(lab):

@@ -322,11 +322,15 @@ CASE(dpdk)
     expect_of_dpdk(h, "carrier", "unknown: *");
     expect_of_dpdk(h, "hugepages", "ok: 2048 MiB free on the NIC's node*");
     put(h, NODES "node1/hugepages/hugepages-1048576kB/free_hugepages", "0");
+    put(h, NODES "node1/hugepages/hugepages-2048kB/free_hugepages", "100");
     expect_of_dpdk(h, "hugepages",
                    "fail: * | echo 612 > /" NODES "node1/hugepages/hugepages-2048kB/nr_hugepages");
     expect(h, "hugepages", "info: *");
     take_away(h, NIC "iommu_group");
     expect_of_dpdk(h, "iommu", "fail: off*");
+    put(h, NIC "vendor", "0x15b3");
+    put(h, NIC "device", "0x1017");
+    expect_of_dpdk(h, "dpdk_binding", "fail: bound to vfio-pci | *--bind=mlx5_core " ADDRESS);
     put_link(h, NIC "driver", "sys/bus/pci/drivers/mlx5_core");
     expect_of_dpdk(h, "iommu", "ok: *");
     expect_of_dpdk(h, "dpdk_binding", "ok: *");

@@ -56,29 +56,28 @@ static void add_iommu_group(void)
 /* `expected` is a pattern for the error, or NULL for none. */
 static void assert_verdict(const char *expected)
 {
-    pks_dpdk_device device = {.address = CARD};
+    pks_pci_device device;
     g_autoptr(GError) error = NULL;
-    g_assert_cmpint(pks_dpdk_pci_check(root(), &device, &error), ==, expected == NULL);
+    g_assert_cmpint(pks_dpdk_pci_check(root(), CARD, &device, &error), ==, expected == NULL);
     if (expected && !g_pattern_match_simple(expected, error->message))
         g_error("\"%s\" does not match \"%s\"", error->message, expected);
 }
 
 static void test_addresses(void)
 {
-    pks_dpdk_device device = {0};
-    g_assert_true(pks_dpdk_pci_parse_address("AF:00.1", &device));
-    g_assert_cmpstr(device.address, ==, "0000:af:00.1");
-    g_assert_true(pks_dpdk_pci_parse_address("10000:03:00.0", &device));
-    g_assert_cmpstr(device.address, ==, "10000:03:00.0");
+    g_autofree char *brief = pks_pci_parse_address("AF:00.1"), *wide = pks_pci_parse_address("10000:03:00.0");
+    g_assert_cmpstr(brief, ==, "0000:af:00.1");
+    g_assert_cmpstr(wide, ==, "10000:03:00.0");
     const char *bad[] = {"", "03:00", "03:00.8", "03:00.0\n", "../03:00.0", "net_null0", "\xff"};
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-        g_assert_false(pks_dpdk_pci_parse_address(bad[i], &device));
+        g_assert_null(pks_pci_parse_address(bad[i]));
 }
 
 /* Each remedy, once applied, leads to the next. */
 static void test_from_the_kernel_to_vfio(void)
 {
     assert_verdict("*not a device of this machine*");
+    put(DEVICES CARD, "vendor", "0x144d\n");
     put(DEVICES CARD, "class", "0x010802\n");
     assert_verdict("*not a network card*");
     add_card(DEVICES CARD, "0x8086\n", "0x1583\n", "i40e");
@@ -124,8 +123,8 @@ static void test_listing(void)
     add_card(DEVICES "0000:04:00.0", "0x10de\n", "0x2204\n", "vfio-pci");
     put(DEVICES "0000:04:00.0", "class", "0x030000\n");
 
-    g_autoptr(GArray) devices = pks_dpdk_list_devices(root());
-    const pks_dpdk_device *found = (pks_dpdk_device *)devices->data;
+    g_autoptr(GArray) devices = pks_pci_list_dpdk_cards(root());
+    const pks_pci_device *found = (pks_pci_device *)devices->data;
     g_assert_cmpuint(devices->len, ==, 2);
     g_assert_cmpstr(found[0].address, ==, CARD);
     g_assert_cmpint(found[0].numa_node, ==, 1);

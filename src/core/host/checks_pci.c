@@ -8,8 +8,6 @@
 #include "host/exam.h"
 #include "host/sysfs.h"
 
-#define DEVICE "sys/bus/pci/devices/%s/"
-
 enum {
     PCIE_PACKET_OVERHEAD_BYTES = 24,
     USUAL_PAYLOAD_BYTES = 256,
@@ -27,7 +25,7 @@ static bool needs_pci(pks_exam *exam)
 /* The PCIe Device Control register, or -1. Only root may read that far. */
 static int read_device_control(const pks_exam *exam)
 {
-    g_autoptr(GBytes) file = pks_sysfs_bytes(exam->root, DEVICE "config", exam->pci);
+    g_autoptr(GBytes) file = pks_sysfs_bytes(exam->root, PKS_PCI_FOLDER "config", exam->pci->address);
     size_t size = 0;
     const uint8_t *config = file ? g_bytes_get_data(file, &size) : NULL;
     size_t at = size > PCI_CAPABILITY_LIST ? config[PCI_CAPABILITY_LIST] & ~3U : 0;
@@ -87,7 +85,8 @@ static void check_pcie_link(pks_exam *exam)
 {
     if (!needs_pci(exam))
         return;
-    g_autofree char *folder = g_strdup_printf("%s/" DEVICE, exam->root ? exam->root : "", exam->pci);
+    g_autofree char *folder =
+        g_strdup_printf("%s/" PKS_PCI_FOLDER, exam->root ? exam->root : "", exam->pci->address);
     pcie_link link = narrowest_link(folder), best = read_link(folder, "max");
     if (link_bps(link) <= 0) {
         pks_exam_find(exam, PKS_CHECK_UNKNOWN, "the device does not tell its PCIe link");
@@ -128,8 +127,8 @@ static void check_read_request(pks_exam *exam)
     bool is_small = bytes < MIN(wanted_bytes, exam->frame_bytes);
     pks_exam_find(exam, is_small ? PKS_CHECK_WARN : PKS_CHECK_OK, "%u bytes", bytes);
     if (is_small)
-        pks_exam_advise(exam, "setpci -s %s CAP_EXP+8.w=%x:%x  # 4096 bytes, until the next boot", exam->pci,
-                        PCI_EXP_DEVCTL_READRQ_4096B, PCI_EXP_DEVCTL_READRQ);
+        pks_exam_advise(exam, "setpci -s %s CAP_EXP+8.w=%x:%x  # 4096 bytes, until the next boot",
+                        exam->pci->address, PCI_EXP_DEVCTL_READRQ_4096B, PCI_EXP_DEVCTL_READRQ);
 }
 
 static uint32_t count_among(const GArray *cpus, const GArray *among)
@@ -199,7 +198,7 @@ typedef struct {
 static interrupt_survey survey_interrupts(const pks_exam *exam)
 {
     g_autoptr(GArray) near = pks_cpus_of_node(exam->root, exam->numa_node);
-    g_auto(GStrv) numbers = pks_sysfs_list(exam->root, DEVICE "msi_irqs", exam->pci);
+    g_auto(GStrv) numbers = pks_sysfs_list(exam->root, PKS_PCI_FOLDER "msi_irqs", exam->pci->address);
     interrupt_survey survey = {.share_one_cpu = true};
     int first_cpu = -1;
     for (char **number = numbers; *number; number++) {
@@ -248,9 +247,9 @@ static void check_irq_affinity(pks_exam *exam)
         return;
     if (is_balanced)
         pks_exam_advise(exam, "systemctl stop irqbalance");
-    pks_exam_advise(exam,
-                    "for n in $(ls /" DEVICE "msi_irqs); do echo %s > /proc/irq/$n/smp_affinity_list; done",
-                    exam->pci, near ? near : "$(cat /sys/devices/system/cpu/online)");
+    pks_exam_advise(
+        exam, "for n in $(ls /" PKS_PCI_FOLDER "msi_irqs); do echo %s > /proc/irq/$n/smp_affinity_list; done",
+        exam->pci->address, near ? near : "$(cat /sys/devices/system/cpu/online)");
 }
 
 const pks_check_row pks_pci_checks[] = {

@@ -64,19 +64,20 @@ static void check_clock_source(pks_exam *exam)
 
 static void check_dpdk_privileges(pks_exam *exam)
 {
-    g_autofree char *group =
-        exam->pci ? pks_sysfs_link_name(exam->root, "sys/bus/pci/devices/%s/iommu_group", exam->pci) : NULL;
-    g_autofree char *node = g_build_filename(exam->root ? exam->root : "/", "dev/vfio", group, NULL);
     if (!exam->pci) {
         pks_exam_find(exam, PKS_CHECK_INFO, "a virtual device needs only what its own driver opens");
-    } else if (!group || !g_file_test(node, G_FILE_TEST_EXISTS)) {
+        return;
+    }
+    g_autofree char *node = pks_pci_vfio_node(exam->root, exam->pci);
+    g_autofree char *path = g_build_filename(exam->root ? exam->root : "/", node, NULL);
+    if (!exam->pci->iommu_group[0] || !g_file_test(path, G_FILE_TEST_EXISTS)) {
         pks_exam_find(exam, PKS_CHECK_UNKNOWN,
                       "the device is not under VFIO; other drivers mostly need root");
-    } else if (access(node, R_OK | W_OK) == 0) {
-        pks_exam_find(exam, PKS_CHECK_OK, "/dev/vfio/%s can be opened", group);
+    } else if (access(path, R_OK | W_OK) == 0) {
+        pks_exam_find(exam, PKS_CHECK_OK, "%s can be opened", node);
     } else {
-        pks_exam_find(exam, PKS_CHECK_FAIL, "/dev/vfio/%s cannot be opened", group);
-        pks_exam_advise(exam, "chown %u /dev/vfio/%s  # or run with sudo", getuid(), group);
+        pks_exam_find(exam, PKS_CHECK_FAIL, "%s cannot be opened", node);
+        pks_exam_advise(exam, "chown %u %s  # or run with sudo", getuid(), node);
     }
 }
 

@@ -8,7 +8,6 @@
 #include "host/cpus.h"
 #include "host/exam.h"
 #include "host/privilege.h"
-#include "host/sysfs.h"
 
 enum {
     USUAL_FRAME_BYTES = 1514
@@ -75,14 +74,15 @@ pks_diagnosis *pks_doctor_judge(const pks_doctor_request *request, const pks_pat
     if (!cpus)
         return NULL;
     g_autofree char *device = quote_if_needed(patient->interface.name);
+    pks_pci_device pci = {.numa_node = -1};
+    bool is_pci = pks_pci_read(request->root, patient->pci_address, &pci);
     pks_exam exam = {
         .request = request,
         .patient = patient,
         .root = request->root,
         .device = device,
-        .pci = patient->pci_address[0] ? patient->pci_address : NULL,
-        .numa_node =
-            (int)pks_sysfs_number(request->root, "sys/bus/pci/devices/%s/numa_node", patient->pci_address),
+        .pci = is_pci ? &pci : NULL,
+        .numa_node = pci.numa_node,
         .cpus = cpus,
         .rate_bps = request->rate_bps ? request->rate_bps : patient->interface.speed_bps,
         .frame_bytes = request->frame_bytes ? request->frame_bytes : USUAL_FRAME_BYTES,
@@ -103,21 +103,14 @@ pks_diagnosis *pks_doctor_judge(const pks_doctor_request *request, const pks_pat
     return diagnosis;
 }
 
-static bool is_pci_device(const char *root, const char *address)
-{
-    g_autofree char *vendor = pks_sysfs_text(root, "sys/bus/pci/devices/%s/vendor", address);
-    return vendor;
-}
-
-static bool admit_interface(pks_patient *patient, const char *root, const char *name, GError **error)
+static bool admit_interface(pks_patient *patient, const char *name, GError **error)
 {
     if (!pks_interface_find(name, &patient->interface, error))
         return false;
     patient->has_interface = true;
     pks_nic_add_hidden_misses(&patient->interface);
     patient->nic = pks_nic_read_settings(&patient->interface);
-    if (is_pci_device(root, patient->interface.bus))
-        g_strlcpy(patient->pci_address, patient->interface.bus, sizeof patient->pci_address);
+    g_strlcpy(patient->pci_address, patient->interface.bus, sizeof patient->pci_address);
     return true;
 }
 
@@ -126,16 +119,15 @@ static bool admit_dpdk_device(pks_patient *patient, const char *root, const char
     patient->path = PKS_PATH_DPDK;
     if (g_str_has_prefix(device, "net_"))
         return true;
-    g_autofree char *typed = g_ascii_strdown(device, (gssize)strcspn(device, ","));
-    bool has_domain = strchr(typed, ':') != strrchr(typed, ':');
-    g_snprintf(patient->pci_address, sizeof patient->pci_address, "%s%s", has_domain ? "" : "0000:", typed);
-    if (!is_pci_device(root, patient->pci_address))
+    g_autofree char *typed = g_strndup(device, strcspn(device, ","));
+    g_autofree char *address = pks_pci_parse_address(typed);
+    pks_pci_device card;
+    if (!address || !pks_pci_read(root, address, &card))
         return pks_fail_input(
             error, "there is no PCI device %s; `pktsmith ports` lists those that DPDK can use", typed);
-    /* Some drivers, such as mlx5, share the device between the kernel and DPDK. */
-    g_auto(GStrv) interfaces = pks_sysfs_list(root, "sys/bus/pci/devices/%s/net", patient->pci_address);
-    if (interfaces[0])
-        admit_interface(patient, root, interfaces[0], NULL);
+    if (card.interface[0])
+        admit_interface(patient, card.interface, NULL);
+    g_strlcpy(patient->pci_address, address, sizeof patient->pci_address);
     return true;
 }
 
@@ -156,7 +148,7 @@ static bool admit(pks_patient *patient, const pks_doctor_request *request, GErro
     if (strchr(address, ':'))
         return pks_fail_input(
             error, "%s is not a device of this host; name one like eth1 or dpdk:0000:03:00.0", request->port);
-    return admit_interface(patient, request->root, address, error);
+    return admit_interface(patient, address, error);
 }
 
 pks_diagnosis *pks_doctor_examine(const pks_doctor_request *request, GError **error)

@@ -3,6 +3,7 @@
 
 #include "host/doctor.h"
 #include "host/nic.h"
+#include "host/pci.h"
 
 /* What the kernel said of the port. Everything else is read from files under the request's root. */
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     bool has_interface; /* a device that is bound for DPDK has none */
     pks_interface interface;
     pks_nic_settings nic;
-    char pci_address[32]; /* "" if it is not a PCI device */
+    char pci_address[16]; /* its place on its bus, which need not be PCI */
     bool has_net_raw, has_net_admin, has_bpf;
 } pks_patient;
 
@@ -25,11 +26,11 @@ typedef struct {
     const pks_doctor_request *request;
     const pks_patient *patient;
     const char *root;
-    const char *device; /* the interface's name, fit for a command line */
-    const char *pci;    /* its address, or NULL */
-    int numa_node;      /* -1: unknown */
-    const GArray *cpus; /* those that workers may use */
-    uint64_t rate_bps;  /* 0: unknown */
+    const char *device;        /* the interface's name, fit for a command line */
+    const pks_pci_device *pci; /* NULL if it is not a PCI device */
+    int numa_node;             /* -1: unknown */
+    const GArray *cpus;        /* those that workers may use */
+    uint64_t rate_bps;         /* 0: unknown */
     uint32_t frame_bytes;
     double rate_pps;
     pks_check *check; /* the one being made */

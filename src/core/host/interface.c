@@ -11,6 +11,7 @@
 
 #include "base/nearest.h"
 #include "host/netlink.h"
+#include "host/pci.h"
 #include "host/sysfs.h"
 
 enum {
@@ -72,8 +73,7 @@ static void read_driver_facts(pks_interface *interface)
     if (!interface->kind[0] && driver.bus_info[0]) {
         interface->is_virtual = g_str_equal(driver.driver, "virtio_net");
         g_strlcpy(interface->bus, driver.bus_info, sizeof interface->bus);
-        interface->numa_node =
-            (int)pks_sysfs_number(NULL, "sys/bus/pci/devices/%s/numa_node", interface->bus);
+        interface->numa_node = (int)pks_sysfs_number(NULL, PKS_PCI_FOLDER "numa_node", interface->bus);
     }
 }
 

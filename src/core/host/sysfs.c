@@ -29,7 +29,7 @@ int64_t pks_sysfs_number(const char *root, const char *path_format, ...)
 {
     DECLARE_PATH(root, path_format);
     g_autofree char *text = read_text(path);
-    return text && g_ascii_isdigit(text[0]) ? g_ascii_strtoll(text, NULL, 10) : -1;
+    return text && g_ascii_isdigit(text[0]) ? g_ascii_strtoll(text, NULL, 0) : -1;
 }
 
 char *pks_sysfs_link_name(const char *root, const char *path_format, ...)

@@ -8,7 +8,7 @@
 /* The text without the space around it, or NULL. The caller frees it. */
 char *pks_sysfs_text(const char *root, const char *path_format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The decimal number that the file starts with, or -1. */
+/* The number that the file starts with, decimal or after 0x, or -1. */
 int64_t pks_sysfs_number(const char *root, const char *path_format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The last part of a symbolic link's target, or NULL. The caller frees it. */

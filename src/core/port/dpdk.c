@@ -8,6 +8,7 @@
 #include "host/privilege.h"
 #include "port/dpdk_module.h"
 #include "port/dpdk_pci.h"
+#include "port/dpdk_sockets.h"
 #include "port/netdev.h"
 #include "port/rx_trim.h"
 
@@ -22,13 +23,14 @@ enum {
 typedef struct {
     GStrv words; /* the device, then key=value arguments */
     char *name, *devargs, *driver;
-    pks_dpdk_device pci;
+    char *pci_address; /* NULL for a virtual device */
     pks_dpdk_request request;
     const pks_dpdk_module *module;
     pks_dpdk_nic *nic;
     pks_netdev netdev;
     pks_port_info kernel_info;
     pks_rx_trim *trim;
+    pks_dpdk_sockets *sockets; /* of net_af_packet */
 } dpdk_port;
 
 static const char *argument(const dpdk_port *dpdk, const char *key)
@@ -58,12 +60,29 @@ static bool share_interface(dpdk_port *dpdk, const char *interface, GError **err
 
 static bool describe_pci(dpdk_port *dpdk, GError **error)
 {
-    dpdk->request.device = dpdk->pci.address;
-    if (!pks_dpdk_pci_check("/", &dpdk->pci, error))
+    pks_pci_device card;
+    if (!pks_dpdk_pci_check(NULL, dpdk->pci_address, &card, error))
         return false;
-    dpdk->request.driver = pks_dpdk_pci_driver(&dpdk->pci);
-    g_autofree char *interface = pks_dpdk_pci_interface("/", &dpdk->pci);
-    return share_interface(dpdk, interface, error);
+    dpdk->request.device = dpdk->pci_address;
+    dpdk->request.driver = pks_dpdk_pci_driver(&card);
+    return share_interface(dpdk, card.interface[0] ? card.interface : NULL, error);
+}
+
+/* This driver answers one unknown key by ignoring them all, and so would use its default socket. */
+static bool check_memif_keys(const dpdk_port *dpdk, GError **error)
+{
+    static const char *const keys[] = {
+        "id",        "role",      "bsize", "rsize",     "socket", "socket-abstract",
+        "owner-uid", "owner-gid", "mac",   "zero-copy", "secret", NULL};
+    for (char **word = dpdk->words + 1; *word; word++) {
+        g_autofree char *key = g_strndup(*word, strcspn(*word, "="));
+        if (!**word || g_strv_contains(keys, key))
+            continue;
+        g_autofree char *known = g_strjoinv(", ", (char **)keys);
+        return pks_fail_input(error, "dpdk:%s has no argument '%s'; use %s", dpdk->request.device, key,
+                              known);
+    }
+    return true;
 }
 
 /* What DPDK's device information does not say. Other drivers are treated as a NIC would be. */
@@ -101,6 +120,8 @@ static bool describe_virtual(dpdk_port *dpdk, GError **error)
     size_t letters = strcspn(request->device, "0123456789");
     request->driver = dpdk->driver = g_strndup(request->device, letters);
     note_driver_traits(dpdk);
+    if (is_driver(dpdk, "net_memif"))
+        return check_memif_keys(dpdk, error);
     if (!request->needs_every_rx_queue)
         return true;
 
@@ -115,8 +136,7 @@ static bool describe_virtual(dpdk_port *dpdk, GError **error)
 /* Drivers' arguments name files, sockets and programs, and some virtual drivers reconfigure the host. */
 static bool check_caller(const dpdk_port *dpdk, GError **error)
 {
-    bool is_harmless =
-        !dpdk->words[1] && (dpdk->pci.address[0] || g_str_has_prefix(dpdk->words[0], "net_null"));
+    bool is_harmless = !dpdk->words[1] && (dpdk->pci_address || g_str_has_prefix(dpdk->words[0], "net_null"));
     if (is_harmless || !pks_privilege_is_elevated())
         return true;
     return pks_fail(error, PKS_ERROR_PRIVILEGE,
@@ -136,8 +156,8 @@ static bool open_device(dpdk_port *dpdk, const char *more_arguments, pks_port_in
     return dpdk->nic != NULL;
 }
 
-/* Left to itself, this driver discards frames of more than 2016 bytes. */
-static bool open_af_packet(dpdk_port *dpdk, pks_port_info *info, GError **error)
+/* Left to itself, net_af_packet discards frames of more than 2016 bytes. */
+static bool open_with_large_slots(dpdk_port *dpdk, pks_port_info *info, GError **error)
 {
     if (argument(dpdk, "framesz") || argument(dpdk, "blocksz")) {
         dpdk->request.driver_slot_bytes = number_argument(dpdk, "framesz", 2048);
@@ -154,6 +174,14 @@ static bool open_af_packet(dpdk_port *dpdk, pks_port_info *info, GError **error)
     g_autofree char *large = g_strdup_printf("%s,framecnt=%u", sizes, AF_PACKET_RING_BYTES / bytes);
     g_autofree char *small = g_strdup_printf("%s,framecnt=%u", sizes, AF_PACKET_SMALL_RING_BYTES / bytes);
     return open_device(dpdk, large, info, NULL) || open_device(dpdk, small, info, error);
+}
+
+static bool open_af_packet(dpdk_port *dpdk, pks_port_info *info, GError **error)
+{
+    dpdk->sockets = pks_dpdk_sockets_new();
+    bool is_open = open_with_large_slots(dpdk, info, error);
+    pks_dpdk_sockets_find(dpdk->sockets);
+    return is_open;
 }
 
 static void adopt_kernel_facts(const dpdk_port *dpdk, pks_port_info *info)
@@ -179,8 +207,9 @@ static bool dpdk_open(pks_port *port, const char *address, GError **error)
     dpdk_port *dpdk = port->state = g_new0(dpdk_port, 1);
     dpdk->words = g_strsplit(address, ",", 0);
     g_auto(pks_privilege_scope) privilege = pks_privilege_use(true);
-    bool is_pci = pks_dpdk_pci_parse_address(dpdk->words[0], &dpdk->pci);
-    if (!check_caller(dpdk, error) || !(is_pci ? describe_pci(dpdk, error) : describe_virtual(dpdk, error)) ||
+    dpdk->pci_address = pks_pci_parse_address(dpdk->words[0]);
+    if (!check_caller(dpdk, error) ||
+        !(dpdk->pci_address ? describe_pci(dpdk, error) : describe_virtual(dpdk, error)) ||
         !(dpdk->module = pks_dpdk_module_load(error)))
         return false;
     dpdk->request.name = dpdk->name = g_strconcat("dpdk:", dpdk->request.device, NULL);
@@ -197,7 +226,8 @@ static bool dpdk_open(pks_port *port, const char *address, GError **error)
     return true;
 }
 
-static bool dpdk_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings, GError **error)
+static bool dpdk_start(pks_port *port, const pks_port_needs *needs, G_GNUC_UNUSED GPtrArray *warnings,
+                       GError **error)
 {
     dpdk_port *dpdk = port->state;
     bool is_shared_nic = dpdk->request.shares_interface && !dpdk->request.is_virtual;
@@ -212,12 +242,6 @@ static bool dpdk_start(pks_port *port, const pks_port_needs *needs, GPtrArray *w
         !dpdk->module->start(dpdk->nic, port, needs, error))
         return false;
     pks_rx_trim_wrap(dpdk->trim, port);
-
-    if (needs->rx_queues && is_driver(dpdk, "net_af_packet"))
-        pks_warn(warnings,
-                 "%s does not count the frames that it drops, so they would show as lost; judge a link with "
-                 "raw:%s",
-                 dpdk->name, port->info.link.name);
     return true;
 }
 
@@ -239,6 +263,8 @@ static void dpdk_read_counters(pks_port *port, pks_port_counters *counters)
         pks_netdev_read_counters(&dpdk->netdev, counters);
         counters->rx_dropped += rx_dropped;
     }
+    if (dpdk->sockets && port->rx_queue_count)
+        counters->rx_dropped += pks_dpdk_sockets_dropped(dpdk->sockets);
 }
 
 static void dpdk_close(pks_port *port)
@@ -249,11 +275,23 @@ static void dpdk_close(pks_port *port)
     if (dpdk->nic)
         dpdk->module->close(dpdk->nic);
     pks_rx_trim_free(dpdk->trim);
+    g_clear_pointer(&dpdk->sockets, pks_dpdk_sockets_free);
     g_strfreev(dpdk->words);
+    g_free(dpdk->pci_address);
     g_free(dpdk->name);
     g_free(dpdk->devargs);
     g_free(dpdk->driver);
     g_clear_pointer(&port->state, g_free);
+}
+
+bool pks_dpdk_names_card(const char *port_name)
+{
+    if (g_ascii_strncasecmp(port_name, "dpdk:", strlen("dpdk:")) != 0)
+        return false;
+    const char *device = port_name + strlen("dpdk:");
+    g_autofree char *typed = g_strndup(device, strcspn(device, ","));
+    g_autofree char *address = pks_pci_parse_address(typed);
+    return address != NULL;
 }
 
 const pks_backend pks_dpdk_backend = {

@@ -77,7 +77,7 @@ bool pks_raw_filter_attach(const pks_raw_filter *filter, int socket)
     return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) == 0;
 }
 
-bool pks_raw_filter_accepts_tagged(const pks_raw_filter *filter, const pks_rx_frame *frame)
+bool pks_raw_filter_accepts(const pks_raw_filter *filter, const pks_rx_frame *frame)
 {
     struct pcap_pkthdr header = {.caplen = frame->captured_bytes, .len = frame->size};
     return !filter->expression.bf_len || pcap_offline_filter(&filter->expression, &header, frame->bytes);

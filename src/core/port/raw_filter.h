@@ -15,4 +15,5 @@ void pks_raw_filter_free(pks_raw_filter *filter);
 /* A NULL filter lets nothing through. False, with errno, on failure. */
 bool pks_raw_filter_attach(const pks_raw_filter *filter, int socket);
 
-bool pks_raw_filter_accepts_tagged(const pks_raw_filter *filter, const pks_rx_frame *frame);
+/* Judges a frame here, not in the kernel. */
+bool pks_raw_filter_accepts(const pks_raw_filter *filter, const pks_rx_frame *frame);

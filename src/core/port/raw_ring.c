@@ -65,6 +65,13 @@ void pks_raw_ring_unmap(pks_raw_ring *ring)
         munmap(ring->memory, (size_t)ring->slot_bytes * ring->slot_count);
 }
 
+uint32_t pks_raw_ring_take_drops(int socket)
+{
+    struct tpacket_stats stats = {0};
+    getsockopt(socket, SOL_PACKET, PACKET_STATISTICS, &stats, &(socklen_t){sizeof stats});
+    return stats.tp_drops;
+}
+
 static void *slot_at(const pks_raw_ring *ring, uint32_t index)
 {
     return ring->memory + (size_t)index * ring->slot_bytes;

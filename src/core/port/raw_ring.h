@@ -33,6 +33,9 @@ bool pks_raw_ring_map(pks_raw_ring *ring, int socket, uint64_t ring_bytes, uint3
                       bool is_prompt);
 void pks_raw_ring_unmap(pks_raw_ring *ring);
 
+/* The frames that found the socket's ring full since the last call. */
+uint32_t pks_raw_ring_take_drops(int socket);
+
 /* The frame is valid until the next release. */
 bool pks_raw_ring_next(pks_raw_ring *ring, pks_raw_ring_frame *frame);
 void pks_raw_ring_release(pks_raw_ring *ring);

@@ -70,7 +70,7 @@ static size_t read_frames(raw_rx_queue *raw, pks_rx_frame *frames, size_t max)
             raw->last_time_ns = found.time_ns;
         pks_rx_frame *frame = &frames[count];
         *frame = (pks_rx_frame){found.bytes, found.captured_bytes, found.size, raw->last_time_ns};
-        count += !is_tagged || pks_raw_filter_accepts_tagged(rx->filter, frame);
+        count += !is_tagged || pks_raw_filter_accepts(rx->filter, frame);
         frame->captured_bytes = MIN(frame->captured_bytes, rx->snap_bytes);
     }
     return count;
@@ -207,12 +207,8 @@ pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *need
 
 uint64_t pks_raw_rx_dropped(pks_raw_rx *rx)
 {
-    for (uint32_t i = 0; i < rx->queue_count; i++) {
-        /* Reading clears the kernel's count. */
-        struct tpacket_stats stats = {0};
-        getsockopt(rx->queues[i]->socket, SOL_PACKET, PACKET_STATISTICS, &stats, &(socklen_t){sizeof stats});
-        rx->dropped += stats.tp_drops;
-    }
+    for (uint32_t i = 0; i < rx->queue_count; i++)
+        rx->dropped += pks_raw_ring_take_drops(rx->queues[i]->socket);
     return rx->dropped;
 }
 

@@ -36,7 +36,7 @@ static size_t receive(pks_rx_queue *queue, pks_rx_frame *frames, size_t max, uin
     size_t count = trimmed->source->ops->receive(trimmed->source, frames, max, timeout_ns, error), kept = 0;
     for (size_t i = 0; i < count; i++) {
         pks_rx_frame frame = frames[i];
-        if (trim->filter && !pks_raw_filter_accepts_tagged(trim->filter, &frame))
+        if (trim->filter && !pks_raw_filter_accepts(trim->filter, &frame))
             continue;
         if (trim->snap_bytes)
             frame.captured_bytes = MIN(frame.captured_bytes, trim->snap_bytes);

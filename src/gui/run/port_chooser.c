@@ -1,7 +1,7 @@
 #include "run/port_chooser.h"
 
+#include "host/pci.h"
 #include "model/plan_ports.h"
-#include "port/dpdk.h"
 #include "widgets/style.h"
 
 enum {
@@ -81,9 +81,9 @@ static void add_row(GuiPortChooser *self, GtkWidget *list, const char *port, con
 
 static void add_dpdk_devices(GuiPortChooser *self, GtkWidget *list)
 {
-    g_autoptr(GArray) devices = pks_dpdk_list_devices("/");
+    g_autoptr(GArray) devices = pks_pci_list_dpdk_cards(NULL);
     for (guint i = 0; i < devices->len; i++) {
-        const pks_dpdk_device *device = &g_array_index(devices, pks_dpdk_device, i);
+        const pks_pci_device *device = &g_array_index(devices, pks_pci_device, i);
         g_autofree char *port = g_strconcat("dpdk:", device->address, NULL);
         add_row(self, list, port, device->driver);
     }

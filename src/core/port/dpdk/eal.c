@@ -84,6 +84,23 @@ static bool fail_for_plugin(const pks_dpdk_request *request, const char *plugin,
                            g_ascii_isdigit(plugin[strlen(plugin) - 1]) ? "-" : "", RTE_VER_YEAR + 1);
 }
 
+/* Drivers give one result for every failure, but errno shows whether the system had a part in it. A missing
+ * file is the user's to name again, while a missing socket is a peer that is not running. */
+static bool blames_arguments(const pks_dpdk_request *request, int system_failure)
+{
+    return system_failure == 0 || system_failure == EINVAL || system_failure == ERANGE ||
+           (system_failure == ENOENT && !request->has_ring_peer);
+}
+
+static bool fail_for_arguments(const pks_dpdk_request *request, GError **error)
+{
+    /* Of a key that its driver does not know, DPDK logs only this. */
+    g_autofree char *cause = logged_cause();
+    bool is_vague = !cause[0] || g_str_has_prefix(cause, "Driver cannot attach");
+    return pks_fail_input(error, "cannot open %s: %s; check its arguments against the driver's guide",
+                          request->name, is_vague ? "the driver refused an argument" : cause);
+}
+
 static GStrv eal_arguments(const pks_dpdk_request *request)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -146,8 +163,7 @@ static bool check_pluggable(const pks_dpdk_request *request, GError **error)
     if (eal.state == EAL_VIRTUAL_ONLY && !request->is_virtual)
         return pks_fail_input(
             error,
-            "%s needs hugepages, but DPDK was started without them for a virtual device; use "
-            "a separate pktsmith for each",
+            "%s needs hugepages, but DPDK was started without them for a virtual device; open the card first",
             request->name);
     if (eal.state != EAL_UNTRIED && find_port(request->device, &port_id))
         return pks_fail_input(error, "%s is already open; give the second device another name",
@@ -169,10 +185,12 @@ bool pks_eal_plug(const pks_dpdk_request *request, uint16_t *port_id, GError **e
     if (is_first && !start_eal(request, error))
         return false;
 
-    int result = 0;
+    int result = 0, system_failure = 0;
     if (!is_first || request->is_virtual) {
         pks_eal_forget_log();
+        errno = 0;
         result = rte_dev_probe(request->devargs);
+        system_failure = errno;
     }
     if (find_port(request->device, port_id))
         return true;
@@ -182,6 +200,8 @@ bool pks_eal_plug(const pks_dpdk_request *request, uint16_t *port_id, GError **e
     if (!request->is_virtual && !request->driver && (result == 0 || result == -ENOTSUP))
         return pks_fail_system(
             error, "no installed DPDK driver knows %s; run: sudo apt install librte-meta-net", request->name);
+    if (request->is_virtual && blames_arguments(request, system_failure))
+        return fail_for_arguments(request, error);
     return pks_eal_fail(request, "open", result < 0 && result != -1 ? result : -ENODEV, error);
 }
 
