@@ -10,7 +10,8 @@ endforeach
 core_sources = files(
   'accept/availability.c', 'accept/channel.c', 'accept/connection.c', 'accept/end.c', 'accept/link_test.c',
   'accept/load.c', 'accept/message.c', 'accept/progress.c', 'accept/remote_port.c', 'accept/rfc2544.c',
-  'accept/rfc2544_procedures.c', 'accept/rig.c', 'accept/search.c', 'accept/station.c',
+  'accept/rfc2544_procedures.c', 'accept/rfc2544_verdict.c',
+  'accept/rig.c', 'accept/search.c', 'accept/station.c',
   'accept/station_run.c', 'accept/sums.c', 'accept/trial.c', 'accept/trial_watch.c', 'accept/verdict.c',
   'accept/y1564.c', 'accept/y1564_steps.c',
   'base/bits.c', 'base/checksum.c', 'base/error.c', 'base/format.c', 'base/nearest.c', 'base/shuffle.c',

@@ -205,6 +205,49 @@ static void test_an_unfinished_search_gives_no_figure(void)
     g_assert_false(m.size.has_throughput);
 }
 
+static void test_confirming_never_goes_above_the_top(void)
+{
+    g_auto(model) m;
+    model_init(&m, PKS_PART_THROUGHPUT);
+    m.benchmark.settings.search_trial_ns = PKS_NS_PER_S;
+    m.disturbed_trial = 1;
+    run(&m);
+    g_assert_cmpfloat(m.size.pps, ==, LINE_PPS);
+    g_assert_cmpint(m.size.limit, ==, PKS_LIMIT_NONE);
+}
+
+static void test_verdict_of_a_size(void)
+{
+    enum {
+        WITH_LATENCY = PKS_PART_THROUGHPUT | PKS_PART_LATENCY
+    };
+    static const struct {
+        unsigned parts, disturbed_trial, trials_left;
+        double loss_share;
+        pks_verdict verdict;
+        const char *words;
+    } cases[] = {
+        {PKS_PARTS_RFC2544, 0, 1000, 0, PKS_PASS, ""},
+        {WITH_LATENCY, 1, 1000, 0, PKS_INCONCLUSIVE, "the link carries at least"},
+        {WITH_LATENCY, 5, 1000, 0, PKS_INCONCLUSIVE, "did not keep up in 1 of 20 latency trials"},
+        {WITH_LATENCY, 0, 1000, 1, PKS_FAIL, "lost at every rate"},
+        {PKS_PART_LOSS, 0, 1000, 1, PKS_FAIL, "lost at every rate"},
+        {PKS_PART_LOSS, 0, 2, 1, PKS_PASS, ""}, /* stopped, which is the caller's to say */
+        {PKS_PART_LOSS, 1, 1000, 0, PKS_INCONCLUSIVE, "below the top of the loss curve"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(model) m;
+        model_init(&m, cases[i].parts);
+        m.disturbed_trial = cases[i].disturbed_trial;
+        m.trials_left = cases[i].trials_left;
+        m.loss_share = cases[i].loss_share;
+        pks_benchmark_size(&m.benchmark, &m.size);
+        g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
+        g_assert_cmpint(pks_size_judge(&m.size, cases[i].parts, "eth1", reasons, NULL), ==, cases[i].verdict);
+        g_assert_nonnull(strstr(reasons->len ? reasons->pdata[0] : "", cases[i].words));
+    }
+}
+
 static void expect_steps(pks_service_terms terms, const char *expected)
 {
     pks_service_step steps[PKS_MAX_SERVICE_STEPS];
@@ -253,6 +296,8 @@ int main(int argc, char **argv)
     g_test_add_func("/rfc2544/back-to-back", test_back_to_back);
     g_test_add_func("/rfc2544/an-unfinished-search-gives-no-figure",
                     test_an_unfinished_search_gives_no_figure);
+    g_test_add_func("/rfc2544/confirming-stays-below-the-top", test_confirming_never_goes_above_the_top);
+    g_test_add_func("/rfc2544/verdict-of-a-size", test_verdict_of_a_size);
     g_test_add_func("/y1564/service-steps", test_service_steps);
     g_test_add_func("/y1564/policing-verdict", test_policing_verdict);
     return g_test_run();

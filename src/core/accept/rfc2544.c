@@ -227,48 +227,8 @@ static bool measure_on_rig(void *context, const char *phase, const pks_load *loa
         return false;
     found->asked_pps = load->total_pps;
     summarise(trial, found);
-    if (found->part == PKS_PART_LATENCY && found->is_short)
-        pks_warn(s->rig->warnings, "%u bytes: a latency trial fell short of the throughput rate",
-                 found->frame_size);
     tell_outcome(s, phase, found);
     return true;
-}
-
-static void judge_size(pks_rfc2544 *result, const pks_size_result *size, const char *port)
-{
-    bool is_tester = size->has_throughput && size->limit == PKS_LIMIT_TESTER;
-    if (size->has_throughput && size->limit == PKS_LIMIT_LINK && size->pps <= 0) {
-        result->verdict = PKS_FAIL;
-        pks_warn(result->reasons, "%u bytes: frames were lost at every rate; run 'pktsmith test' to see how",
-                 size->frame_size);
-    } else if (is_tester) {
-        pks_warn(result->reasons,
-                 "%u bytes: the tester reached its own limit, so the link carries at least %s; run 'pktsmith "
-                 "doctor -i %s'",
-                 size->frame_size, pks_format_bps(size->pps * pks_wire_bits(size->frame_size)).text, port);
-    } else if (!size->has_throughput && size->loss_curve->len &&
-               g_array_index(size->loss_curve, pks_measurement, 0).limit == PKS_LIMIT_TESTER) {
-        is_tester = true;
-        pks_warn(result->reasons,
-                 "%u bytes: the tester reached its own limit below the top of the loss curve",
-                 size->frame_size);
-    }
-    result->verdict = MAX(result->verdict, is_tester ? PKS_INCONCLUSIVE : PKS_PASS);
-}
-
-static void warn_of_bursts(pks_rig *rig, unsigned parts, const pks_size_result *size)
-{
-    if (parts & PKS_PART_BACK_TO_BACK && size->has_throughput && size->limit != PKS_LIMIT_LINK)
-        pks_warn(rig->warnings, "back-to-back is left out where the link was not the limit, since no buffer "
-                                "would fill (RFC 9004)");
-    if (size->burst.searches && size->burst.limit == PKS_LIMIT_NONE)
-        pks_warn(rig->warnings, "%u bytes: the longest burst was carried whole; raise --burst-limit",
-                 size->frame_size);
-    if (size->burst.limit == PKS_LIMIT_TESTER)
-        pks_warn(rig->warnings,
-                 "%u bytes: the tester could not send or receive bursts back to back, so their "
-                 "length holds only for the rate given with it",
-                 size->frame_size);
 }
 
 static bool start(pks_rig *rig, const pks_rfc2544 *result, GError **error)
@@ -305,8 +265,9 @@ pks_rfc2544 *pks_rfc2544_run(pks_rig *rig, GError **error)
     for (guint i = 0; is_whole && i < result->sizes->len; i++) {
         pks_size_result *size = &g_array_index(result->sizes, pks_size_result, i);
         is_whole = pks_benchmark_size(&benchmark, size);
-        judge_size(result, size, pks_end_get_facts(rig->tx)->port);
-        warn_of_bursts(rig, result->settings.parts, size);
+        pks_verdict verdict = pks_size_judge(size, result->settings.parts, pks_end_get_facts(rig->tx)->port,
+                                             result->reasons, rig->warnings);
+        result->verdict = MAX(result->verdict, verdict);
     }
     if (result->failure && !s.has_begun) {
         g_propagate_error(error, g_steal_pointer(&result->failure));

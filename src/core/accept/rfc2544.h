@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     uint32_t trials;
+    uint32_t spoilt_trials;     /* among them, by the tester */
     pks_delays latency, jitter; /* as pks_delays_add joins them */
     uint64_t lost;
 } pks_latency_result;
@@ -39,6 +40,7 @@ typedef struct {
     pks_limit limit;
     pks_latency_result latency;
     GArray *loss_curve; /* pks_measurement, from the top rate down */
+    bool has_whole_curve;
     pks_burst_result burst;
 } pks_size_result;
 
@@ -64,6 +66,11 @@ typedef struct {
 /* The procedures for one size, which need no rig. False if `measure` ended them. */
 bool pks_benchmark_size(pks_benchmark *benchmark, pks_size_result *size);
 uint64_t pks_benchmark_expected_ns(const pks_rfc2544_settings *settings, unsigned parts); /* for one size */
+
+/* Adds a line to `reasons` for all that rules out a pass, and to `notes` for what else limits the figures.
+ * `port` is the sending one, for advice. */
+pks_verdict pks_size_judge(const pks_size_result *size, unsigned parts, const char *port, GPtrArray *reasons,
+                           GPtrArray *notes);
 
 typedef struct {
     pks_rfc2544_settings settings;

@@ -92,6 +92,7 @@ static bool find_latency(pks_benchmark *b, pks_size_result *size)
         pks_delays_add(&result->latency, &found.latency);
         pks_delays_add(&result->jitter, &found.jitter);
         result->lost += found.lost;
+        result->spoilt_trials += found.is_short || found.limit == PKS_LIMIT_TESTER;
         result->trials++;
     }
     return true;
@@ -115,6 +116,7 @@ static bool trace_loss(pks_benchmark *b, pks_size_result *size)
         if (pps < floor_pps(b->settings.trial_ns))
             break;
     }
+    size->has_whole_curve = true;
     return true;
 }
 

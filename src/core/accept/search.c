@@ -19,8 +19,7 @@ pks_search pks_search_begin(double top, double floor, double resolution, double 
                         .resolution = resolution,
                         .step = step,
                         .ceiling = INFINITY,
-                        .next = top,
-                        .stride = 0};
+                        .next = top};
 }
 
 static double take_stride(pks_search *search)
@@ -35,7 +34,7 @@ static void move_to(pks_search *search, double load)
         load = round(load / search->step) * search->step;
         load = fmin(fmax(load, search->best + search->step), search->ceiling - search->step);
     }
-    search->next = fmax(load, search->floor);
+    search->next = fmin(fmax(load, search->floor), search->top);
 }
 
 static bool is_narrow(const pks_search *search)
@@ -66,6 +65,7 @@ void pks_search_record(pks_search *search, pks_search_outcome outcome)
     }
     if (outcome.limit == PKS_LIMIT_NONE) {
         search->best = load;
+        search->limit = load >= search->top ? PKS_LIMIT_NONE : search->limit;
     } else {
         /* Loss at less than was asked shows that the link's limit lies below that, too. */
         bool lower = outcome.limit == PKS_LIMIT_LINK && outcome.offered > search->best;

@@ -118,7 +118,7 @@ char *pks_pass_summary(const json_t *report)
 {
     const char *command = pks_json_get_text(report, "command");
     if (g_str_equal(command, "rfc2544"))
-        return g_strdup("the tester kept up at every frame size; RFC 2544 sets no limits to pass");
+        return g_strdup("every frame size was measured; RFC 2544 sets no limits to pass");
     if (g_str_equal(command, "y1564"))
         return g_strdup("every service met its limits in every step that was run");
     const json_t *tx = json_object_get(report, "tx"), *rx = json_object_get(report, "rx");
