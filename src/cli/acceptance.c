@@ -60,6 +60,13 @@ static void on_news(void *context, const char *line)
     print_warnings(context);
 }
 
+cli_exit cli_exit_of_verdict(pks_verdict verdict)
+{
+    return verdict == PKS_PASS   ? CLI_EXIT_OK
+           : verdict == PKS_FAIL ? CLI_EXIT_LINK_FAILED
+                                 : CLI_EXIT_INCONCLUSIVE;
+}
+
 static cli_exit finish(test_job *job)
 {
     json_t *report = job->outcome.report;
@@ -79,11 +86,7 @@ static cli_exit finish(test_job *job)
         cli_print_error(job->outcome.failure);
     if (file_error)
         cli_print_error(file_error);
-    const char *verdict = pks_json_get_text(report, "verdict");
-    return failure                        ? CLI_EXIT_SYSTEM
-           : g_str_equal(verdict, "pass") ? CLI_EXIT_OK
-           : g_str_equal(verdict, "fail") ? CLI_EXIT_LINK_FAILED
-                                          : CLI_EXIT_INCONCLUSIVE;
+    return failure ? CLI_EXIT_SYSTEM : cli_exit_of_verdict(job->outcome.verdict);
 }
 
 cli_exit cli_run_test(const pks_plan *plan, cli_test_call *call)

@@ -5,6 +5,7 @@
 #include "report/acceptance.h"
 
 typedef struct {
+    pks_verdict verdict;
     json_t *report;
     char *text;      /* the figures, for people */
     GError *failure; /* of a port or a far end, during the run; may be NULL */
@@ -14,3 +15,5 @@ typedef struct {
 typedef bool cli_test_call(pks_rig *rig, cli_test_outcome *outcome, GError **error);
 
 cli_exit cli_run_test(const pks_plan *plan, cli_test_call *call);
+
+cli_exit cli_exit_of_verdict(pks_verdict verdict);

@@ -1,14 +1,9 @@
-#include "base/clock.h"
-#include "engine/receiver.h"
-#include "engine/reflector.h"
+#include "acceptance.h"
 #include "listening.h"
 #include "report/csv.h"
 #include "report/json.h"
 #include "report/rx.h"
 #include "result_files.h"
-
-/* A run that is ended within this time of a frame is taken to have been cut short. */
-static const uint64_t FLOWING_NS = 250 * PKS_NS_PER_MS;
 
 static const cli_result_kind file_kinds[] = {{"csv", pks_csv_from_report}, {0}};
 
@@ -89,26 +84,23 @@ static void show_interval(recv_run *run)
     cli_listening_show(interval, figures);
 }
 
-/* True if it was ended while frames were still coming. */
+/* True if all that was expected has come or has been waited for, so that the rest is lost. Silence is the sum
+ * of the waits, which leaves out any time for which this process was stopped. */
 static bool receive(recv_run *run)
 {
-    uint64_t settle_ns = pks_plan_whole(run->base.plan, "settle");
-    uint64_t arrived = 0, arrived_at_ns = 0;
+    uint64_t settle_ns = pks_plan_whole(run->base.plan, "settle"), arrived = 0, silence_ns = 0;
     for (uint64_t wait_ns; (wait_ns = cli_listening_next_wait_ns(&run->base));) {
-        uint64_t now_arrived = pks_receiver_arrived(run->receiver);
-        if (now_arrived != arrived)
-            arrived_at_ns = run->base.elapsed_ns;
-        arrived = now_arrived;
-        if (run->expected && arrived &&
-            (arrived >= run->expected || run->base.elapsed_ns - arrived_at_ns > settle_ns))
-            return false;
         if (cli_listening_interval_is_due(&run->base))
             show_interval(run);
         if (pks_receiver_wait(run->receiver, wait_ns))
-            break;
+            return false;
+        uint64_t before = arrived;
+        arrived = pks_receiver_arrived(run->receiver);
+        silence_ns = arrived == before ? silence_ns + wait_ns : 0;
+        if (run->expected && arrived && (arrived >= run->expected || silence_ns >= settle_ns))
+            return true;
     }
-    return pks_receiver_arrived(run->receiver) != arrived ||
-           (arrived && run->base.elapsed_ns - arrived_at_ns < FLOWING_NS);
+    return !pks_receiver_arrived(run->receiver) && !cli_stop_requested();
 }
 
 static uint64_t accounted_for(const pks_rx_results *results)
@@ -126,7 +118,7 @@ static void add_loss_at_the_end(pks_rx_results *results, uint64_t expected)
 }
 
 /* It leaves `reasons` empty unless the link failed or the result is inconclusive. */
-static cli_exit judge(const pks_rx_results *results, uint64_t expected, GPtrArray *reasons)
+static pks_verdict judge(const pks_rx_results *results, uint64_t expected, GPtrArray *reasons)
 {
     const pks_rx_counts *counts = &results->total.counts;
     if (counts->lost > results->tester_drops)
@@ -135,7 +127,7 @@ static cli_exit judge(const pks_rx_results *results, uint64_t expected, GPtrArra
     if (counts->corrupted)
         pks_warn(reasons, "frames corrupted: %s", pks_format_count(counts->corrupted).text);
     if (reasons->len)
-        return CLI_EXIT_LINK_FAILED;
+        return PKS_FAIL;
 
     if (counts->lost || (results->tester_drops && !expected))
         pks_warn(
@@ -143,31 +135,31 @@ static cli_exit judge(const pks_rx_results *results, uint64_t expected, GPtrArra
             "this host dropped frames itself (%s), so the link is not judged; try more --threads, or an xdp: "
             "or dpdk: port",
             pks_format_count(results->tester_drops).text);
-    if (accounted_for(results) < expected)
+    if (counts->partial)
         pks_warn(reasons,
-                 "it was ended while frames were still coming, after %s of %s; let it run for longer",
+                 "%s frames came as IP fragments or cut short, and the rest of each may be lost; check the "
+                 "path's MTU, or use pktsmith test, which knows how they were sent",
+                 pks_format_count(counts->partial).text);
+    if (accounted_for(results) < expected)
+        pks_warn(reasons, "it was ended while frames could still come, after %s of %s; let it run for longer",
                  pks_format_count(accounted_for(results)).text, pks_format_count(expected).text);
-    return reasons->len ? CLI_EXIT_INCONCLUSIVE : CLI_EXIT_OK;
+    return reasons->len ? PKS_INCONCLUSIVE : PKS_PASS;
 }
 
 static cli_exit give_verdict(recv_run *run, const pks_rx_results *results)
 {
     g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
-    cli_exit status = judge(results, run->expected, reasons);
-    if (status == CLI_EXIT_OK && !run->expected) {
+    pks_verdict verdict = judge(results, run->expected, reasons);
+    if (verdict == PKS_PASS && !run->expected) {
         cli_say("No verdict: without --expect N, frames lost at the end of a run cannot be seen\n");
-        return status;
+        return CLI_EXIT_OK;
     }
-
-    const char *verdict = status == CLI_EXIT_OK            ? "pass"
-                          : status == CLI_EXIT_LINK_FAILED ? "fail"
-                                                           : "inconclusive";
-    json_object_set_new(run->base.report, "verdict", json_string(verdict));
+    json_object_set_new(run->base.report, "verdict", json_string(pks_verdict_name(verdict)));
     json_object_set_new(run->base.report, "reasons", pks_json_texts(reasons));
-    cli_say("Verdict: %s\n", verdict);
+    cli_say("Verdict: %s\n", pks_verdict_name(verdict));
     for (guint i = 0; i < reasons->len; i++)
         cli_say("  %s\n", (const char *)reasons->pdata[i]);
-    return status;
+    return cli_exit_of_verdict(verdict);
 }
 
 static void add_warnings(recv_run *run, const pks_rx_results *results)
@@ -189,9 +181,9 @@ static cli_exit run_recv(const pks_plan *plan, const char *const *words)
         return cli_fail(error);
     cli_listening_begin(&run.base, "Receiving");
 
-    bool was_cut_short = receive(&run);
+    bool has_waited = receive(&run);
     pks_rx_results *results = pks_receiver_finish(run.receiver, NULL, &error);
-    if (!was_cut_short && !error)
+    if (has_waited && !error)
         add_loss_at_the_end(results, run.expected);
     json_decref(close_interval(&run, results));
 

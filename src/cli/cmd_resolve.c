@@ -65,11 +65,11 @@ static cli_exit run_resolve(const pks_plan *plan, const char *const *words)
     if (!resolve(plan, words, mac, &error))
         return cli_fail(error);
 
-    g_autofree char *text = pks_mac_to_text(mac);
+    pks_text text = pks_format_mac(mac);
     json_auto_t *report =
         json_pack("{si so ss ss}", "version", REPORT_VERSION, "port",
-                  pks_json_text(pks_plan_text(plan, "interface")), "address", words[0], "mac", text);
-    cli_say("%s\n", text);
+                  pks_json_text(pks_plan_text(plan, "interface")), "address", words[0], "mac", text.text);
+    cli_say("%s\n", text.text);
     cli_emit_report(report);
     return CLI_EXIT_OK;
 }

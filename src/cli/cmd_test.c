@@ -6,6 +6,7 @@ static bool test(pks_rig *rig, cli_test_outcome *outcome, GError **error)
     g_autoptr(pks_trial) trial = pks_link_test_run(rig, error);
     if (!trial)
         return false;
+    outcome->verdict = pks_verdict_of(trial->findings);
     outcome->report = pks_link_test_json(rig, trial);
     outcome->text = pks_trial_text(trial);
     outcome->failure = g_steal_pointer(&trial->failure);

@@ -95,7 +95,7 @@ def test_an_outage_is_not_put_down_to_its_flows(switch):
 
 
 def test_too_many_flows_to_tell_apart_is_said_when_frames_are_lost(switch):
-    words = [*PORTS, *THOUSAND, "ip.src=198.18.0.0/16"]
+    words = [*PORTS, *THOUSAND, "ip.src=198.18.0.0/15"]
     assert "flows" not in " ".join(judged(switch, *words)["warnings"])
     switch.sh(fault("ip saddr 198.18.0.7 drop"))
     assert "loss is not given by ip.src" in " ".join(judged(switch, *words, verdict="fail")["warnings"])

@@ -5,6 +5,7 @@ import json
 import signal
 
 import pytest
+from links import Namespace, wire
 from receiving import PORT_KINDS, Listener, add_wire, counts, port_name, send
 from support import pktsmith, read_pcap, require_tool, tshark, write_pcap
 
@@ -135,6 +136,30 @@ def test_its_own_drops_do_not_fail_the_link(lab):
     report = receiver.report(status=3)
     assert report["verdict"] == "inconclusive"
     assert report["rx"]["tester_drops"] == report["rx"]["lost"] == 20000 - report["rx"]["frames"] > 0
+
+
+@pytest.mark.parametrize("count", [0, 5])
+def test_frames_that_it_did_not_wait_for_are_not_lost(lab, count):
+    receiver = Listener(lab, "recv", "-i", "rx0", "--expect", 10, "--settle", "60s")
+    if count:
+        send(lab, "eth/ip/udp", "sign=yes", f"count={count}")
+        seen_s = receiver.wait_for("rx", "frames", count).lines[-1]["elapsed_s"]
+        while receiver.next_line()["elapsed_s"] < seen_s + 0.3:
+            pass
+    report = receiver.stop(status=3)
+    assert (report["rx"]["frames"], report["rx"]["lost"]) == (count, 0)
+
+
+def test_a_last_fragment_alone_does_not_pass(lab):
+    lab.sh(wire("far0", "far1"))
+    Namespace(lab, "rx0", "far0").sh("""
+        echo 1 > /proc/sys/net/ipv4/ip_forward; ip link set far0 mtu 2000
+        ip address add 198.18.0.1/24 dev rx0; ip address add 198.19.0.1/24 dev far0""")
+    lab.sh("ip link set far1 mtu 1500")  # too small for the first fragments
+    receiver = Listener(lab, "recv", "-i", "far1", "--rx-address", "198.19.0.9", "--expect", 5, "--settle", "20s")
+    stream = ["eth/ip/udp", "ip.src=198.18.0.2", "ip.dst=198.19.0.9", "size=2100", "sign=yes", "count=5"]
+    send(lab, "--gateway", "198.18.0.1", *stream)
+    assert "5 frames came as IP fragments" in receiver.report(status=3)["reasons"][0]
 
 
 def test_nothing_coming(lab):

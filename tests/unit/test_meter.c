@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "measure/flows.h"
 #include "measure/signature.h"
 #include "measure/transfer.h"
 #include "report/rx.h"
@@ -361,7 +362,7 @@ static void test_a_far_ends_nonsense_is_refused(void)
         "[]",
         "{\"workers\": 65, \"elapsed_ns\": 0, \"frames\": [], \"failed\": []}",
         "{\"workers\": 2, \"elapsed_ns\": 0, \"frames\": [1], \"failed\": [0]}",
-        ("{\"any_run\": false, \"run_id\": 1, \"shares_clock\": true, \"streams\": [[4097, false, false, "
+        ("{\"any_run\": false, \"run_id\": 1, \"shares_clock\": true, \"streams\": [[65537, false, false, "
          "false]]}"),
         "{\"total\": [1], \"streams\": [[[], []]], \"port\": [0, 0, 0, 0], \"clock\": null}",
     };
@@ -387,12 +388,12 @@ static void test_setup_follows_the_streams(void)
 {
     g_autoptr(pks_plan) plan = pks_plan_new();
     g_autoptr(pks_program) program =
-        compile(plan, "sign=yes eth/ip/udp ip.src=198.18.0.0/20 "
-                      "eth/ip/udp ip.src=198.18.0.0/16 udp.checksum=0x1234 "
-                      "eth/ip/udp ip.src=198.18.0.0/16 udp.srcport=1..6 udp.dstport=1..4 ip.id=1..1001 "
+        compile(plan, "sign=yes eth/ip/udp ip.src=198.18.0.0/16 "
+                      "eth/ip/udp ip.src=198.18.0.0/15 udp.checksum=0x1234 "
+                      "eth/ip/udp ip.src=198.18.0.0/15 udp.srcport=1..6 udp.dstport=1..4 ip.id=1..10001 "
                       "eth/ip/udp ip.proto=17,6");
     g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(program);
-    const pks_rx_stream_setup expected[] = {{.flow_count = 4096},
+    const pks_rx_stream_setup expected[] = {{.flow_count = 65536},
                                             {.has_wrong_sums = true},
                                             {.flow_count = 12},
                                             {.flow_count = 2, .has_wrong_sums = true}};
@@ -474,6 +475,29 @@ static void test_one_bad_path_is_named_by_its_addresses(void)
     g_assert_true(json_equal(json_object_get(stream, "lossy_flows"), expected));
 }
 
+static void test_a_quarter_of_65536_flows_makes_a_short_report(void)
+{
+    g_autoptr(pks_plan) plan = pks_plan_new();
+    g_autoptr(pks_program) program = compile(plan, "eth/ip/udp sign=yes ip.src=198.18.0.0/16");
+    g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(program);
+    setup->run_id = RUN_ID;
+    g_autoptr(pks_meter) meter = pks_meter_new(setup, 1, 0);
+    const uint64_t frames = 3 * 65536;
+    for (uint64_t number = 0; number < frames; number++)
+        if (number % 4 != 1)
+            feed_one(meter, 0, number, 0);
+    g_autoptr(pks_rx_results) results = finish_after(meter, frames);
+    g_autofree char *text = pks_rx_report_flows(results, program, 0);
+    g_assert_true(g_pattern_match_simple(
+        "only 16,384 of 65,536 flows lost frames: ip.src=198.18.0.1, *0.29 and 16,376 more", text));
+
+    json_auto_t *report = json_object();
+    pks_rx_report_add_json(report, results, program);
+    json_t *stream = json_array_get(json_object_get(report, "streams"), 0);
+    g_assert_cmpint(json_integer_value(json_object_get(stream, "lossy_flow_count")), ==, 16384);
+    g_assert_cmpuint(json_array_size(json_object_get(stream, "lossy_flows")), ==, 4096);
+}
+
 static void test_a_long_table_keeps_the_streams_with_faults(void)
 {
     g_autoptr(pks_rx_results) results = pks_rx_results_new(100);
@@ -507,6 +531,7 @@ int main(int argc, char **argv)
     g_test_add_func("/meter/promised-sum", test_which_streams_promise_a_checksum);
     g_test_add_func("/meter/tags", test_tags_may_change_but_a_type_behind_one_may_not);
     g_test_add_func("/flows/setup", test_setup_follows_the_streams);
+    g_test_add_func("/flows/a-quarter-of-65536", test_a_quarter_of_65536_flows_makes_a_short_report);
     g_test_add_func("/flows/one-bad-path", test_one_bad_path_is_named_by_its_addresses);
     g_test_add_func("/report/long-table", test_a_long_table_keeps_the_streams_with_faults);
     g_test_add_func("/transfer/nonsense", test_a_far_ends_nonsense_is_refused);

@@ -1,7 +1,5 @@
 #include "accept/load.h"
 
-#include <net/ethernet.h>
-
 #include "plan/paths.h"
 
 #define ROTATING_PORTS "49152..49279"
@@ -136,10 +134,8 @@ static field_view view_field(const pks_program *program, uint32_t stream, const 
 
 static void set_mac(pks_stream *stream, const char *key, const uint8_t *mac)
 {
-    g_autofree char *text =
-        mac ? pks_field_format(pks_field_find(key), pks_bits_get(mac, (pks_place){0, 8 * ETHER_ADDR_LEN}))
-            : NULL;
-    pks_entries_set(stream->settings, key, text);
+    pks_text text = mac ? pks_format_mac(mac) : (pks_text){0};
+    pks_entries_set(stream->settings, key, mac ? text.text : NULL);
 }
 
 static char *address_of_family(const char *addresses, bool is_ipv6)

@@ -26,15 +26,7 @@ void pks_delays_add(pks_delays *sum, const pks_delays *part)
 
 void pks_rx_totals_add(pks_rx_results *sum, const pks_rx_results *part)
 {
-    pks_rx_counts *counts = &sum->total.counts;
-    const pks_rx_counts *more = &part->total.counts;
-    *counts = (pks_rx_counts){counts->frames + more->frames,
-                              counts->bytes + more->bytes,
-                              counts->lost + more->lost,
-                              counts->reordered + more->reordered,
-                              counts->duplicated + more->duplicated,
-                              counts->corrupted + more->corrupted,
-                              counts->unchecked + more->unchecked};
+    pks_rx_counts_add(&sum->total.counts, &part->total.counts);
     pks_delays_add(&sum->total.latency, &part->total.latency);
     pks_delays_add(&sum->total.jitter, &part->total.jitter);
     sum->total.longest_outage_ns = MAX(sum->total.longest_outage_ns, part->total.longest_outage_ns);

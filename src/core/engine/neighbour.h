@@ -26,8 +26,6 @@ bool pks_address_parse(const char *text, pks_address *address, GError **error);
 /* For the `check` of the options gateway and rx-address: one address, or several with commas between. */
 bool pks_addresses_check(const char *text, GError **error);
 
-char *pks_mac_to_text(const uint8_t mac[6]);
-
 /* The tags of a frame, such as pks_program_stream_frame gives. */
 pks_vlans pks_vlans_of_frame(const uint8_t *frame, uint32_t size);
 

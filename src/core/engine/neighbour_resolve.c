@@ -162,14 +162,9 @@ static const char *resolve_for_frame(pks_port *port, const pks_frame *frame, con
         uint8_t mac[MAC_BYTES];
         if (!pks_neighbour_resolve(port, &hop.vlans, &source, &hop.gateway, GATEWAY_TIMEOUT_NS, mac, error))
             return NULL;
-        g_hash_table_insert(known, g_bytes_ref(key), pks_mac_to_text(mac));
+        g_hash_table_insert(known, g_bytes_ref(key), g_strdup(pks_format_mac(mac).text));
     }
     return g_hash_table_lookup(known, key);
-}
-
-char *pks_mac_to_text(const uint8_t mac[6])
-{
-    return pks_field_format(pks_field_find("eth.dst"), pks_bits_get(mac, (pks_place){0, 8 * MAC_BYTES}));
 }
 
 static bool gives_destination(const pks_stream_spec *spec)

@@ -14,6 +14,8 @@
 enum {
     CPUS_PER_THREAD = 4, /* the rest are for the kernel's interrupts, and for a sender */
     MAX_UNASKED_THREADS = 4,
+    TWO_TAGS_BYTES = 8,
+    JUMBO_MTU = 9000,
 };
 
 struct pks_receiver {
@@ -36,6 +38,12 @@ uint32_t pks_receiver_threads(const pks_port_info *port, uint32_t given, const c
     if (port->link.speed_is_nominal || port->link.speed_bps < SEVERAL_THREADS_BPS)
         return 1;
     return CLAMP(cpu_count / CPUS_PER_THREAD, 1, MIN(MAX_UNASKED_THREADS, port->useful_tx_queues));
+}
+
+uint32_t pks_largest_arrival_bytes(const pks_port_info *port)
+{
+    uint32_t mtu = port->link.mtu ? port->link.mtu : JUMBO_MTU;
+    return MIN(mtu + PKS_ETH_HEADER_BYTES + (port->link.is_kernel ? TWO_TAGS_BYTES : 0), PKS_MAX_FRAME_BYTES);
 }
 
 void pks_receiver_add_port_needs(pks_port_needs *needs, uint32_t threads)

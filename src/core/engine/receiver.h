@@ -12,6 +12,9 @@ typedef struct pks_receiver pks_receiver;
  * host. */
 uint32_t pks_receiver_threads(const pks_port_info *port, uint32_t given, const char *cpus);
 
+/* The largest frame that may come in on a port. */
+uint32_t pks_largest_arrival_bytes(const pks_port_info *port);
+
 /* Adds to `needs` what receiving takes. 0 threads is 1. */
 void pks_receiver_add_port_needs(pks_port_needs *needs, uint32_t threads);
 

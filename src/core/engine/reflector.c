@@ -5,16 +5,12 @@
 #include "base/clock.h"
 #include "engine/neighbour_frames.h"
 #include "engine/neighbour_outlet.h"
+#include "engine/receiver.h"
 #include "engine/receiver_pool.h"
 #include "engine/reflector_turn.h"
 #include "measure/inspect.h"
 
 #define BACKLOG_TIMEOUT_NS (250 * PKS_NS_PER_MS)
-
-enum {
-    TWO_TAGS_BYTES = 8,
-    JUMBO_MTU = 9000,
-};
 
 struct pks_reflector {
     pks_port *port;
@@ -33,12 +29,6 @@ typedef struct {
     const pks_reflector *reflector;
     const pks_rx_frame *frames[PKS_BATCH_FRAMES];
 } turning_batch;
-
-uint32_t pks_largest_arrival_bytes(const pks_port_info *port)
-{
-    uint32_t mtu = port->link.mtu ? port->link.mtu : JUMBO_MTU;
-    return MIN(mtu + PKS_ETH_HEADER_BYTES + (port->link.is_kernel ? TWO_TAGS_BYTES : 0), PKS_MAX_FRAME_BYTES);
-}
 
 pks_port_needs pks_reflector_port_needs(const pks_port_info *port, uint32_t threads)
 {

@@ -18,9 +18,6 @@ typedef struct {
     uint64_t tester_drops;  /* lost in this host, coming in or going out */
 } pks_reflector_counts;
 
-/* The largest frame that may come in on a port. */
-uint32_t pks_largest_arrival_bytes(const pks_port_info *port);
-
 pks_port_needs pks_reflector_port_needs(const pks_port_info *port, uint32_t threads);
 
 /* The port was started with those needs, and outlives the reflector. */

@@ -1,11 +1,22 @@
 #include "measure/flows.h"
 
-static uint32_t common_multiple(uint32_t a, uint32_t b)
+#include <math.h>
+
+#define CONCENTRATED_SHARE 0.8
+
+enum {
+    LEAST_FLOW_LIMIT = 4096
+};
+
+static uint64_t common_multiple(uint64_t a, uint64_t b)
 {
-    uint32_t multiple = a;
-    while (multiple % b)
-        multiple += a;
-    return multiple;
+    uint64_t divisor = a;
+    for (uint64_t rest = b; rest;) {
+        uint64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return a / divisor * b;
 }
 
 /* 0 if the field is fixed, or has too many values to tell flows apart by. */
@@ -15,23 +26,34 @@ static uint32_t cycle_of(const pks_field_spec *field)
     return last_index > 0 && last_index < PKS_MAX_FLOWS ? (uint32_t)last_index + 1 : 0;
 }
 
-uint32_t pks_flow_count(const pks_stream_spec *spec)
+static bool is_of_flows(const pks_field_spec *field, uint32_t flow_count)
 {
-    uint32_t flows = 1;
-    for (guint i = 0; i < spec->fields->len; i++) {
-        uint32_t cycle = cycle_of(&g_array_index(spec->fields, pks_field_spec, i));
-        if (cycle && common_multiple(flows, cycle) <= PKS_MAX_FLOWS)
-            flows = common_multiple(flows, cycle);
-    }
-    return flows > 1 ? flows : 0;
+    return flow_count && cycle_of(field) && flow_count % cycle_of(field) == 0;
 }
 
-const char *pks_flow_field_left_out(const pks_stream_spec *spec)
+uint32_t pks_flow_limit(const pks_program *program)
 {
-    uint32_t flows = MAX(pks_flow_count(spec), 1);
-    for (guint i = 0; i < spec->fields->len; i++) {
-        const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
-        if (field->values.last_index > 0 && (cycle_of(field) == 0 || flows % cycle_of(field)))
+    return CLAMP(PKS_MAX_RUN_FLOWS / pks_program_stream_count(program), LEAST_FLOW_LIMIT, PKS_MAX_FLOWS);
+}
+
+uint32_t pks_flow_count(const pks_program *program, uint32_t stream)
+{
+    const GArray *fields = pks_program_stream_spec(program, stream)->fields;
+    uint64_t flows = 1;
+    for (guint i = 0; i < fields->len; i++) {
+        uint64_t joint = common_multiple(flows, MAX(cycle_of(&g_array_index(fields, pks_field_spec, i)), 1));
+        flows = joint <= pks_flow_limit(program) ? joint : flows;
+    }
+    return flows > 1 ? (uint32_t)flows : 0;
+}
+
+const char *pks_flow_field_left_out(const pks_program *program, uint32_t stream)
+{
+    const GArray *fields = pks_program_stream_spec(program, stream)->fields;
+    uint32_t flows = pks_flow_count(program, stream);
+    for (guint i = 0; i < fields->len; i++) {
+        const pks_field_spec *field = &g_array_index(fields, pks_field_spec, i);
+        if (field->values.last_index > 0 && !is_of_flows(field, flows))
             return field->key;
     }
     return NULL;
@@ -39,12 +61,12 @@ const char *pks_flow_field_left_out(const pks_stream_spec *spec)
 
 char *pks_flow_name(const pks_program *program, uint32_t stream, uint32_t flow)
 {
-    const pks_stream_spec *spec = pks_program_stream_spec(program, stream);
-    uint32_t flows = pks_flow_count(spec);
+    const GArray *fields = pks_program_stream_spec(program, stream)->fields;
+    uint32_t flows = pks_flow_count(program, stream);
     GString *name = g_string_new(NULL);
-    for (guint i = 0; i < spec->fields->len; i++) {
-        const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
-        if (cycle_of(field) == 0 || flows % cycle_of(field))
+    for (guint i = 0; i < fields->len; i++) {
+        const pks_field_spec *field = &g_array_index(fields, pks_field_spec, i);
+        if (!is_of_flows(field, flows))
             continue;
         pks_u128 value = pks_program_field_value(program, stream, i, flow);
         bool has_format = field->ref.field && field->ref.field->kind != PKS_KIND_BYTES;
@@ -53,6 +75,20 @@ char *pks_flow_name(const pks_program *program, uint32_t stream, uint32_t flow)
         g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", field->key, text);
     }
     return g_string_free(name, false);
+}
+
+pks_flow_loss pks_flow_loss_of(const pks_rx_stream *result)
+{
+    pks_flow_loss loss = {0};
+    double lost = 0;
+    for (uint32_t flow = 0; flow < result->flow_count; flow++) {
+        loss.used += result->flows[flow].sent > 0;
+        loss.lossy += result->flows[flow].lost > 0;
+        lost += (double)result->flows[flow].lost;
+    }
+    loss.is_concentrated =
+        loss.used && loss.lossy < CONCENTRATED_SHARE * loss.used * (1 - pow(1 - 1.0 / loss.used, lost));
+    return loss;
 }
 
 uint32_t pks_flow_walk_at(const pks_flow_walk *walk, uint64_t sequence)
@@ -65,9 +101,10 @@ uint32_t pks_flow_walk_at(const pks_flow_walk *walk, uint64_t sequence)
 void pks_flow_walk_add(const pks_flow_walk *walk, uint64_t first, uint64_t count, uint64_t *by_flow)
 {
     uint64_t rounds = count / walk->flow_count, extra = count % walk->flow_count;
-    uint32_t flow = pks_flow_walk_at(walk, first);
+    uint32_t flow = pks_flow_walk_at(walk, first), stride = walk->workers % walk->flow_count;
     for (uint64_t step = 0; step < MIN(count, walk->flow_count); step++) {
         by_flow[flow] += rounds + (step < extra);
-        flow = (flow + walk->workers) % walk->flow_count;
+        flow += stride;
+        flow -= flow >= walk->flow_count ? walk->flow_count : 0;
     }
 }

@@ -170,13 +170,14 @@ static G_GNUC_NO_INLINE pks_frame_health dissect_and_check(const uint8_t *frame,
                                                            uint32_t signature_offset, pks_sum_recipe *recipe)
 {
     pks_layout layout;
-    pks_dissect(frame, size, &layout);
+    size_t fragmented, first_partial = pks_dissect_layers(frame, size, &layout, &fragmented);
+    pks_layout_derive(&layout, frame, first_partial, false);
     judging_sums sums = choose_sums(&layout, signature_offset);
     if ((sums.header && !pks_sum_is_right(sums.header, frame)) ||
         (sums.payload && !pks_sum_is_right(sums.payload, frame)))
         return PKS_FRAME_CORRUPTED;
     if (!sums.payload)
-        return PKS_FRAME_UNCHECKED;
+        return first_partial == PKS_ALL_WHOLE ? PKS_FRAME_UNCHECKED : PKS_FRAME_PARTIAL;
     *recipe = recipe_of(frame, sums);
     return PKS_FRAME_INTACT;
 }

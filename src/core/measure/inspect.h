@@ -8,6 +8,7 @@
 typedef enum {
     PKS_FRAME_INTACT,
     PKS_FRAME_UNCHECKED, /* no checksum covers its payload */
+    PKS_FRAME_PARTIAL,   /* nor can one, as it is part of a packet: see pks_frame_is_partial */
     PKS_FRAME_CORRUPTED,
 } pks_frame_health;
 

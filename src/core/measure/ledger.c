@@ -269,11 +269,11 @@ static uint64_t longest_outage_ns(const stream_book *book, uint32_t workers, con
 static void settle_flows(const pks_ledger *ledger, uint32_t stream, const uint64_t *frames,
                          pks_rx_stream *result)
 {
-    uint64_t sent_by_flow[PKS_MAX_FLOWS] = {0};
+    result->flow_count = ledger->setup->streams[stream].flow_count;
+    g_autofree uint64_t *sent_by_flow = g_new0(uint64_t, result->flow_count);
     for (uint32_t worker = 0; worker < ledger->workers; worker++) {
         pks_flow_walk walk = flow_walk(ledger, (lane_id){stream, worker});
         pks_flow_walk_add(&walk, 0, frames[worker], sent_by_flow);
-        result->flow_count = walk.flow_count;
     }
     result->flows = g_new(pks_flow_counts, result->flow_count);
     for (uint32_t flow = 0; flow < result->flow_count; flow++)

@@ -94,12 +94,12 @@ static inline pks_frame_health health_of(const pks_rx_setup *setup, meter_queue 
     pks_frame_health health =
         pks_frame_check(frame->bytes, frame->size, place.offset, &queue->recipes[stream]);
 
-    if (G_LIKELY(health != PKS_FRAME_UNCHECKED) || stream >= setup->stream_count)
+    if (G_LIKELY(health == PKS_FRAME_INTACT) || stream >= setup->stream_count)
         return health;
 
     /* Damage can hide the checksum, and a last fragment has the signature too. */
     const pks_rx_stream_setup *sent = &setup->streams[stream];
-    if (sent->has_payload_sum || (sent->is_sent_whole && pks_frame_is_partial(frame->bytes, frame->size)))
+    if (sent->has_payload_sum || (sent->is_sent_whole && health == PKS_FRAME_PARTIAL))
         return PKS_FRAME_CORRUPTED;
     return health;
 }

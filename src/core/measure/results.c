@@ -3,10 +3,6 @@
 #include "measure/flows.h"
 #include "measure/inspect.h"
 
-enum {
-    MAX_FLOWS_IN_A_RUN = 1 << 18
-};
-
 /* A fixed value in a template is left out: its first frame shows what that does. */
 static bool overrides_structure(const pks_stream_spec *spec, bool is_template)
 {
@@ -78,15 +74,16 @@ pks_rx_setup *pks_rx_setup_new(const pks_program *program)
     pks_rx_setup *setup = g_new0(pks_rx_setup, 1);
     setup->stream_count = program ? pks_program_stream_count(program) : 0;
     setup->streams = g_new0(pks_rx_stream_setup, setup->stream_count);
-    uint32_t flows_left = MAX_FLOWS_IN_A_RUN;
+    uint32_t flows_left = PKS_MAX_RUN_FLOWS;
     for (uint32_t stream = 0; stream < setup->stream_count; stream++) {
         const pks_stream_spec *spec = pks_program_stream_spec(program, stream);
-        uint32_t flows = pks_flow_count(spec);
+        const pks_frame *frame = pks_program_stream_frame(program, stream);
+        uint32_t flows = pks_flow_count(program, stream);
         setup->streams[stream] = (pks_rx_stream_setup){
             .flow_count = flows <= flows_left ? flows : 0,
-            .has_wrong_sums = may_send_wrong_sums(spec, pks_program_stream_frame(program, stream)),
-            .is_sent_whole = !may_send_partial_frames(spec, pks_program_stream_frame(program, stream)),
-            .has_payload_sum = always_sends_payload_sum(spec, pks_program_stream_frame(program, stream)),
+            .has_wrong_sums = may_send_wrong_sums(spec, frame),
+            .is_sent_whole = !may_send_partial_frames(spec, frame),
+            .has_payload_sum = always_sends_payload_sum(spec, frame),
         };
         flows_left -= setup->streams[stream].flow_count;
     }
@@ -98,6 +95,18 @@ void pks_rx_setup_free(pks_rx_setup *setup)
     if (setup)
         g_free(setup->streams);
     g_free(setup);
+}
+
+void pks_rx_counts_add(pks_rx_counts *sum, const pks_rx_counts *part)
+{
+    sum->frames += part->frames;
+    sum->bytes += part->bytes;
+    sum->lost += part->lost;
+    sum->reordered += part->reordered;
+    sum->duplicated += part->duplicated;
+    sum->corrupted += part->corrupted;
+    sum->unchecked += part->unchecked;
+    sum->partial += part->partial;
 }
 
 pks_sent *pks_sent_new(uint32_t stream_count, uint32_t workers)

@@ -4,7 +4,8 @@
 #include "traffic/program.h"
 
 enum {
-    PKS_MAX_FLOWS = 4096
+    PKS_MAX_FLOWS = 65536, /* in a stream; see pks_flow_limit */
+    PKS_MAX_RUN_FLOWS = 1 << 18,
 };
 
 typedef struct {
@@ -36,7 +37,10 @@ typedef struct {
     uint64_t lost;          /* any tester_drops of test frames are among these */
     uint64_t reordered, duplicated, corrupted;
     uint64_t unchecked; /* among `frames`: no checksum covers the payload, so damage to it is not seen */
+    uint64_t partial;   /* among those: IP fragments, and frames shorter than a header says */
 } pks_rx_counts;
+
+void pks_rx_counts_add(pks_rx_counts *sum, const pks_rx_counts *part);
 
 /* Nanoseconds. Percentiles are within 1.6% (8% past 256 streams). All is 0 with no samples. */
 typedef struct {
@@ -83,6 +87,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_sent, pks_sent_free)
 pks_rx_results *pks_rx_results_new(uint32_t stream_count); /* zeroed */
 void pks_rx_results_free(pks_rx_results *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_rx_results, pks_rx_results_free)
-
-/* The values that make a flow: "ip.src=198.18.0.7 udp.srcport=1031". */
-char *pks_flow_name(const pks_program *program, uint32_t stream, uint32_t flow);

@@ -19,12 +19,7 @@ void pks_tally_free(pks_tally *tally)
 
 void pks_tally_merge(pks_tally *into, const pks_tally *from)
 {
-    into->counts.frames += from->counts.frames;
-    into->counts.bytes += from->counts.bytes;
-    into->counts.reordered += from->counts.reordered;
-    into->counts.duplicated += from->counts.duplicated;
-    into->counts.corrupted += from->counts.corrupted;
-    into->counts.unchecked += from->counts.unchecked;
+    pks_rx_counts_add(&into->counts, &from->counts);
     if (from->first_frame_ns && (into->first_frame_ns == 0 || from->first_frame_ns < into->first_frame_ns))
         into->first_frame_ns = from->first_frame_ns;
     into->last_frame_ns = MAX(into->last_frame_ns, from->last_frame_ns);

@@ -50,7 +50,10 @@ static inline void pks_tally_add(pks_tally *tally, const pks_sighting *sighting,
     }
     tally->counts.frames++;
     tally->counts.bytes += sighting->size;
-    tally->counts.unchecked += sighting->health == PKS_FRAME_UNCHECKED;
+    if (G_UNLIKELY(sighting->health != PKS_FRAME_INTACT)) {
+        tally->counts.unchecked++;
+        tally->counts.partial += sighting->health == PKS_FRAME_PARTIAL;
+    }
 
     if (shares_clock)
         pks_histogram_add(&tally->latency, sighting->delay_ticks);

@@ -196,12 +196,14 @@ static void add_lossy_flows(pks_html *page, const json_t *streams)
     for (size_t i = 0, tables = 0; i < json_array_size(streams) && tables < MAX_FLOW_TABLES; i++) {
         const json_t *stream = json_array_get(streams, i), *flows = json_object_get(stream, "lossy_flows");
         uint64_t flow_count = pks_json_get_count(stream, "flows");
-        if (json_array_size(flows) == 0 || json_array_size(flows) == flow_count)
+        /* A report may have the list without its count. */
+        uint64_t lossy = MAX(pks_json_get_count(stream, "lossy_flow_count"), json_array_size(flows));
+        if (lossy == 0 || lossy == flow_count)
             continue;
         g_autofree char *title =
-            g_strdup_printf("Stream %s, %s: %zu of %" G_GUINT64_FORMAT " flows lost frames",
-                            pks_json_get_text(stream, "name"), pks_json_get_text(stream, "direction"),
-                            json_array_size(flows), flow_count);
+            g_strdup_printf("Stream %s, %s: %s of %s flows lost frames", pks_json_get_text(stream, "name"),
+                            pks_json_get_text(stream, "direction"), pks_format_count(lossy).text,
+                            pks_format_count(flow_count).text);
         pks_html_subheading(page, title);
         add_table(page, flow_columns, flows, MAX_FLOW_ROWS);
         tables++;

@@ -3,6 +3,7 @@
 #include "accept/sums.h"
 #include "base/clock.h"
 #include "config.h"
+#include "measure/flows.h"
 #include "plan/options.h"
 #include "report/csv.h"
 #include "report/rx.h"
@@ -17,16 +18,14 @@ static json_t *port_json(const char *role, const pks_end *end, json_t *findings)
 {
     const pks_end_facts *facts = pks_end_get_facts(end);
     const pks_port_info *info = &facts->info;
-    g_autofree char *mac =
-        info->link.has_mac
-            ? pks_field_format(pks_field_find("eth.src"), pks_bits_get(info->link.mac, (pks_place){0, 48}))
-            : NULL;
+    pks_text mac = pks_format_mac(info->link.mac);
     return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:O*}", "role", role, "name",
                      pks_json_text(facts->name), "host", pks_json_text(facts->host), "kernel",
                      pks_json_text(facts->kernel), "driver", pks_json_text(info->driver), "backend",
                      pks_json_text(info->backend), "mode", pks_json_text(info->mode), "speed_bps",
-                     known(info->link.speed_bps), "mtu", known(info->link.mtu), "mac", pks_json_text(mac),
-                     "sending_threads", (json_int_t)facts->threads, "findings", findings);
+                     known(info->link.speed_bps), "mtu", known(info->link.mtu), "mac",
+                     pks_json_text(info->link.has_mac ? mac.text : NULL), "sending_threads",
+                     (json_int_t)facts->threads, "findings", findings);
 }
 
 static json_t *time_limit_json(uint64_t time_ns)
@@ -202,9 +201,9 @@ static void explain_loss(const pks_rig *rig, const pks_trial *trial, json_t *rea
     unsigned explained = 0;
     for (const pks_leg *leg = trial->legs; leg < trial->legs + trial->leg_count; leg++) {
         for (uint32_t i = 0; i < leg->rx->stream_count && explained < MAX_STREAMS_EXPLAINED; i++) {
-            g_autofree char *flows = pks_rx_report_flows(leg->rx, leg->program, i);
-            if (!flows || !g_str_has_prefix(flows, "only"))
+            if (!pks_flow_loss_of(&leg->rx->streams[i]).is_concentrated)
                 continue;
+            g_autofree char *flows = pks_rx_report_flows(leg->rx, leg->program, i);
             bool is_named = trial->leg_count > 1;
             g_autofree char *reason =
                 g_strdup_printf("%s%sstream %s: %s", is_named ? leg->direction->name : "",
@@ -246,14 +245,6 @@ json_t *pks_link_test_json(const pks_rig *rig, const pks_trial *trial)
     json_t *report = pks_acceptance_json_new(rig, pks_verdict_of(trial->findings), trial->reasons, trial);
     json_object_set_new(report, "duration_s", pks_json_seconds(trial->legs[0].tx->elapsed_ns));
     return report;
-}
-
-void pks_json_set_delays(json_t *object, const char *key, const pks_delays *delays)
-{
-    json_auto_t *scratch = json_object();
-    pks_rx_report_add_json(scratch, &(pks_rx_results){.total.latency = *delays}, NULL);
-    if (delays->samples)
-        json_object_set(object, key, json_object_get(scratch, "latency_ns"));
 }
 
 bool pks_acceptance_check(const json_t *report, GError **error)

@@ -11,6 +11,3 @@ enum {
 /* The head of a document, with the counts of `trial`, or with NULL those of all trials. */
 json_t *pks_acceptance_json_new(const pks_rig *rig, pks_verdict verdict, const GPtrArray *reasons,
                                 const pks_trial *trial);
-
-/* Sets nothing where there are no samples. */
-void pks_json_set_delays(json_t *object, const char *key, const pks_delays *delays);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "report/rx.h"
+
 static json_t *percent_json(double part, double whole)
 {
     return json_real(whole > 0 ? round(1e11 * part / whole) / 1e9 : 0);

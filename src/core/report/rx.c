@@ -1,7 +1,12 @@
 #include "report/rx.h"
 
 #include "base/clock.h"
+#include "measure/flows.h"
 #include "report/json.h"
+
+enum {
+    MAX_LISTED_FLOWS = 4096
+};
 
 static void set_count(json_t *object, const char *key, uint64_t count)
 {
@@ -48,7 +53,7 @@ static json_t *counts_json(const pks_rx_counts *counts, double time_ns)
     return rx;
 }
 
-static void set_delays(json_t *object, const char *key, const pks_delays *delays)
+void pks_json_set_delays(json_t *object, const char *key, const pks_delays *delays)
 {
     if (delays->samples == 0)
         return;
@@ -66,8 +71,8 @@ static void set_results(json_t *object, const pks_rx_stream *stream)
     json_object_set_new(rx, "first_frame", pks_json_utc(stream->first_frame_ns));
     json_object_set_new(rx, "last_frame", pks_json_utc(stream->last_frame_ns));
     json_object_set_new(object, "rx", rx);
-    set_delays(object, "latency_ns", &stream->latency);
-    set_delays(object, "jitter_ns", &stream->jitter);
+    pks_json_set_delays(object, "latency_ns", &stream->latency);
+    pks_json_set_delays(object, "jitter_ns", &stream->jitter);
 }
 
 static void set_port_counts(json_t *rx, const pks_rx_results *before, const pks_rx_results *now)
@@ -83,7 +88,7 @@ static void set_flows(json_t *object, const pks_rx_stream *result, const pks_pro
     if (!program || result->flow_count == 0)
         return;
     json_t *flows = json_array();
-    for (uint32_t flow = 0; flow < result->flow_count; flow++) {
+    for (uint32_t flow = 0; flow < result->flow_count && json_array_size(flows) < MAX_LISTED_FLOWS; flow++) {
         if (result->flows[flow].lost == 0)
             continue;
         g_autofree char *name = pks_flow_name(program, stream, flow);
@@ -92,6 +97,7 @@ static void set_flows(json_t *object, const pks_rx_stream *result, const pks_pro
                                                pks_json_count(result->flows[flow].lost)));
     }
     set_count(object, "flows", result->flow_count);
+    set_count(object, "lossy_flow_count", pks_flow_loss_of(result).lossy);
     json_object_set_new(object, "lossy_flows", flows);
 }
 

@@ -9,7 +9,10 @@
  * "streams", which is made if it is not there; "lossy_flows" in each stream that has some; and "rx_clock". */
 void pks_rx_report_add_json(json_t *report, const pks_rx_results *results, const pks_program *program);
 
-/* The same for what came between two results, without delays. `before` may be NULL. */
+/* Sets nothing where there are no samples. */
+void pks_json_set_delays(json_t *object, const char *key, const pks_delays *delays);
+
+/* As pks_rx_report_add_json, for what came between two results, without delays. `before` may be NULL. */
 void pks_rx_report_add_interval(json_t *interval, const pks_rx_results *before, const pks_rx_results *now,
                                 const pks_program *program, uint64_t interval_ns);
 

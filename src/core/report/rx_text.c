@@ -1,11 +1,7 @@
 #include "report/rx.h"
 
-#include <math.h>
-
 #include "measure/flows.h"
 #include "report/tx_text.h"
-
-#define CONCENTRATED_SHARE 0.8
 
 enum {
     MAX_TABLE_STREAMS = 32,
@@ -121,37 +117,29 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
                                pks_format_count(results->stream_count - shown).text);
 }
 
-/* Whether clearly fewer flows lost frames than the same loss would have hit at random. */
-static bool is_concentrated(uint64_t lost, uint32_t lossy, uint32_t used)
-{
-    return lossy < CONCENTRATED_SHARE * used * (1 - pow(1 - 1.0 / used, (double)lost));
-}
-
 char *pks_rx_report_flows(const pks_rx_results *results, const pks_program *program, uint32_t stream)
 {
     const pks_rx_stream *result = &results->streams[stream];
-    g_autoptr(GString) names = g_string_new(NULL);
-    uint32_t used = 0, lossy = 0;
-    uint64_t lost = 0;
-    for (uint32_t flow = 0; program && flow < result->flow_count; flow++) {
-        used += result->flows[flow].sent > 0;
-        lost += result->flows[flow].lost;
-        if (result->flows[flow].lost == 0 || ++lossy > MAX_NAMED_FLOWS)
+    pks_flow_loss loss = pks_flow_loss_of(result);
+    pks_text lossy = pks_format_count(loss.lossy), used = pks_format_count(loss.used);
+    if (!program || loss.lossy == 0)
+        return NULL;
+    if (loss.lossy == loss.used)
+        return g_strdup_printf("all %s flows lost frames", used.text);
+    if (!loss.is_concentrated)
+        return g_strdup_printf("%s of %s flows lost frames, which could be chance", lossy.text, used.text);
+
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "only %s of %s flows lost frames", lossy.text, used.text);
+    for (uint32_t flow = 0, named = 0; named < MIN(loss.lossy, MAX_NAMED_FLOWS); flow++) {
+        if (result->flows[flow].lost == 0)
             continue;
         g_autofree char *name = pks_flow_name(program, stream, flow);
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
+        g_string_append_printf(text, "%s %s", named++ ? "," : ":", name);
     }
-    if (lossy == 0)
-        return NULL;
-    if (lossy == used)
-        return g_strdup_printf("all %s flows lost frames", pks_format_count(used).text);
-    if (lossy > MAX_NAMED_FLOWS)
-        g_string_append_printf(names, " and %s more", pks_format_count(lossy - MAX_NAMED_FLOWS).text);
-    if (!is_concentrated(lost, lossy, used))
-        return g_strdup_printf("%s of %s flows lost frames, which could be chance",
-                               pks_format_count(lossy).text, pks_format_count(used).text);
-    return g_strdup_printf("only %s of %s flows lost frames: %s", pks_format_count(lossy).text,
-                           pks_format_count(used).text, names->str);
+    if (loss.lossy > MAX_NAMED_FLOWS)
+        g_string_append_printf(text, " and %s more", pks_format_count(loss.lossy - MAX_NAMED_FLOWS).text);
+    return g_string_free(text, false);
 }
 
 static void append_flows(GString *text, const pks_rx_results *results, const pks_program *program)
@@ -182,13 +170,13 @@ void pks_rx_report_warn_of_flows(const pks_rx_results *results, const pks_progra
     for (uint32_t stream = 0; stream < results->stream_count; stream++) {
         const pks_stream_spec *spec = pks_program_stream_spec(program, stream);
         const pks_rx_counts *counts = &results->streams[stream].counts;
-        const char *key = pks_flow_field_left_out(spec);
+        const char *key = pks_flow_field_left_out(program, stream);
         if (key && counts->lost && counts->frames) {
             pks_warn(
                 warnings,
-                "stream %s: loss is not given by %s, which makes more than %d flows; to look for a bad path, "
-                "rotate fewer values, such as a /20 of addresses",
-                spec->name, key, PKS_MAX_FLOWS);
+                "stream %s: loss is not given by %s, which makes more than %s flows; to look for a bad path, "
+                "rotate fewer values",
+                spec->name, key, pks_format_count(pks_flow_limit(program)).text);
             return;
         }
     }
