@@ -130,10 +130,10 @@ def test_no_frame_is_early_or_held_back_and_a_long_gap_can_be_stopped(wire):
     assert all(time_ns - started_ns >= (seen - 1) * gap_ns for seen, time_ns in sightings if seen)
 
 
-# Batches hold 64 frames, net_af_packet's ring here 128, net_memif's 256, and AF_XDP's 2048.
+# Batches hold 64 frames, net_af_packet's ring here 128, net_memif's 256, and AF_PACKET's and AF_XDP's 2048.
 EDGES = {
     "file": [1, 63, 64, 65, 4097],
-    "raw": [1, 63, 64, 65, 4097],
+    "raw": [1, 63, 64, 65, 2047, 2048, 2049, 4097],
     "xdp": [1, 63, 64, 65, 2047, 2048, 2049, 8193],
     "dpdk-af_packet": [1, 129],
     "dpdk-pcap": [2049],
@@ -195,22 +195,24 @@ def start_into_full_tap(lab, backend, words):
     return reader, sender
 
 
-FLOOD = [SOURCE, *ROTATING, "size=60,9000,1514,5000", "payload=inc", "count=2000", "rate=max"]
+FLOOD = [SOURCE, *ROTATING, "payload=inc", "count=2500", "rate=max"]
+# raw: sends small frames through a ring of 2048 slots.
+FLOODS = [("raw", "size=60,9000,1514,5000"), ("raw", "size=42..200"), ("xdp", "size=60,9000,1514,5000")]
 
 
-@pytest.mark.parametrize("backend", ["raw", "xdp"])
-def test_a_queue_that_drops_loses_and_reorders_nothing(lab, backend):
-    reader, sender = start_into_full_tap(lab, backend, FLOOD)
+@pytest.mark.parametrize(("backend", "sizes"), FLOODS)
+def test_a_queue_that_drops_loses_and_reorders_nothing(lab, backend, sizes):
+    reader, sender = start_into_full_tap(lab, backend, [*FLOOD, sizes])
     print(file=reader.stdin, flush=True)
     report = finish(sender)
-    wait_for(lambda: len(recorded(SEEN)) >= 2000)
-    assert contents(recorded(SEEN)) == contents(reference(*FLOOD))
+    wait_for(lambda: len(recorded(SEEN)) >= 2500)
+    assert contents(recorded(SEEN)) == contents(reference(*FLOOD, sizes))
     assert_reported(report, recorded(SEEN))
 
 
-@pytest.mark.parametrize("backend", ["raw", "xdp"])
-def test_stopping_at_a_full_queue_counts_nothing_as_sent_that_is_still_in_it(lab, backend):
-    _, sender = start_into_full_tap(lab, backend, FLOOD)
+@pytest.mark.parametrize(("backend", "sizes"), FLOODS)
+def test_stopping_at_a_full_queue_counts_nothing_as_sent_that_is_still_in_it(lab, backend, sizes):
+    _, sender = start_into_full_tap(lab, backend, [*FLOOD, sizes])
     # A tap counts a frame once it is read, and these never are.
     totals = stop(sender)["tx"]
     assert (totals["frames"], totals["failed"]) == (0, 10)

@@ -18,23 +18,18 @@ static bool bare_open(pks_port *port, const char *address, GError **error)
 }
 
 /* Why it fails does not matter: raw either serves, or fails for the same cause and says so. */
-static pks_port *try_xdp(const char *name, const pks_port_needs *needs, GPtrArray *warnings)
+static pks_port *try_xdp(const char *name, const pks_port_needs *needs)
 {
     pks_port_needs sending = {.tx_queues = needs->tx_queues, .max_frame_bytes = needs->max_frame_bytes};
-    g_autoptr(GPtrArray) own_warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(pks_port) xdp = pks_port_open_backend(&pks_xdp_unattached_backend, name, 0, NULL);
-    if (!xdp || !pks_port_start(xdp, &sending, own_warnings, NULL))
-        return NULL;
-    for (guint i = 0; i < own_warnings->len; i++)
-        pks_warn(warnings, "%s", (const char *)own_warnings->pdata[i]);
-    return g_steal_pointer(&xdp);
+    return xdp && pks_port_start(xdp, &sending, NULL, NULL) ? g_steal_pointer(&xdp) : NULL;
 }
 
 static bool bare_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings, GError **error)
 {
     bare_port *bare = port->state;
     if (needs->tx_queues && !needs->is_slow)
-        bare->xdp = try_xdp(port->info.link.name, needs, warnings);
+        bare->xdp = try_xdp(port->info.link.name, needs);
 
     pks_port_needs rest = *needs;
     if (bare->xdp)

@@ -1,6 +1,7 @@
 #include "port/netdev.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 #include "host/nic.h"
 #include "host/privilege.h"
@@ -82,6 +83,14 @@ void pks_netdev_read_counters(pks_netdev *netdev, pks_port_counters *counters)
         netdev->last_counters.has_device_counters = false;
     }
     *counters = netdev->last_counters;
+}
+
+void pks_netdev_raise_send_buffer(int socket)
+{
+    /* Without CAP_NET_ADMIN, net.core.wmem_max is the limit. */
+    int bytes = 8 << 20;
+    if (setsockopt(socket, SOL_SOCKET, SO_SNDBUFFORCE, &bytes, sizeof bytes) < 0)
+        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
 }
 
 bool pks_netdev_fail(const pks_netdev *netdev, const char *action, int error_number, GError **error)

@@ -25,6 +25,10 @@ bool pks_netdev_check_link(pks_netdev *netdev, GError **error);
  * interface is gone, they stay as they last were. */
 void pks_netdev_read_counters(pks_netdev *netdev, pks_port_counters *counters);
 
+/* A frame counts against a socket's send buffer until the NIC reports it sent, which coalescing puts off. The
+ * default holds only some 17 jumbo frames. */
+void pks_netdev_raise_send_buffer(int socket);
+
 /* Turns the errno of `action` ("open a packet socket") into an error with its cause and remedy: a missing
  * privilege, a link that went down, an interface that is gone. Gives false. */
 bool pks_netdev_fail(const pks_netdev *netdev, const char *action, int error_number, GError **error);

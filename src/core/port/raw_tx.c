@@ -9,38 +9,41 @@
 #include <unistd.h>
 
 #include "port/pool.h"
+#include "port/raw_tx_ring.h"
 
 enum {
-    /* A frame counts against this until the NIC reports it sent, which coalescing puts off. */
-    FAST_SEND_BUFFER_BYTES = 8 << 20,
-    /* The kernel scatters a frame above a page over pages that it must get and free one run at a time. Asked
-     * to keep it in one piece, it is faster for as long as four pages hold that. */
+    /* Left alone, the kernel puts a frame above a page into pages that it must get and free one run at a
+     * time. It is faster when asked to keep as much in one piece as its largest slab (8 KB) holds. */
     MIN_SCATTERED_FRAME_BYTES = 4000,
-    MAX_ONE_PIECE_FRAME_BYTES = 16000,
+    MAX_PIECED_FRAME_BYTES = 16000, /* beyond four pages, its own way is the faster */
+    MAX_FIRST_PIECE_BYTES = 7680,
 };
 
 typedef struct {
     pks_pool_queue pool;
     const pks_netdev *netdev;
     int socket;
-    bool asks_for_one_piece;
+    bool has_virtio_headers; /* which say how long a frame's first piece is */
+    pks_raw_tx_ring *ring;
     struct mmsghdr messages[PKS_BATCH_FRAMES];
     struct iovec frames[PKS_BATCH_FRAMES];
 } raw_tx_queue;
 
 static struct iovec message_for(const raw_tx_queue *raw, pks_buffer *buffer)
 {
-    if (!raw->asks_for_one_piece)
+    if (!raw->has_virtio_headers)
         return (struct iovec){buffer->frame, buffer->size};
-    struct virtio_net_hdr header = {.hdr_len = (uint16_t)buffer->size};
+    struct virtio_net_hdr header = {.hdr_len = (uint16_t)MIN(buffer->size, MAX_FIRST_PIECE_BYTES)};
     uint8_t *start = (uint8_t *)buffer + offsetof(pks_buffer, frame) - sizeof header;
     memcpy(start, &header, sizeof header);
     return (struct iovec){start, sizeof header + buffer->size};
 }
 
-/* How many went, or -1. PACKET_TX_RING would be a little faster, but can count a dropped frame as sent. */
+/* How many went, or -1. */
 static int send_batch(raw_tx_queue *raw, pks_buffer *const *buffers, size_t count)
 {
+    if (raw->ring)
+        return pks_raw_tx_ring_send(raw->ring, buffers, count);
     for (size_t i = 0; i < count; i++)
         raw->frames[i] = message_for(raw, buffers[i]);
     /* A lone frame is most often a paced one, and this call gets it to the driver soonest. */
@@ -80,15 +83,17 @@ static const pks_tx_ops raw_tx_ops = {
 
 static bool tune_for_speed(raw_tx_queue *raw, uint32_t max_frame_bytes)
 {
-    /* Without CAP_NET_ADMIN, net.core.wmem_max is the limit. */
-    int bytes = FAST_SEND_BUFFER_BYTES;
-    if (setsockopt(raw->socket, SOL_SOCKET, SO_SNDBUFFORCE, &bytes, sizeof bytes) < 0)
-        setsockopt(raw->socket, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
     int on = 1;
-    raw->asks_for_one_piece = max_frame_bytes >= MIN_SCATTERED_FRAME_BYTES &&
-                              max_frame_bytes <= MAX_ONE_PIECE_FRAME_BYTES &&
-                              setsockopt(raw->socket, SOL_PACKET, PACKET_VNET_HDR, &on, sizeof on) == 0;
-    return setsockopt(raw->socket, SOL_PACKET, PACKET_QDISC_BYPASS, &on, sizeof on) == 0;
+    if (setsockopt(raw->socket, SOL_PACKET, PACKET_QDISC_BYPASS, &on, sizeof on) < 0)
+        return false;
+    pks_netdev_raise_send_buffer(raw->socket);
+    bool is_small = max_frame_bytes <= PKS_RAW_TX_RING_MAX_FRAME_BYTES;
+    bool is_jumbo = max_frame_bytes >= MIN_SCATTERED_FRAME_BYTES && max_frame_bytes <= MAX_PIECED_FRAME_BYTES;
+    raw->has_virtio_headers =
+        (is_small || is_jumbo) && setsockopt(raw->socket, SOL_PACKET, PACKET_VNET_HDR, &on, sizeof on) == 0;
+    if (is_small && raw->has_virtio_headers)
+        raw->ring = pks_raw_tx_ring_new(raw->socket, max_frame_bytes);
+    return true;
 }
 
 pks_tx_queue *pks_raw_tx_open(const pks_netdev *netdev, const pks_port_needs *needs, GError **error)
@@ -114,6 +119,7 @@ pks_tx_queue *pks_raw_tx_open(const pks_netdev *netdev, const pks_port_needs *ne
 void pks_raw_tx_close(pks_tx_queue *queue)
 {
     raw_tx_queue *raw = (raw_tx_queue *)queue;
+    g_clear_pointer(&raw->ring, pks_raw_tx_ring_free);
     if (raw->socket >= 0)
         close(raw->socket);
     pks_pool_clear(&raw->pool);

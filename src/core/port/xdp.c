@@ -298,8 +298,6 @@ static bool xdp_start(pks_port *port, const pks_port_needs *needs, GPtrArray *wa
 static bool xdp_start_unattached(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings,
                                  GError **error)
 {
-    if (needs->rx_queues > 0 || needs->is_slow)
-        return pks_fail_system(error, "this job on %s needs a raw: port", port->info.link.name);
     return start(port, needs, false, warnings, error);
 }
 

@@ -11,7 +11,6 @@
 enum {
     UNUSED_RING_SIZE = 64,
     COMPLETION_RING_SIZE = 8192,
-    SEND_BUFFER_BYTES = 4 << 20,
 };
 
 /* These give 0 or a negative errno, as libxdp does. */
@@ -69,10 +68,7 @@ static void tune_copy_mode(int fd)
     /* From Linux 6.17 one call can send a whole batch. Older kernels refuse, and stay at 32 descriptors. */
     unsigned budget = PKS_XDP_TX_RING_SIZE;
     setsockopt(fd, SOL_XDP, XDP_MAX_TX_SKB_BUDGET, &budget, sizeof budget);
-    /* The default lets only some 17 jumbo frames wait for the NIC's interrupt. */
-    int bytes = SEND_BUFFER_BYTES;
-    if (setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &bytes, sizeof bytes) < 0)
-        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
+    pks_netdev_raise_send_buffer(fd);
 }
 
 pks_xdp_socket *pks_xdp_socket_new(const char *interface_name, const pks_xdp_socket_config *config)
