@@ -217,9 +217,8 @@ bool pks_parse_gap(const char *text, pks_fine_ns *gap, GError **error)
     return parse_time(text, true, gap, error);
 }
 
-bool pks_parse_rate(const char *text, pks_rate *rate, GError **error)
+static bool read_rate(const char *text, const char *expected, pks_rate *rate, GError **error)
 {
-    static const char expected[] = "a rate such as 40G, 78Mbit/s, 100kpps, 50% or max";
     static const unit bit_names[] = {{"", 1},    {"b", 1},     {"bps", 1},    {"b/s", 1},
                                      {"bit", 1}, {"bit/s", 1}, {"bits/s", 1}, {NULL, 0}};
     static const unit frame_names[] = {{"pps", 1}, {"fps", 1}, {"frames/s", 1}, {NULL, 0}};
@@ -241,18 +240,25 @@ bool pks_parse_rate(const char *text, pks_rate *rate, GError **error)
         rate->unit = PKS_RATE_PERCENT;
     else
         return pks_fail_input(error, "'%s' is not %s", text, expected);
-    if (!to_whole(text, number, factor * PKS_RATE_SCALE, &rate->millionths, error))
+    return to_whole(text, number, factor * PKS_RATE_SCALE, &rate->millionths, error);
+}
+
+bool pks_parse_rate(const char *text, pks_rate *rate, GError **error)
+{
+    if (!read_rate(text, "a rate such as 40G, 78Mbit/s, 100kpps, 50% or max", rate, error))
         return false;
-    return rate->millionths || pks_fail_input(error, "'%s' would send nothing; use a rate above 0", text);
+    return rate->unit == PKS_RATE_MAX || rate->millionths ||
+           pks_fail_input(error, "'%s' would send nothing; use a rate above 0", text);
 }
 
 bool pks_parse_bit_rate(const char *text, uint64_t *bps, GError **error)
 {
+    static const char expected[] = "a bit rate such as 40G or 9.28Gbit/s";
     pks_rate rate;
-    if (!pks_parse_rate(text, &rate, error))
+    if (!read_rate(text, expected, &rate, error))
         return false;
     if (rate.unit != PKS_RATE_BITS || rate.millionths < PKS_RATE_SCALE)
-        return pks_fail_input(error, "'%s' is not a bit rate such as 40G or 9.28Gbit/s", text);
+        return pks_fail_input(error, "'%s' is not %s", text, expected);
     *bps = rate.millionths / PKS_RATE_SCALE;
     return true;
 }
