@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, pktsmith, read_pcap
+from support import ROOT, pktsmith, read_pcap, write_pcap
 
 FIXTURE = ROOT / "tests/fixtures/version1.plan"
 HEAD = "[plan]\nversion = 1\n"
@@ -136,8 +136,9 @@ def test_bad_stream_leaves_the_old_plan():
     assert Path("p.plan").read_text() == "old"
 
 
-def test_a_plan_is_not_saved_over_a_capture():
-    pktsmith("build", "eth/ip/udp", "-o", "a.pcap")
+@pytest.mark.parametrize("link_type", [1, 127], ids=["Ethernet", "Wi-Fi"])
+def test_a_plan_is_not_saved_over_a_capture(link_type):
+    write_pcap("a.pcap", [(0, bytes(60))], link_type)
     before = Path("a.pcap").read_bytes()
     message = pktsmith("send", "--save-plan", "a.pcap", "eth/ip/tcp", status=2).stderr
     assert "would replace the capture a.pcap" in message

@@ -48,14 +48,6 @@ struct pks_capture_reader {
     GPtrArray *warnings; /* NULL once they are given */
 };
 
-bool pks_capture_is_at(const char *path)
-{
-    if (g_str_equal(path, "-") || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return false;
-    g_autoptr(pks_capture_reader) reader = pks_capture_open(path, NULL, NULL, NULL);
-    return reader != NULL;
-}
-
 const char *pks_capture_name(const char *path)
 {
     return g_str_equal(path, "-") ? "standard input" : path;
@@ -91,6 +83,15 @@ static bool open_pcap(pks_capture_reader *reader, const char *path, int copy_fd,
     }
     fclose(stream);
     return false;
+}
+
+bool pks_capture_is_at(const char *path)
+{
+    if (g_str_equal(path, "-") || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    g_autoptr(pks_capture_reader) reader = g_new0(pks_capture_reader, 1);
+    reader->name = g_strdup(path);
+    return open_pcap(reader, path, -1, NULL);
 }
 
 static bool choose_link_type(pks_capture_reader *reader, GError **error)

@@ -35,7 +35,8 @@ pks_capture_reader *pks_capture_open_as(const char *path, const char *name, int 
                                         const pks_capture_options *options, GPtrArray *warnings,
                                         GError **error);
 
-/* Whether a plain file holds a capture. A FIFO is not tried, since that would wait for a writer. */
+/* Whether a plain file holds a capture, of any link type. A FIFO would wait for a writer, and is not tried.
+ */
 bool pks_capture_is_at(const char *path);
 
 /* What messages call a path: "-" is "standard input". */
