@@ -40,7 +40,7 @@ core_sources = files(
   'port/raw_rx.c', 'port/raw_tx.c', 'port/raw_tx_ring.c',
   'port/rx_trim.c', 'port/xdp.c', 'port/xdp_program.c', 'port/xdp_rx.c',
   'port/xdp_socket.c', 'port/xdp_tx.c',
-  'proto/arp.c', 'proto/dhcp.c', 'proto/dns.c', 'proto/eth.c', 'proto/geneve.c', 'proto/gre.c',
+  'proto/ah.c', 'proto/arp.c', 'proto/checksum_only.c', 'proto/dhcp.c', 'proto/dns.c', 'proto/eth.c', 'proto/geneve.c', 'proto/gre.c',
   'proto/icmp.c', 'proto/icmpv6.c', 'proto/igmp.c', 'proto/ip.c', 'proto/ipv6.c', 'proto/ipv6_extensions.c',
   'proto/llc.c', 'proto/macc.c', 'proto/messages.c', 'proto/mpls.c', 'proto/nd.c', 'proto/ntp.c',
   'proto/numbers.c', 'proto/registry.c', 'proto/rtp.c', 'proto/stp.c', 'proto/tcp.c', 'proto/udp.c',

@@ -24,12 +24,14 @@ HOMES = {
     **{name: f"eth/ip/{name}" for name in ("udp", "tcp", "icmp", "igmp", "vrrp", "dhcp", "dns", "ntp")},
     **{name: f"eth/ipv6/{name}" for name in ("icmpv6", "ns", "na", "rs", "ra", "redirect")},
     **{name: f"eth/ipv6/ra/{name}" for name in ("srclink", "targetlink", "prefix", "mtu")},
+    "ah": "eth/ip/ah/udp",
     "gre": "eth/ip/gre/ip/udp",
     "vxlan": "eth/ip/udp/vxlan/eth/ip/udp",
     "geneve": "eth/ip/udp/geneve/eth/ip/udp",
     "rtp": "eth/ip/udp/rtp",
     "rtpext": "eth/ip/udp/rtp/rtpext",
 }
+FIELD_HOMES = {"vrrp.ipv6_addr": "eth/ipv6/vrrp"}
 
 # Where any value will not do, because tshark reads on only after certain ones: the value, then other words.
 VALUES = {
@@ -79,6 +81,8 @@ VALUES = {
     "stp.root.prio": "8192",
     "stp.bridge.prio": "61440",
     "vrrp.version": "3",
+    "ah.length": "5 size=100",
+    "ah.icv": "0102030405060708",
 }
 # Wireshark 4.0 has no single field for these. test_options_and_times reads them by their contents.
 UNNAMED = {"ip.options", "ipv6.hopopts.options", "ipv6.dstopts.options", "dhcp.options"}
@@ -129,7 +133,7 @@ def agrees(field, given, shown):
 
 def test_every_field_is_what_tshark_calls_it():
     cases = [
-        (field, HOMES[layer["name"]], *sample(field).split(" "))
+        (field, FIELD_HOMES.get(field["name"], HOMES[layer["name"]]), *sample(field).split(" "))
         for layer in layers()
         for field in layer["fields"]
         if field["name"] not in UNNAMED | TIMES
@@ -188,6 +192,10 @@ STACKS = [
     "eth/ip/igmp igmp.type=query igmp.maddr=0.0.0.0",
     "eth/ip/igmp igmp.qrv=2 igmp.saddr=198.18.0.8+198.18.0.9",
     "eth/ip/igmp igmp.record_type=allow igmp.saddr=198.18.0.8",
+    "eth/ip/icmp icmp.type=time-exceeded",
+    "eth/ipv6/icmpv6 icmpv6.type=unreachable size=200 payload=fill:0",
+    "eth/ip/vrrp vrrp.version=3",
+    "eth/ipv6/ah/vrrp vrrp.ipv6_addr=fe80::7+2001:2::7",
     "eth/ipv6/ns/srclink",
     "eth/ipv6/na/targetlink",
     "eth/ip/udp/rtp payload=tone:1000",
@@ -210,6 +218,42 @@ def test_stacks_are_valid_as_built_and_after_an_edit():
     assert not faults(write_pcap("both.pcap", built + edited))
 
 
+def is_sensible(stack):
+    """It ends in something, and keeps each layer to the IP version and the place that it is for."""
+    text = "/".join(stack)
+    network = [name for name in stack if name in ("ip", "ipv6")][-1:]
+    misplaced = {"ip": {"hopopts", "routing", "fraghdr", "dstopts", "icmpv6"}, "ipv6": {"icmp", "igmp"}}
+    return (
+        stack[-1] not in ("mpls", "vxlan", "macc")
+        and not (network and misplaced[network[0]] & set(stack))
+        and text.count("hopopts") == text.count("ipv6/hopopts")
+    )
+
+
+def test_default_frames_decode_cleanly():
+    """Every stack of up to four layers, and every named type of message."""
+    known = {layer["name"]: layer for layer in layers()}
+    stacks = [["eth"]]
+    for stack in stacks:
+        stacks += [[*stack, inner] for inner in known[stack[-1]]["carries"] if len(stack) < 4]
+    streams = ["/".join(stack) for stack in stacks if is_sensible(stack)] + ["eth/mpls/eth/ip/udp"]
+    for name in ("arp", "icmp", "icmpv6", "igmp", "dhcp", "ntp"):
+        for field in known[name]["fields"]:
+            streams += [f"{HOMES[name]} {field['name']}={value}" for value in field["values"]]
+    streams += ["eth/ip/icmp icmp.type=3 size=300", "eth/ipv6/icmpv6 icmpv6.type=1 size=300"]
+    assert len(build(*streams)) == len(streams) > 350
+    options = (*RTP, "-o", "tcp.analyze_sequence_numbers:FALSE", "-Y", "_ws.expert.severity >= warning")
+    rows = tshark("frames.pcap", "frame.number", "_ws.expert.message", options=options)
+    assert not [(streams[int(number) - 1], message) for number, message in rows]
+
+
+def test_an_error_quotes_a_datagram_unless_a_payload_is_given():
+    errors = "eth/ip/icmp icmp.type=11", "eth/ipv6/icmpv6 icmpv6.type=3"
+    frames = build(*errors, f"{errors[0]} size=60", f"{errors[0]} payload=text:mine")
+    assert tshark("frames.pcap", "udp.length", "udp.checksum.status")[:2] == [["8", "1"]] * 2
+    assert frames[2][42:] == frames[0][42:60] and frames[3][42:46] == b"mine"
+
+
 def test_inner_layers_set_outer_defaults():
     cases = {
         "eth/arp": "ff:ff:ff:ff:ff:ff",
@@ -222,6 +266,8 @@ def test_inner_layers_set_outer_defaults():
         "eth/ip/dhcp": "ff:ff:ff:ff:ff:ff 255.255.255.255 64",
         "eth/ip/vrrp": "01:00:5e:00:00:12 224.0.0.18 255",
         "eth/ipv6/ns icmpv6.nd.ns.target_address=2001:2::ab:cdef": "33:33:ff:ab:cd:ef ff02::1:ffab:cdef 255",
+        "eth/ipv6/vrrp": "33:33:00:00:00:12 ff02::12 255",
+        "eth/mpls/eth/ip": "02:00:00:00:00:02,00:00:5e:00:53:02 198.19.0.1 64",
         "eth/ip/ip/vrrp": "02:00:00:00:00:02 198.19.0.1,224.0.0.18 64,255",
     }
     build(*cases)

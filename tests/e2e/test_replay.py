@@ -215,6 +215,18 @@ def test_signing_makes_room():
     assert "use size=84 or more" in refusal("in.pcap", "sign=yes", "size=70")
 
 
+@pytest.mark.parametrize(("words", "least"), [([], (60, 86)), (["sign=yes"], (60, 104))], ids=str)
+def test_imix_is_raised_for_the_frames_that_need_it(words, least):
+    six = tcp(10, hosts=("2001:2::1", "2001:2::2"))
+    write_pcap("in.pcap", spaced([udp(200), six, six, udp(200)]))
+    sent, [warning] = replay("in.pcap", "size=imix", *words)
+    assert [len(frame) for _, frame in sent] == [least[0], 590, least[1], least[0]]
+    assert "raised 1 frame (number 3) above the imix size" in warning
+    assert ["".join(row) for row in tshark("out.pcap", "udp.checksum.status", "tcp.checksum.status")] == [
+        "1"
+    ] * 4
+
+
 def test_frames_above_the_mtu_are_named_or_skipped(lab):
     tagged = MAC_B + MAC_A + b"\x81\x00\x00\x05" + udp(1514)[12:]
     no_length = udp(3000)[:16] + bytes(2) + udp(3000)[18:]

@@ -1,3 +1,4 @@
+#include "engine/reflector_turn.h"
 #include "frame/describe.h"
 #include "frames.h"
 #include "proto/table.h"
@@ -22,6 +23,10 @@ static const char *const STREAMS[] = {
     "eth/ip/dns",
     "eth/ip/ntp",
     "eth/ip/vrrp",
+    "eth/ip/vrrp vrrp.version=3",
+    "eth/ipv6/ah/vrrp vrrp.ipv6_addr=fe80::7+2001:2::7",
+    "eth/ip/ah/ip/udp ah.icv=01020304",
+    "eth/ip/icmp icmp.type=3",
     "eth/stp",
     "eth/arp",
     "eth/pfc",
@@ -68,7 +73,7 @@ static void test_tables(void)
 /* libnet makes these messages, so nothing else keeps the defaults that their tables show true. */
 static void test_composed_defaults(void)
 {
-    static const char *const stacks[] = {"eth/ip/dhcp", "eth/ip/dns", "eth/ip/ntp", "eth/ip/vrrp", "eth/stp"};
+    static const char *const stacks[] = {"eth/ip/dhcp", "eth/ip/dns", "eth/ip/ntp", "eth/stp"};
     for (size_t s = 0; s < G_N_ELEMENTS(stacks); s++) {
         g_autoptr(pks_frame) frame = build_from_line(stacks[s]);
         const pks_proto *proto = frame->layout.layers[frame->layout.layer_count - 1].proto;
@@ -200,6 +205,10 @@ static void test_edits(void)
     check_edit("eth/ipv6/routing/udp ipv6.routing.srh.addr=2001:2::7", "ipv6.routing.segleft=1",
                "eth/ipv6/routing/udp ipv6.routing.srh.addr=2001:2::7 ipv6.routing.segleft=1");
     check_edit("eth/ip/gre size=38", "gre.flags.checksum=1", "eth/ip/gre size=38 byte@34=0x80");
+    check_edit("eth/ip/vrrp", "vrrp.ip_addr=198.18.0.7+198.18.0.8",
+               "eth/ip/vrrp vrrp.ip_addr=198.18.0.7+198.18.0.8");
+    check_edit("eth/ipv6/vrrp", "vrrp.ipv6_addr=fe80::7+fe80::8",
+               "eth/ipv6/vrrp vrrp.ipv6_addr=fe80::7+fe80::8");
     check_edit("eth/ip/dns", "payload=inc size=60", "eth/ip/udp udp.dstport=53 payload=inc size=60");
 }
 
@@ -220,6 +229,23 @@ static void test_partial_sums(void)
     pks_bits_set(whole->bytes, place_of(whole, "ip.frag_offset"), 60);
     g_autoptr(pks_frame) later = edit_from_line(whole->bytes, 514, "ip.src=198.18.7.9 udp.srcport=1");
     assert_same_bytes(later->bytes + 34, 480, whole->bytes + 34, 480);
+}
+
+/* Turning a frame round swaps the source with the next hop, which its pseudo-header does not hold. */
+static void test_reflection_keeps_sums(void)
+{
+    static const char *const lines[] = {"eth/ipv6/routing/ah/udp", "eth/ipv6/routing/vrrp"};
+    pks_turner turner;
+    pks_turner_init(&turner);
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        g_autofree char *line =
+            g_strconcat(lines[i], " ipv6.routing.segleft=1 ipv6.routing.srh.addr=2001:2::7", NULL);
+        g_autoptr(pks_frame) frame = build_from_line(line);
+        uint64_t destination = value_of(frame, "ipv6.dst");
+        pks_turn_frame(&turner, (uint8_t[6]){2}, frame->bytes, frame->layout.size);
+        g_assert_cmpuint(value_of(frame, "ipv6.src"), ==, destination);
+        g_assert_true(sums_are_right(&frame->layout, frame->bytes));
+    }
 }
 
 /* A valid frame with a few bytes and perhaps its size changed, in a block of exactly that size. */
@@ -302,6 +328,7 @@ int main(int argc, char **argv)
     g_test_add_func("/frame/sums-of-zero", test_sums_of_zero);
     g_test_add_func("/frame/edits", test_edits);
     g_test_add_func("/frame/partial-sums", test_partial_sums);
+    g_test_add_func("/frame/reflection-keeps-sums", test_reflection_keeps_sums);
     g_test_add_func("/frame/describe-round-trip", test_describe_round_trip);
     g_test_add_func("/frame/any-bytes-are-safe", test_any_bytes_are_safe);
     return g_test_run();

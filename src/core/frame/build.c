@@ -5,7 +5,7 @@
 /* Where each field of one layer gets its value, by its index in the table. */
 typedef struct {
     const pks_assignment *given[PKS_MAX_FIELDS];
-    const char *suggested[PKS_MAX_FIELDS]; /* by an inner layer */
+    const char *suggested[PKS_MAX_FIELDS]; /* by another layer */
 } layer_values;
 
 typedef struct {
@@ -54,6 +54,30 @@ static size_t index_of(const builder *b, size_t layer, const pks_field *field)
     return (size_t)(field - b->stack->protos[layer]->fields);
 }
 
+/* The named field of the nearest layer inside layer *index, which becomes that layer's. It does not look
+ * into a further packet. */
+static const pks_field *find_inner(const builder *b, size_t *index, const char *name)
+{
+    while (++*index < b->stack->count) {
+        const pks_proto *proto = b->stack->protos[*index];
+        const pks_field *field = pks_proto_field(proto, name);
+        if (field || proto == &pks_proto_ip || proto == &pks_proto_ipv6)
+            return field;
+    }
+    return NULL;
+}
+
+static void suggest(builder *b, size_t from, const char *const *pairs,
+                    const pks_field *(*find)(const builder *b, size_t *index, const char *name))
+{
+    for (; pairs && *pairs; pairs += 2) {
+        size_t layer = from;
+        const pks_field *field = find(b, &layer, pairs[0]);
+        if (field)
+            b->values[layer].suggested[index_of(b, layer, field)] = pairs[1];
+    }
+}
+
 static bool gather_values(builder *b, GError **error)
 {
     for (size_t i = 0; i < b->edits->assignment_count; i++) {
@@ -66,23 +90,15 @@ static bool gather_values(builder *b, GError **error)
         b->values[layer].given[index_of(b, layer, assignment->ref.field)] = assignment;
     }
     for (size_t i = 0; i < b->stack->count; i++) {
-        for (const char *const *pair = b->stack->protos[i]->outer_defaults; pair && *pair; pair += 2) {
-            size_t layer = i;
-            const pks_field *field = find_outer(b, &layer, pair[0]);
-            if (field)
-                b->values[layer].suggested[index_of(b, layer, field)] = pair[1];
-        }
+        suggest(b, i, b->stack->protos[i]->outer_defaults, find_outer);
+        suggest(b, i, b->stack->protos[i]->inner_defaults, find_inner);
     }
     return true;
 }
 
 static bool locate(const builder *b, size_t layer, const pks_field *field, pks_place *place)
 {
-    pks_span header = b->frame->layout.layers[layer].header;
-    bool found = pks_proto_locate(b->stack->protos[layer], field, b->frame->bytes + header.start,
-                                  header.end - header.start, place);
-    place->bit_offset += header.start * 8;
-    return found;
+    return pks_layer_locate(&b->frame->layout.layers[layer], b->frame->bytes, field, place);
 }
 
 static void write_field(const builder *b, size_t layer, const pks_field *field, pks_u128 value)
@@ -169,7 +185,8 @@ static bool write_options(const builder *b, size_t layer, GError **error)
             continue;
         g_autoptr(GBytes) value =
             given ? g_bytes_ref(given->bytes) : pks_field_parse_bytes(field, text ? text : "", NULL);
-        return pks_draft_set_options(b->frame, layer, field, value, error);
+        if (!pks_draft_set_options(b->frame, layer, field, value, error))
+            return false;
     }
     return true;
 }
@@ -200,7 +217,7 @@ static bool append_header(const builder *b, size_t layer, GError **error)
 
     uint8_t wanted = 0;
     for (size_t i = 0; i < proto->field_count; i++)
-        wanted |= b->values[layer].given[i] ? proto->fields[i].forms : 0;
+        wanted |= b->values[layer].given[i] || b->values[layer].suggested[i] ? proto->fields[i].forms : 0;
     write_defaults(b, layer, false);
     if (proto->forms)
         proto->forms->select(b->frame->bytes + start, wanted);
@@ -230,19 +247,21 @@ static void steer_destinations(const builder *b)
 static bool append_payload(const builder *b, GError **error)
 {
     const pks_edits *edits = b->edits;
-    uint32_t headers = b->frame->layout.size, own_size = 0, end;
-    bool has_own_size =
-        edits->payload ? pks_payload_own_size(edits->payload, &own_size)
-                       : b->stack->protos[b->stack->count - 1]->is_message || pks_draft_find_padding(edits);
-    if (edits->size)
-        end = edits->size;
-    else
-        end = has_own_size ? headers + own_size : MAX(headers, PKS_MIN_FRAME_BYTES);
+    const pks_layer *last = &b->frame->layout.layers[b->stack->count - 1];
+    const char *hex = edits->payload ? NULL : pks_layer_default_payload(last, b->frame->bytes);
+    g_autoptr(GBytes) start = hex ? pks_hex_parse(hex, NULL) : NULL;
+    uint32_t headers = last->header.end, own_size = start ? (uint32_t)g_bytes_get_size(start) : 0;
+    bool has_own_size = edits->payload ? pks_payload_own_size(edits->payload, &own_size)
+                                       : start || last->proto->is_message || pks_draft_find_padding(edits);
+    uint32_t natural_end = has_own_size ? headers + own_size : MAX(headers, PKS_MIN_FRAME_BYTES);
+    uint32_t end = edits->size ? edits->size : natural_end;
     if (!pks_draft_check_size(b->frame, end, error))
         return false;
     pks_draft_resize(b->frame, end, edits->size ? end : MAX(end, PKS_MIN_FRAME_BYTES));
     if (edits->payload)
         pks_payload_write(edits->payload, edits->seed, &b->frame->layout, b->frame->bytes);
+    else if (start)
+        memcpy(b->frame->bytes + headers, g_bytes_get_data(start, NULL), MIN(own_size, end - headers));
     return pks_draft_set_padding(b->frame, edits, error);
 }
 

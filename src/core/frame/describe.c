@@ -2,6 +2,7 @@
  * So it needs no knowledge of defaults, and the last trial proves the result. */
 #include "frame/describe.h"
 
+#include "frame/dissect.h"
 #include "proto/table.h"
 
 enum {
@@ -40,14 +41,6 @@ static stage stage_of(const pks_field *field)
     return field->forms ? STAGE_OF_FORM : STAGE_COMMON;
 }
 
-static bool locate(const uint8_t *bytes, const pks_layer *layer, const pks_field *field, pks_place *place)
-{
-    bool found = pks_proto_locate(layer->proto, field, bytes + layer->header.start,
-                                  layer->header.end - layer->header.start, place);
-    place->bit_offset += layer->header.start * 8;
-    return found;
-}
-
 static void assign(attempt *a, size_t layer, size_t index, pks_place place)
 {
     const pks_proto *proto = a->stack.protos[layer];
@@ -66,7 +59,7 @@ static bool differs(const attempt *a, pks_place place, const pks_frame *trial, s
                     const pks_field *field)
 {
     pks_place built;
-    if (!locate(trial->bytes, &trial->layout.layers[layer], field, &built) ||
+    if (!pks_layer_locate(&trial->layout.layers[layer], trial->bytes, field, &built) ||
         built.bit_width != place.bit_width)
         return true;
     if (field->kind != PKS_KIND_BYTES)
@@ -84,7 +77,7 @@ static bool assign_differences(attempt *a, const pks_frame *trial, stage wanted)
             const pks_field *field = &proto->fields[i];
             pks_place place;
             if (stage_of(field) == wanted && !(a->assigned[layer] >> i & 1) &&
-                locate(a->bytes, &a->layout->layers[layer], field, &place) &&
+                pks_layer_locate(&a->layout->layers[layer], a->bytes, field, &place) &&
                 differs(a, place, trial, layer, field))
                 assign(a, layer, i, place);
         }
@@ -105,7 +98,7 @@ static void assign_addresses(attempt *a)
             static const char *const words[] = {"src", "dst", "srcport", "dstport", NULL};
             pks_place place;
             if (g_strv_contains(words, last_word) &&
-                locate(a->bytes, &a->layout->layers[layer], &proto->fields[i], &place))
+                pks_layer_locate(&a->layout->layers[layer], a->bytes, &proto->fields[i], &place))
                 assign(a, layer, i, place);
         }
     }
@@ -138,7 +131,7 @@ static bool patch_differences(attempt *a, const pks_frame *trial)
     return a->assignments->len > before;
 }
 
-static char *payload_text(const uint8_t *bytes, uint32_t size, bool is_sized)
+static char *payload_text(const uint8_t *bytes, uint32_t size, bool is_sized, bool has_default)
 {
     bool is_fill = size > 0, is_increment = size > 2,
          is_text = size > 2 && bytes[0] != ' ' && bytes[size - 1] != ' ';
@@ -147,7 +140,7 @@ static char *payload_text(const uint8_t *bytes, uint32_t size, bool is_sized)
         is_increment &= bytes[i] == (uint8_t)i;
         is_text &= g_ascii_isprint(bytes[i]);
     }
-    if (is_sized && (size == 0 || (is_fill && bytes[0] == 0)))
+    if (is_sized && (size == 0 || (is_fill && bytes[0] == 0 && !has_default)))
         return NULL;
     if (is_sized && (is_fill || is_increment))
         return is_fill ? g_strdup_printf("fill:0x%02x", bytes[0]) : g_strdup("inc");
@@ -167,7 +160,8 @@ static void describe_payload(attempt *a)
         end = last->header.end;
     a->size = end == size ? size : 0;
     if (a->size || !last->proto->is_message || end > last->header.end)
-        a->payload_text = payload_text(a->bytes + last->header.end, end - last->header.end, a->size);
+        a->payload_text = payload_text(a->bytes + last->header.end, end - last->header.end, a->size,
+                                       pks_layer_default_payload(last, a->bytes));
     if (!a->size && (size != PKS_MIN_FRAME_BYTES || memcmp(a->bytes + end, zeros, size - end) != 0))
         assign(a, 0, (size_t)(pks_padding_field - pks_proto_eth.fields),
                (pks_place){end * 8, (size - end) * 8});
@@ -301,6 +295,7 @@ char **pks_frame_describe(const uint8_t *bytes, uint32_t size)
     /* Ethernet alone expresses any frame. */
     char **words = NULL;
     for (size_t count = layout.layer_count; !words && count > 0; count--)
-        words = describe_layers(bytes, &layout, count);
+        if (pks_proto_find(layout.layers[count - 1].proto->name))
+            words = describe_layers(bytes, &layout, count);
     return words;
 }

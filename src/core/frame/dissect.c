@@ -1,5 +1,6 @@
 #include "frame/dissect.h"
 
+#include "base/checksum.h"
 #include "proto/table.h"
 
 static inline bool read_header(const pks_proto *proto, const uint8_t *at, uint32_t available,
@@ -26,7 +27,8 @@ size_t pks_dissect_layers(const uint8_t *bytes, uint32_t size, pks_layout *layou
         } else if (header.claimed_bytes) {
             end = at + header.claimed_bytes;
         }
-        layout->layers[count++] = (pks_layer){proto, {at, at + header.header_bytes}, end};
+        layout->layers[count++] =
+            (pks_layer){proto, {at, at + header.header_bytes}, end, header.is_summed_alone};
         if (header.is_fragment)
             *fragmented = MIN(*fragmented, count);
         at += header.header_bytes;
@@ -62,8 +64,24 @@ static inline bool has_sum(const pks_layer *layer, const uint8_t *bytes, bool is
            pks_load16(bytes + layer->header.start + proto->checksum.offset) != 0;
 }
 
-static inline void describe_sum(pks_sum *sum, const pks_layer *layer, const pks_addresses *addresses,
-                                bool is_partial)
+/* Cuts a sum of the whole message and a pseudo-header down to what this message says. */
+static void narrow_sum(pks_sum *sum, const pks_layer *layer, const uint8_t *bytes, bool is_partial)
+{
+    uint32_t size = layer->end - layer->header.start;
+    bool is_over_ipv6 = sum->pseudo[0].end - sum->pseudo[0].start == sizeof(pks_u128);
+    pks_cover cover = {is_over_ipv6, !layer->is_summed_alone, size, size};
+    layer->proto->checksum.find_cover(bytes + layer->header.start, &cover);
+    uint32_t covered_bytes = CLAMP(cover.bytes, layer->proto->header_bytes, size);
+    sum->covered.end = sum->covered.start + covered_bytes;
+    if (cover.has_pseudo_header)
+        sum->constant =
+            pks_sum_fold(sum->constant + cover.pseudo_length - MIN(cover.pseudo_length, covered_bytes));
+    else
+        *sum = (pks_sum){.offset = sum->offset, .covered = sum->covered, .is_partial = is_partial};
+}
+
+static inline void describe_sum(pks_sum *sum, const pks_layer *layer, const uint8_t *bytes,
+                                const pks_addresses *addresses, bool is_partial)
 {
     const pks_proto *proto = layer->proto;
     *sum = (pks_sum){.offset = layer->header.start + proto->checksum.offset,
@@ -80,6 +98,8 @@ static inline void describe_sum(pks_sum *sum, const pks_layer *layer, const pks_
     sum->constant = proto->checksum.protocol;
     sum->adds_length = !is_partial;
     sum->is_partial |= addresses->is_compressed;
+    if (proto->checksum.find_cover)
+        narrow_sum(sum, layer, bytes, is_partial);
 }
 
 void pks_layout_derive(pks_layout *layout, const uint8_t *bytes, size_t first_partial, bool is_new)
@@ -101,7 +121,7 @@ void pks_layout_derive(pks_layout *layout, const uint8_t *bytes, size_t first_pa
         if (i < first_partial)
             add_length(layout, i);
         if (summed >> i & 1)
-            describe_sum(&layout->sums[--sums_left], layer, &addresses, i >= first_partial);
+            describe_sum(&layout->sums[--sums_left], layer, bytes, &addresses, i >= first_partial);
     }
 }
 

@@ -21,3 +21,11 @@ void pks_sum_settle(const pks_sum *sum, uint8_t *bytes, uint16_t total);
 
 /* The index of the layer that holds a named field, or layer_count. */
 size_t pks_layout_find_layer(const pks_layout *layout, const pks_field_ref *ref);
+
+/* Where one of a layer's fields lies in the frame; false if this header lacks it. */
+bool pks_layer_locate(const pks_layer *layer, const uint8_t *bytes, const pks_field *field, pks_place *place);
+
+static inline const char *pks_layer_default_payload(const pks_layer *layer, const uint8_t *bytes)
+{
+    return layer->proto->default_payload ? layer->proto->default_payload(bytes + layer->header.start) : NULL;
+}

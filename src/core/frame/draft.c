@@ -52,7 +52,8 @@ bool pks_draft_set_options(pks_frame *frame, size_t layer, const pks_field *fiel
     if (!pks_proto_locate(proto, field, frame->bytes + header.start, header.end - header.start, &place))
         return true;
     const pks_field *counter = header_length_field(proto);
-    int64_t unit = MAX(proto->options.unit, 1), given = (int64_t)g_bytes_get_size(value);
+    int64_t unit = field->unit ? field->unit : MAX(proto->options.unit, 1),
+            given = (int64_t)g_bytes_get_size(value);
     int64_t words = (MAX(given + proto->options.bias, 0) + unit - 1) / unit;
     int64_t most = PKS_MAX_FRAME_BYTES;
     if (counter)

@@ -78,6 +78,16 @@ static bool set_options(pks_frame *frame, const pks_edits *edits, GError **error
     return true;
 }
 
+/* A checksum of part of a message would not fit every size. */
+static void cover_whole_messages(pks_frame *frame)
+{
+    for (size_t i = 0; i < frame->layout.layer_count; i++) {
+        const pks_layer *layer = &frame->layout.layers[i];
+        if (layer->proto->checksum.coverage.bit_width)
+            pks_bits_set(frame->bytes + layer->header.start, layer->proto->checksum.coverage, 0);
+    }
+}
+
 static bool reshape(pks_frame *frame, const pks_edits *edits, GError **error)
 {
     uint32_t old_size = frame->layout.size;
@@ -85,9 +95,13 @@ static bool reshape(pks_frame *frame, const pks_edits *edits, GError **error)
     if (!set_options(frame, edits, error))
         return false;
     if (edits->size) {
-        if (!pks_draft_check_size(frame, edits->size, error))
+        uint32_t size = edits->size;
+        if (edits->size_may_grow)
+            size = MAX(size, frame->layout.payload.start + edits->least_payload_bytes);
+        if (!pks_draft_check_size(frame, size, error))
             return false;
-        pks_draft_resize(frame, edits->size, edits->size);
+        pks_draft_resize(frame, size, size);
+        cover_whole_messages(frame);
     } else if (frame->layout.size != old_size) {
         uint32_t end = frame->layout.payload.end;
         pks_draft_resize(frame, end, MAX(end, MIN(old_size, PKS_MIN_FRAME_BYTES)));

@@ -39,6 +39,8 @@ typedef struct {
      * with no payload given the payload fills those 60. Otherwise the payload is cut or grown so that it
      * ends with the frame, and lengths follow. */
     uint32_t size;
+    bool size_may_grow; /* to hold a captured frame's headers and `least_payload_bytes` */
+    uint32_t least_payload_bytes;
     const pks_payload *payload; /* NULL: the captured one, or zeros */
     pks_checksums checksums;
     uint64_t seed;

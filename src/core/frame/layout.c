@@ -69,6 +69,15 @@ size_t pks_layout_find_layer(const pks_layout *layout, const pks_field_ref *ref)
     return i;
 }
 
+bool pks_layer_locate(const pks_layer *layer, const uint8_t *bytes, const pks_field *field, pks_place *place)
+{
+    pks_span header = layer->header;
+    bool found =
+        pks_proto_locate(layer->proto, field, bytes + header.start, header.end - header.start, place);
+    place->bit_offset += header.start * 8;
+    return found;
+}
+
 bool pks_layout_locate(const pks_layout *layout, const uint8_t *bytes, const pks_field_ref *ref,
                        pks_place *place)
 {
@@ -83,12 +92,7 @@ bool pks_layout_locate(const pks_layout *layout, const uint8_t *bytes, const pks
         *place = (pks_place){layout->payload.end * 8, (layout->size - layout->payload.end) * 8};
         return index == 0;
     }
-    pks_span header = layout->layers[index].header;
-    if (!pks_proto_locate(layout->layers[index].proto, ref->field, bytes + header.start,
-                          header.end - header.start, place))
-        return false;
-    place->bit_offset += header.start * 8;
-    return true;
+    return pks_layer_locate(&layout->layers[index], bytes, ref->field, place);
 }
 
 static bool overlaps(pks_place a, pks_place b)

@@ -14,8 +14,9 @@ typedef struct {
 
 typedef struct {
     const pks_proto *proto;
-    pks_span header; /* options included */
-    uint32_t end;    /* of all that it carries; padding comes after */
+    pks_span header;      /* options included */
+    uint32_t end;         /* of all that it carries; padding comes after */
+    bool is_summed_alone; /* see pks_header */
 } pks_layer;
 
 /* An automatic Internet checksum: the complement of the sum of its spans, `constant` and maybe a length.
@@ -24,7 +25,7 @@ typedef struct {
     uint32_t offset;    /* of the 16-bit field */
     pks_span covered;   /* the header, with or without what it carries */
     pks_span pseudo[2]; /* source and final destination address; empty without a pseudo-header */
-    uint16_t constant;  /* the pseudo-header's protocol number */
+    uint16_t constant;  /* the pseudo-header's protocol number, and any length beyond `covered` */
     bool adds_length;   /* the pseudo-header holds the length of `covered` */
     bool zero_is_ffff;  /* UDP, where 0 means "no checksum" */
     bool is_partial;    /* a first fragment or a clipped frame: it can be updated, but not computed */

@@ -124,6 +124,15 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     return true;
 }
 
+/* An error quotes the packet that caused it: here an empty UDP datagram between the default addresses. */
+static const char *default_payload(const uint8_t *header)
+{
+    static const uint8_t errors[] = {UNREACHABLE, SOURCE_QUENCH, REDIRECT, TIME_EXCEEDED, PARAMETER_PROBLEM};
+    return memchr(errors, header[0], sizeof errors)
+               ? "4500001c000000004011eea9c6130001c6120001 c021c0200008f373"
+               : NULL;
+}
+
 static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
 {
     const char *name = pks_value_name(types, header[0]);
@@ -144,5 +153,6 @@ const pks_proto pks_proto_icmp = {
     .checksum = {.covers = PKS_COVERS_MESSAGE, .offset = 2},
     .read = read_header,
     .forms = &forms,
+    .default_payload = default_payload,
     .summarise = summarise,
 };

@@ -8,11 +8,15 @@ enum {
     PARAMETER_PROBLEM = 4,
     ECHO_REQUEST = 128,
     ECHO_REPLY = 129,
+    MLD_QUERY = 130,
+    MLD_REPORT = 131,
+    MLD_DONE = 132,
     ROUTER_SOLICIT = 133,
     ROUTER_ADVERT = 134,
     NEIGHBOUR_SOLICIT = 135,
     NEIGHBOUR_ADVERT = 136,
     REDIRECT = 137,
+    MLD2_REPORT = 143,
 };
 
 enum {
@@ -99,6 +103,32 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     return true;
 }
 
+#define WORD "00000000"
+#define ADDRESS WORD WORD WORD WORD
+
+/* An error quotes an empty UDP datagram between the default addresses. The others get an empty body. */
+static const char *default_payload(const uint8_t *header)
+{
+    switch (header[0]) {
+    case UNREACHABLE ... PARAMETER_PROBLEM:
+        return "6000000000081140 20010002000000010000000000000001 20010002000000000000000000000001 "
+               "c021c02000083f93";
+    case MLD_QUERY ... MLD_DONE:
+    case NEIGHBOUR_ADVERT:
+        return WORD ADDRESS;
+    case MLD2_REPORT:
+        return WORD;
+    case ROUTER_ADVERT:
+        return WORD WORD WORD;
+    case NEIGHBOUR_SOLICIT:
+        return ADDRESS;
+    case REDIRECT:
+        return ADDRESS ADDRESS;
+    default:
+        return NULL;
+    }
+}
+
 static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
 {
     const char *name = pks_value_name(types, header[0]);
@@ -118,5 +148,6 @@ const pks_proto pks_proto_icmpv6 = {
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 2, .protocol = 58},
     .read = read_header,
     .forms = &forms,
+    .default_payload = default_payload,
     .summarise = summarise,
 };

@@ -56,6 +56,7 @@ const pks_proto pks_proto_ipv6 = {
     .length = {.offset = 4, .start = HEADER_BYTES},
     .read = read_header,
     .find_addresses = find_addresses,
+    .inner_defaults = PKS_DEFAULTS("vrrp.ipv6_addr", "fe80::fe"),
     .steers = {"eth.dst", group_mac},
     .summarise = summarise,
 };

@@ -6,7 +6,6 @@
 enum {
     MIN_BOOTP_BYTES = 300, /* RFC 1542, section 2.1 */
     DNS_RECURSION_DESIRED = 0x0100,
-    VRRP_NO_AUTHENTICATION = 0, /* libnet's name for it stands for a password */
 };
 
 static const uint8_t NO_MAC[6];
@@ -90,20 +89,4 @@ GBytes *pks_message_stp_configuration(void)
     libnet_t *context = begin();
     return finish(context, libnet_build_stp_conf(0, 0, 0, 0, bridge, 0, bridge, 0x8001, 0, 20, 2, 15, NULL, 0,
                                                  context, 0));
-}
-
-GBytes *pks_message_vrrp_advertisement(void)
-{
-    static const uint8_t address_and_authentication[4 + 8] = {198, 18, 0, 254};
-    libnet_t *context = begin();
-    GBytes *message =
-        finish(context, libnet_build_vrrp(LIBNET_VRRP_VERSION_02, LIBNET_VRRP_TYPE_ADVERT, 1, 100, 1,
-                                          VRRP_NO_AUTHENTICATION, 1, 0, address_and_authentication,
-                                          sizeof address_and_authentication, context, 0));
-    if (!message)
-        return NULL;
-    /* libnet 1.1.6 swaps the version and the type on a little-endian host. */
-    GByteArray *bytes = g_bytes_unref_to_array(message);
-    bytes->data[0] = LIBNET_VRRP_VERSION_02 << 4 | LIBNET_VRRP_TYPE_ADVERT;
-    return g_byte_array_free_to_bytes(bytes);
 }

@@ -19,4 +19,3 @@ GBytes *pks_message_dhcp_discover(void);
 GBytes *pks_message_dns_query(void);
 GBytes *pks_message_ntp_request(void);
 GBytes *pks_message_stp_configuration(void);
-GBytes *pks_message_vrrp_advertisement(void);

@@ -41,5 +41,8 @@ const pks_proto pks_proto_mpls = {
     .carries = carried,
     .next_field = "mpls.bottom",
     .read = read_header,
+    /* Decoders tell Ethernet from a control word by a registered address, so these are IANA's examples
+     * (RFC 7042, section 2.1.2). */
+    .inner_defaults = PKS_DEFAULTS("eth.dst", "00:00:5e:00:53:02", "eth.src", "00:00:5e:00:53:01"),
     .summarise = summarise,
 };

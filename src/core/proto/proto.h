@@ -44,8 +44,10 @@ typedef struct {
     const char *default_text; /* NULL: zero, or automatic */
     pks_field_role role;
     const pks_named_value *named_values;
-    bool is_part;             /* some bits of another row, as tcp.flags.syn is of tcp.flags */
-    uint16_t unit;            /* Wireshark shows the bits times this, as for ip.hdr_len; 0 stands for 1 */
+    bool is_part; /* some bits of another row, as tcp.flags.syn is of tcp.flags */
+    /* Wireshark shows the bits times this, as for ip.hdr_len; 0 stands for 1. For PKS_KIND_BYTES, it
+     * replaces its protocol's options.unit. */
+    uint16_t unit;
     uint8_t forms;            /* the forms of its header that have it (see pks_forms); 0: all */
     const char *default_from; /* a field of an outer layer whose value is the default */
     pks_bytes_notation notation;
@@ -69,6 +71,7 @@ typedef struct {
     uint32_t claimed_bytes; /* with all that it carries; 0 if it has no length field */
     const pks_proto *next;  /* NULL: payload */
     bool is_fragment;
+    bool is_summed_alone; /* its sender left out a pseudo-header that is optional */
 } pks_header;
 
 /* The addresses that a pseudo-header takes. */
@@ -83,6 +86,14 @@ typedef enum {
     PKS_COVERS_MESSAGE,
     PKS_COVERS_PSEUDO_HEADER, /* and the message */
 } pks_coverage;
+
+/* What one message's checksum covers. It starts as the whole message with a pseudo-header. */
+typedef struct {
+    bool is_over_ipv6; /* given */
+    bool has_pseudo_header;
+    uint32_t bytes;         /* from the start of the message */
+    uint32_t pseudo_length; /* the length that the pseudo-header holds */
+} pks_cover;
 
 /* For a header whose fields depend on its type or flags. The bits of a set of forms are the protocol's own;
  * `wanted` is the union of the forms of the fields that the user gave. */
@@ -116,6 +127,7 @@ struct pks_proto {
         uint8_t unit; /* the PKS_ROLE_HEADER_LENGTH field is (option bytes + bias) / unit */
         int8_t bias;
         void (*resized)(uint8_t *header, uint32_t option_bytes);
+        uint32_t (*trailer_bytes)(const uint8_t *header); /* what the header has after them */
     } options;
     struct {
         pks_coverage covers;
@@ -123,6 +135,8 @@ struct pks_proto {
         uint8_t protocol; /* for the pseudo-header */
         uint8_t flag;     /* if not 0, there is a checksum only where the first byte has this bit */
         bool zero_is_none;
+        void (*find_cover)(const uint8_t *header, pks_cover *cover); /* where the message has a say */
+        pks_place coverage; /* the field that says it, if 0 there means all */
     } checksum;
 
     /* Called with at least `header_bytes` available; false if the bytes are not this protocol. */
@@ -131,7 +145,11 @@ struct pks_proto {
     const pks_forms *forms;
     GBytes *(*compose)(void); /* the whole default header, in place of the rows' defaults */
 
+    /* In hex, how the payload starts where none is given; NULL where this header needs none. */
+    const char *(*default_payload)(const uint8_t *header);
+
     const char *const *outer_defaults; /* key, value, ..., NULL: for the layers around it */
+    const char *const *inner_defaults; /* the same, for those that it carries */
     struct {
         const char *field; /* an outer destination address whose default depends on this header */
         bool (*derive)(const uint8_t *header, pks_u128 *address);
@@ -139,7 +157,8 @@ struct pks_proto {
     void (*summarise)(const uint8_t *header, uint32_t size, char *text, size_t text_size);
 };
 
-/* NULL-terminated, outer layers first. Names are matched in any letter case; NULL if unknown. */
+/* Those that can be built: NULL-terminated, outer layers first. Names are matched in any letter case; NULL if
+ * unknown. */
 const pks_proto *const *pks_protos(void);
 const pks_proto *pks_proto_find(const char *name);
 const pks_field *pks_field_find(const char *name);

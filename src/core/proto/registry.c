@@ -78,8 +78,9 @@ bool pks_proto_locate(const pks_proto *proto, const pks_field *field, const uint
     if (field->forms && !proto->forms->locate(field, header, size, &place->bit_offset))
         return false;
     uint32_t fixed_bits = proto->header_bytes * 8u;
+    uint32_t trailer_bits = proto->options.trailer_bytes ? proto->options.trailer_bytes(header) * 8 : 0;
     if (field->kind == PKS_KIND_BYTES)
-        place->bit_width = size * 8 - MIN(size * 8, MAX(fixed_bits, place->bit_offset));
+        place->bit_width = size * 8 - MIN(size * 8, MAX(fixed_bits, place->bit_offset) + trailer_bits);
     else if (size > proto->header_bytes && follows_options(proto, field))
         place->bit_offset += size * 8 - fixed_bits;
     return place->bit_offset + place->bit_width <= size * 8;

@@ -9,15 +9,17 @@
 /* clang-format off */
 #define PKS_PROTOS(X) \
     X(eth) X(vlan) X(llc) X(snap) X(mpls) X(arp) X(macc) X(pause) X(pfc) \
-    X(ip) X(ipv6) X(hopopts) X(routing) X(fraghdr) X(dstopts) \
+    X(ip) X(ipv6) X(hopopts) X(routing) X(fraghdr) X(dstopts) X(ah) \
     X(udp) X(tcp) X(icmp) X(igmp) X(icmpv6) \
     X(ns) X(na) X(rs) X(ra) X(redirect) X(srclink) X(targetlink) X(prefix) X(mtu) \
     X(gre) X(vxlan) X(geneve) X(rtp) X(rtpext) \
     X(dhcp) X(dns) X(ntp) X(stp) X(vrrp)
+#define PKS_CHECKSUM_ONLY_PROTOS(X) X(dccp) X(udplite) X(ospf) X(pim) X(mobility) X(hip)
 /* clang-format on */
 
 #define PKS_DECLARE_PROTO(name) extern const pks_proto pks_proto_##name;
 PKS_PROTOS(PKS_DECLARE_PROTO)
+PKS_CHECKSUM_ONLY_PROTOS(PKS_DECLARE_PROTO)
 
 /* Rows: name, label, bit offset, bit width where the kind does not fix it, then any other members. */
 #define PKS_ROW(kind_, name_, label_, offset_, width_, ...)                                                  \

@@ -63,6 +63,10 @@ static bool has_edits(const pks_replay_recipe *recipe)
 
 static bool has_room_to_sign(const pks_layout *layout)
 {
+    /* A signature sums to zero only as a whole. */
+    for (size_t i = 0; i < layout->sum_count; i++)
+        if (layout->sums[i].covered.end > layout->payload.start && layout->sums[i].covered.end < layout->size)
+            return false;
     return layout->payload.end == layout->size && layout->size - layout->payload.start >= PKS_SIGNATURE_BYTES;
 }
 
@@ -90,18 +94,23 @@ static pks_frame *edit_for_signing(const pks_record *record, pks_edits edits, GE
     return g_steal_pointer(&frame);
 }
 
-static bool edit(pks_replay_pass *pass, const pks_record *record, GError **error)
+static bool edit(pks_replay_pass *pass, const pks_record *record, pks_prepared_frame *prepared,
+                 GError **error)
 {
     const pks_replay_recipe *recipe = pass->recipe;
     pks_edits edits = *recipe->edits;
     if (recipe->size_count)
         edits.size = recipe->sizes[pass->prepared % recipe->size_count];
+    edits.size_may_grow = recipe->spec->size_is_imix;
+    edits.least_payload_bytes = recipe->spec->sign ? PKS_SIGNATURE_BYTES : 0;
 
     g_clear_pointer(&pass->edited, pks_frame_free);
     pass->edited = recipe->spec->sign ? edit_for_signing(record, edits, error)
                                       : pks_frame_edit(record->bytes, record->size, &edits, error);
     if (!pass->edited)
         g_prefix_error(error, "frame %" PRIu64 " of %s: ", record->number, recipe->name);
+    else
+        prepared->is_raised = edits.size && pass->edited->layout.size > edits.size;
     return pass->edited != NULL;
 }
 
@@ -112,7 +121,7 @@ bool pks_replay_pass_prepare(pks_replay_pass *pass, const pks_record *record, pk
     pks_replay_frame *frame = &prepared->frame;
     *prepared = (pks_prepared_frame){.frame = {.bytes = record->bytes, .size = record->size}};
     if (has_edits(recipe)) {
-        if (!edit(pass, record, error))
+        if (!edit(pass, record, prepared, error))
             return false;
         prepared->layout = &pass->edited->layout;
         frame->bytes = pass->edited->bytes;

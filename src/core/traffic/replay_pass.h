@@ -50,6 +50,7 @@ typedef struct {
     pks_replay_frame frame;
     const pks_layout *layout; /* NULL unless the stream has edits */
     bool is_oversize;         /* then it has no gap, and is not to be sent */
+    bool is_raised;           /* above its size in the mix */
     bool is_backward;         /* its time is before that of the frame before */
 } pks_prepared_frame;
 

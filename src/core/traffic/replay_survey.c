@@ -80,6 +80,8 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
     facts->max_frame_bytes = MAX(facts->max_frame_bytes, frame->size);
     add_gap(survey, record->number, frame->gap_ns);
 
+    if (prepared->is_raised)
+        pks_frame_tally_add(&survey->raised, record->number);
     if (prepared->is_backward)
         pks_frame_tally_add(&survey->backward, record->number);
     if (record->captured_bytes < record->size)
@@ -149,6 +151,10 @@ static void warn_of_frames(const pks_replay_survey *survey, GPtrArray *warnings)
         pks_warn(warnings, "%s: skipping %s too long for %s, of up to %u bytes", name,
                  pks_frame_tally_describe(&survey->oversize).text, survey->recipe->link->name,
                  survey->largest_oversize.size);
+    if (survey->raised.count)
+        pks_warn(warnings, "%s: raised %s above the imix size, to hold the headers%s", name,
+                 pks_frame_tally_describe(&survey->raised).text,
+                 survey->recipe->spec->sign ? " and signature" : "");
     if (survey->clipped.count)
         pks_warn(warnings, "%s: padded %s with zeros to the length before the capture clipped it%s", name,
                  pks_frame_tally_describe(&survey->clipped).text,

@@ -9,7 +9,7 @@ typedef struct {
     const pks_replay_recipe *recipe;
     pks_replay_facts facts;
     bool *has_field; /* for each of the spec's fields */
-    pks_frame_tally clipped, oversize, backward, bad_sums, far_jumps;
+    pks_frame_tally clipped, oversize, raised, backward, bad_sums, far_jumps;
     uint64_t longest_wait_ns;
     struct {
         uint64_t number;
