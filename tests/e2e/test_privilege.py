@@ -3,11 +3,12 @@
 import contextlib
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
-from support import PKTSMITH, require, require_tool
-from wires import wait_for
+from support import BUILD, PKTSMITH, require, require_tool
+from wires import DPDK_MODULE, require_dpdk, wait_for
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 COPY = "/mnt/pktsmith"  # on a file system that only the lab sees
@@ -30,15 +31,11 @@ def started(lab, *words, environment=()):
     process.kill()
 
 
-def capabilities_of(pid):
+def capabilities_of(pid, sets=("CapPrm", "CapEff", "CapInh", "CapAmb")):
     lines = [
         line for path in Path(f"/proc/{pid}/task").glob("*/status") for line in path.read_text().splitlines()
     ]
-    return {
-        int(line.split()[1], 16)
-        for line in lines
-        if line.startswith(("CapPrm", "CapEff", "CapInh", "CapAmb"))
-    }
+    return {int(line.split()[1], 16) for line in lines if line.startswith(sets)}
 
 
 @pytest.mark.parametrize(
@@ -63,11 +60,9 @@ def test_no_thread_holds_a_capability_while_receiving(lab, grant, command):
         assert capabilities_of(receiver.pid) == {0}
 
 
-@pytest.mark.parametrize(
-    "command", [["show"], ["analyze"], ["build", "-o", "out.pcap"], ["report", "-o", "out.html"]]
-)
-def test_a_command_on_files_holds_no_capability_while_reading(lab, grant, command):
-    grant("cap_net_raw+p")
+@contextlib.contextmanager
+def reading(lab, words):
+    """A process that has opened the FIFO `in.pcap`, and waits for its bytes."""
     lab.sh("mkfifo -m 666 /mnt/in.pcap")
     writers = []
 
@@ -76,10 +71,55 @@ def test_a_command_on_files_holds_no_capability_while_reading(lab, grant, comman
             writers.append(os.open(f"/proc/{lab.pid}/root/mnt/in.pcap", os.O_WRONLY | os.O_NONBLOCK))
         return writers
 
-    with started(lab, *command, "in.pcap") as process:
+    with started(lab, *words.split(), "in.pcap") as process:
         wait_for(is_reading)
-        assert capabilities_of(process.pid) == {0}
+        yield process
     os.close(writers[0])
+
+
+@pytest.mark.parametrize(
+    "words", ["show", "analyze", "build -o out.pcap", "report -o out.html", "send -i file:out.pcap"]
+)
+def test_a_command_on_files_holds_no_capability_while_reading(lab, grant, words):
+    grant("cap_net_raw+p")
+    with reading(lab, words) as process:
+        assert capabilities_of(process.pid) == {0}
+
+
+@pytest.mark.parametrize("words", ["send -i tx0", "run"])
+def test_capabilities_for_a_port_are_not_in_effect_while_reading(lab, grant, words):
+    grant("cap_net_raw,cap_net_admin+ep")
+    with reading(lab, words) as process:
+        assert capabilities_of(process.pid, "CapEff") == {0}
+
+
+@pytest.mark.parametrize("command", ["send -i tx0", "test --tx tx0 --rx rx0", "send -i dpdk:net_null0"])
+def test_a_file_that_cap_net_admin_unlocks_stays_locked(lab, grant, command):
+    grant("cap_net_raw,cap_net_admin+ep")
+    if "dpdk" in command:
+        install_module(lab)
+    words = [*command.split(), "eth/ip/udp", "payload=file:/proc/sys/net/ipv4/tcp_fastopen_key", "count=1"]
+    with started(lab, *words) as process:
+        assert "Permission denied" in process.stderr.readline()
+
+
+def install_module(lab):
+    """In the one folder that counts, for the lab's eyes only."""
+    require_dpdk()
+    folder = Path(re.search(r'PKS_MODULE_DIR "(.*)"', (BUILD / "config.h").read_text())[1])
+    top = next(path for path in (folder, *folder.parents) if path.exists())
+    if top != folder and not top.is_relative_to("/usr/local"):
+        pytest.skip(f"the module's folder would hide {top}")
+    lab.sh(f"mount -t tmpfs -o mode=755 tmpfs {top}; install -D {DPDK_MODULE} {folder / DPDK_MODULE.name}")
+
+
+def test_no_thread_holds_a_capability_while_dpdk_sends(lab, grant):
+    grant("cap_net_raw,cap_ipc_lock+ep")
+    install_module(lab)
+    words = ["send", "-i", "dpdk:net_null0", "eth/ip/udp", "rate=1kpps", "--duration", "60s", "--json-lines"]
+    with started(lab, *words) as sender:
+        assert json.loads(sender.stdout.readline())["type"] == "start"
+        wait_for(lambda: capabilities_of(sender.pid) == {0})  # DPDK's own thread drops them by itself
 
 
 def test_a_grant_that_overrides_file_permissions_is_not_used(lab, grant):

@@ -87,7 +87,7 @@ void pks_privilege_init(void)
     if (!pks_privilege_is_elevated())
         return;
     become_the_caller();
-    keep_only(port_capabilities, G_N_ELEMENTS(port_capabilities), true);
+    keep_only(port_capabilities, G_N_ELEMENTS(port_capabilities), false);
     clean_environment();
 }
 

@@ -7,8 +7,9 @@
  * names may be loaded as code or handed to a library that can load code. It stays true after a drop. */
 bool pks_privilege_is_elevated(void);
 
-/* Call first in main. In an elevated process it takes up the capabilities that only the network needs, gives
- * up any others, keeps libraries from loading what the environment names, and lets no child inherit any. */
+/* Call first in main. In an elevated process it holds back the capabilities that ports need, out of effect,
+ * gives up any others, keeps libraries from loading what the environment names, and lets no child inherit
+ * any. */
 void pks_privilege_init(void);
 
 /* Puts an elevated thread's capabilities in effect, if `is_needed`, until the end of the caller's scope:

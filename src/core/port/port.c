@@ -1,6 +1,7 @@
 #include "port/port.h"
 
 #include "base/nearest.h"
+#include "host/privilege.h"
 #include "port/bare.h"
 #include "port/dpdk.h"
 #include "port/file.h"
@@ -109,6 +110,7 @@ bool pks_port_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warn
     if (needs->rx_queues > PKS_MAX_THREADS)
         return pks_fail_input(error, "%s cannot serve %u receiving threads; use at most %d",
                               port->info.link.name, needs->rx_queues, PKS_MAX_THREADS);
+    g_auto(pks_privilege_scope) privilege = pks_privilege_use(!port->info.link.is_offline);
     if (!port->backend->start(port, needs, warnings, error))
         return false;
     apply_given_speed(port);
