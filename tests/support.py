@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PKS_BUILD", ROOT / "build")).resolve()
 PKTSMITH = BUILD / "src/cli/pktsmith"
 LAB = BUILD / "src/cli/pktsmith-lab"
+SAMPLE_CAPTURES = os.environ.get("PKS_SAMPLE_CAPTURES") and Path(os.environ["PKS_SAMPLE_CAPTURES"]).resolve()
 TIMEOUT_S = 120
 os.environ["PATH"] = f"{PKTSMITH.parent}:{os.environ['PATH']}:/usr/sbin:/sbin"
 os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1:exitcode=99")
@@ -31,10 +32,9 @@ def require_tool(name):
 
 def sample_capture(name):
     """A third party's capture, for file: ports only. They are not part of the project."""
-    path = Path(os.environ.get("PKS_SAMPLE_CAPTURES", ROOT.parent / "shared/captures")) / name
-    if not path.exists():
+    if not SAMPLE_CAPTURES:
         pytest.skip("needs the sample captures (PKS_SAMPLE_CAPTURES)")
-    return path
+    return SAMPLE_CAPTURES / name
 
 
 def run(*command, status=0, **options):
