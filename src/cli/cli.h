@@ -45,6 +45,9 @@ void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* A line that the next replaces on a terminal. `fraction` draws a progress bar unless it is negative. */
 void cli_live_line(double fraction, const char *text);
 
+/* On a terminal, a live line that names the plan's captures, for the time that compiling it takes. */
+void cli_show_reading(const pks_plan *plan);
+
 /* An interval under --json-lines; the report under --json and --json-lines. Otherwise nothing. */
 void cli_emit_interval(const json_t *interval);
 void cli_emit_report(const json_t *report);

@@ -27,19 +27,9 @@ static bool show_progress(double fraction, void *next_ns)
     uint64_t now_ns = pks_monotonic_ns();
     if (now_ns >= *(uint64_t *)next_ns) {
         *(uint64_t *)next_ns = now_ns + PROGRESS_INTERVAL_NS;
-        cli_live_line(fraction, "reading");
+        cli_live_line(fraction, "Reading ...");
     }
     return true;
-}
-
-/* Before reading, which may take long. */
-static bool check_report_path(const char *path, GError **error)
-{
-    if (g_file_test(path, G_FILE_TEST_EXISTS) &&
-        !g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
-        return true; /* a FIFO's reader would take a trial opening for the whole page */
-    g_autoptr(pks_output) trial = pks_output_open(path, error);
-    return trial != NULL;
 }
 
 static bool check_usage(const pks_plan *plan, const char *const *words, GError **error)
@@ -47,7 +37,7 @@ static bool check_usage(const pks_plan *plan, const char *const *words, GError *
     const char *report = pks_plan_text(plan, "report");
     if (report && g_str_equal(report, "-"))
         return pks_fail_input(error, "--report needs a file; name one, such as gaps.html");
-    if (report && !(cli_check_result_file(plan, "report", words, error) && check_report_path(report, error)))
+    if (!cli_check_result_file(plan, "report", words, error))
         return false;
     if (pks_plan_text(plan, "burst-gap") && pks_plan_whole(plan, "burst-gap") == 0)
         return pks_fail_input(error, "--burst-gap must be at least 1ns; leave it out to have one chosen");
@@ -70,7 +60,7 @@ static void warn_if_rotated(const pks_analysis *first, const pks_analysis *after
 }
 
 static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_analysis *after,
-                     GPtrArray *warnings)
+                     GPtrArray *warnings, pks_output *page)
 {
     guint printed = 0;
     if (after)
@@ -80,11 +70,12 @@ static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_
     cli_say("%s", text);
 
     g_autoptr(GError) error = NULL;
-    const char *path = pks_plan_text(plan, "report");
-    if (path && !pks_analysis_save_html(first, after, warnings, path, &error))
-        return cli_fail(error);
-    if (path)
-        cli_say("\nWrote the report to %s\n", path);
+    if (page) {
+        g_autofree char *html = pks_analysis_html(first, after, warnings);
+        if (!pks_output_write(page, html, strlen(html), &error) || !pks_output_commit(page, &error))
+            return cli_fail(error);
+        cli_say("\nWrote the report to %s\n", pks_plan_text(plan, "report"));
+    }
     json_auto_t *report = pks_analysis_json(first, after, warnings);
     cli_emit_report(report);
     return CLI_EXIT_OK;
@@ -93,7 +84,9 @@ static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
     g_autoptr(GError) error = NULL;
-    if (!check_usage(plan, words, &error))
+    const char *page_path = pks_plan_text(plan, "report");
+    g_autoptr(pks_output) page = NULL; /* opened before reading, which may take long */
+    if (!check_usage(plan, words, &error) || (page_path && !(page = pks_output_open(page_path, &error))))
         return cli_fail(error);
 
     uint64_t next_progress_ns = pks_monotonic_ns() + PROGRESS_INTERVAL_NS;
@@ -111,7 +104,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
     g_autoptr(pks_analysis) first = pks_analyze(compares ? before : words, &options, warnings, &error);
     g_autoptr(pks_analysis) after =
         first && compares ? pks_analyze(words + 1, &options, warnings, &error) : NULL;
-    return error ? cli_fail(error) : show(plan, first, after, warnings);
+    return error ? cli_fail(error) : show(plan, first, after, warnings, page);
 }
 
 const cli_command cli_command_analyze = {

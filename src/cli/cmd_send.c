@@ -48,18 +48,12 @@ static void on_interval(const cli_sending *run)
     cli_live_line(progress ? json_number_value(progress) : -1, line);
 }
 
-/* Adds what kept the run from being as asked to the warnings. */
 static cli_exit judge(const cli_sending *run, const json_t *report)
 {
     g_autofree char *shortfall = pks_tx_text_shortfall(report);
-    uint64_t failed = run->totals->total.failed;
     if (shortfall)
         pks_warn(run->warnings, "%s", shortfall);
-    if (failed)
-        pks_warn(run->warnings,
-                 "%s dropped %s of the frames that it took; lower the rate, or see pktsmith doctor",
-                 run->port->link.name, pks_format_count(failed).text);
-    bool fell_short = failed || pks_tx_rate_outcome(run->totals) == PKS_RATE_MISSED;
+    bool fell_short = run->totals->total.failed || pks_tx_rate_outcome(run->totals) == PKS_RATE_MISSED;
     return fell_short && !run->totals->was_stopped ? CLI_EXIT_INCONCLUSIVE : CLI_EXIT_OK;
 }
 
@@ -70,7 +64,8 @@ static cli_exit on_finish(const cli_sending *run, const GError *failure)
     pks_tx_report_add_totals(out->report, run->program, run->totals);
     cli_exit status = failure ? CLI_EXIT_SYSTEM : judge(run, out->report);
     g_autofree char *summary = pks_tx_text_summary(out->report, MAX_SUMMARY_STREAMS);
-    cli_say("%s", summary);
+    if (!failure || !run->port->link.is_offline) /* a file that failed holds none of it */
+        cli_say("%s", summary);
 
     g_autoptr(GError) csv_error = NULL;
     if (!cli_result_files_save(out->files, out->report, &csv_error)) {

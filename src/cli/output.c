@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "plan/paths.h"
 #include "report/json.h"
 
 enum {
@@ -70,12 +71,18 @@ static void clear_live_line(void)
 }
 
 /* A message may quote a file's bytes, which must neither break the line nor drive the terminal. */
-static void print_message(const char *prefix, const char *message)
+static char *printable(const char *message)
 {
-    g_autofree char *line = g_utf8_make_valid(message, -1);
+    char *line = g_utf8_make_valid(message, -1);
     for (char *at = line; *at; at++)
         if (g_ascii_iscntrl(*at))
             *at = '?';
+    return line;
+}
+
+static void print_message(const char *prefix, const char *message)
+{
+    g_autofree char *line = printable(message);
     clear_live_line();
     flush(stdout);
     fprintf(stderr, "pktsmith: %s%s\n", prefix, line);
@@ -163,6 +170,12 @@ void cli_say(const char *format, ...)
     flush(text_stream());
 }
 
+static void truncate_to_columns(GString *line, long columns)
+{
+    if (g_utf8_strlen(line->str, -1) > columns)
+        g_string_truncate(line, (gsize)(g_utf8_offset_to_pointer(line->str, columns) - line->str));
+}
+
 void cli_live_line(double fraction, const char *text)
 {
     if (output.quiet)
@@ -180,10 +193,28 @@ void cli_live_line(double fraction, const char *text)
     /* A line that wrapped could not be replaced. */
     struct winsize window;
     if (ioctl(fileno(text_stream()), TIOCGWINSZ, &window) == 0 && window.ws_col)
-        g_string_truncate(line, window.ws_col - 1U);
+        truncate_to_columns(line, window.ws_col - 1);
     fprintf(text_stream(), "\r%s\033[K", line->str);
     flush(text_stream());
     output.has_live_line = true;
+}
+
+void cli_show_reading(const pks_plan *plan)
+{
+    const char *first = NULL;
+    guint count = 0;
+    for (guint i = 0; i < plan->streams->len; i++) {
+        const char *path = pks_path_in_source(((const pks_stream *)plan->streams->pdata[i])->source);
+        if (path && count++ == 0)
+            first = path;
+    }
+    if (!first || !cli_is_terminal())
+        return;
+    g_autofree char *name = printable(first);
+    g_autofree char *line = count == 1
+                                ? g_strdup_printf("Reading and checking %s ...", name)
+                                : g_strdup_printf("Reading and checking %s and %u more ...", name, count - 1);
+    cli_live_line(-1, line);
 }
 
 cli_exit cli_finish_output(cli_exit status)

@@ -85,6 +85,7 @@ static bool compile(job *run, GError **error)
     if (run->stdin_is_copy)
         lseek(STDIN_FILENO, 0, SEEK_SET);
     g_clear_pointer(&run->program, pks_program_free);
+    cli_show_reading(run->plan);
     run->program = pks_program_compile(run->plan, &run->view.port->link, run->view.warnings, error);
     run->view.program = run->program;
     return run->program != NULL;

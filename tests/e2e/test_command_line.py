@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import struct
 import subprocess
@@ -56,6 +57,7 @@ def test_version_and_help_of_every_command():
         ("build eht/ip/udp -o o", "did you mean eth?"),
         ("send -i file:o mix.plan", "use pktsmith run"),
         ("run", "needs a plan"),
+        ("analyze a.pcap --bottleneck 0", "--bottleneck: '0' is not a bit rate"),
     ],
 )
 def test_bad_usage_gets_one_line_and_writes_nothing(words, expected):
@@ -116,6 +118,23 @@ def test_full_stdout_is_a_failure():
         command = [PKTSMITH, "send", "-i", "file:a", "eth", "--json"]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 4 and "No space left" in done.stderr
+
+
+def test_a_file_that_cannot_be_written_gets_no_summary():
+    done = pktsmith("send", "-i", "file:/dev/full", "eth/ip/udp", status=4)
+    assert "No space left" in done.stderr and "Sent" not in done.stdout
+
+
+def test_a_terminal_is_told_of_a_capture_while_it_is_read():
+    os.mkfifo("slow.pcap")
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([PKTSMITH, "send", "-i", "file:out.pcap", "slow.pcap"], stdout=terminal) as sender:
+        os.close(terminal)
+        shown = os.read(screen, 100)
+        sender.kill()
+    os.close(screen)
+    assert b"Reading and checking slow.pcap" in shown
+    assert "Reading" not in pktsmith("send", "-i", "file:out.pcap", ROOT / "pcaps/imix.pcap").stdout
 
 
 COMPLETIONS = {

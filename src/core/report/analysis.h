@@ -14,5 +14,4 @@ GPtrArray *pks_analysis_charts(const pks_analysis *first, const pks_analysis *af
 
 char *pks_analysis_text(const pks_analysis *first, const pks_analysis *after);
 json_t *pks_analysis_json(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings);
-bool pks_analysis_save_html(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings,
-                            const char *path, GError **error);
+char *pks_analysis_html(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings);

@@ -37,8 +37,7 @@ static void add_source(pks_html *page, const pks_analysis *analysis)
                   analysis->max_frame_bytes);
 }
 
-bool pks_analysis_save_html(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings,
-                            const char *path, GError **error)
+char *pks_analysis_html(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings)
 {
     static const char *const side_titles[] = {"Before the path", "After the path"};
     pks_analysis_pair pair = pks_analysis_pair_of(first, after);
@@ -76,5 +75,5 @@ bool pks_analysis_save_html(const pks_analysis *first, const pks_analysis *after
     pks_html_note(
         page, "Wire rates count each frame's original length, at least 60 bytes, and 24 more for the FCS, "
               "the preamble and the minimum gap.");
-    return pks_html_save(page, path, error);
+    return g_strdup(pks_html_finish(page));
 }

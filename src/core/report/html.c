@@ -1,6 +1,5 @@
 #include "report/html.h"
 
-#include "capture/output.h"
 #include "config.h"
 
 #define CHART_WIDTH 860
@@ -250,10 +249,4 @@ const char *pks_html_finish(pks_html *page)
         g_string_append(page->text, "<footer>Made by pktsmith " PKS_VERSION "</footer>\n</body>\n</html>\n");
     page->is_finished = true;
     return page->text->str;
-}
-
-bool pks_html_save(pks_html *page, const char *path, GError **error)
-{
-    const char *document = pks_html_finish(page);
-    return pks_output_save(path, document, page->text->len, error);
 }

@@ -1,7 +1,6 @@
 /* One self-contained page that prints well. Every text is escaped here, and may be invalid UTF-8. */
 #pragma once
 
-#include "base/error.h"
 #include "report/chart.h"
 
 typedef struct pks_html pks_html;
@@ -44,6 +43,5 @@ void pks_html_toned_cell(pks_html *page, pks_html_tone tone, const char *format,
 /* As wide as the page. `caption` may be NULL. */
 void pks_html_chart(pks_html *page, const pks_chart *chart, const char *caption);
 
-/* The whole document; nothing can be added after either. The file is replaced whole or not at all. */
+/* The whole document, which the page owns; nothing can be added after it. */
 const char *pks_html_finish(pks_html *page);
-bool pks_html_save(pks_html *page, const char *path, GError **error);

@@ -1,5 +1,6 @@
 #include "captures/charts.h"
 
+#include "capture/output.h"
 #include "model/job.h"
 #include "report/analysis.h"
 #include "widgets/ask.h"
@@ -152,7 +153,8 @@ static void on_save(GuiCaptureCharts *self)
         return;
     g_autofree char *name = g_filename_display_basename(path);
     g_autoptr(GError) error = NULL;
-    if (pks_analysis_save_html(self->shown->analysis, NULL, self->shown->warnings, path, &error))
+    g_autofree char *html = pks_analysis_html(self->shown->analysis, NULL, self->shown->warnings);
+    if (pks_output_save(path, html, strlen(html), &error))
         gui_toast_say(self->context->toast, "Saved the report to %s", name);
     else
         gui_toast_problem(self->context->toast, error->message);
