@@ -16,11 +16,12 @@ static int compare_events(const void *left, const void *right)
     return a->time_ns != b->time_ns ? (a->time_ns > b->time_ns ? 1 : -1) : (int)a->stream - (int)b->stream;
 }
 
-/* What all the workers send, with a clock that jumps from deadline to deadline. */
+/* What all the workers send, with a clock that jumps from deadline to deadline; then the run's end. */
 static GArray *play(const char *line, bool is_offline, uint32_t workers)
 {
     g_autoptr(pks_program) program = compile_line(line, is_offline);
     GArray *events = g_array_new(FALSE, FALSE, sizeof(event));
+    uint64_t end_ns = 0;
     for (uint32_t worker = 0; worker < workers; worker++) {
         g_autoptr(pks_schedule) schedule = pks_schedule_new(program, worker, workers, NULL);
         for (uint64_t due_ns; (due_ns = pks_schedule_due_ns(schedule)) != PKS_FOREVER;) {
@@ -29,9 +30,25 @@ static GArray *play(const char *line, bool is_offline, uint32_t workers)
             for (size_t i = 0; i < slots.count; i++)
                 g_array_append_val(events, ((event){due_ns, slots.streams[i]}));
         }
+        end_ns = MAX(end_ns, pks_schedule_end_ns(schedule));
     }
     g_array_sort(events, compare_events);
+    g_array_append_val(events, ((event){end_ns, 0}));
     return events;
+}
+
+static void assert_workers_share(const char *line)
+{
+    g_test_message("%s", line);
+    g_autoptr(GArray) expected = play(line, true, 1);
+    g_assert_cmpuint(expected->len, >, 1);
+    for (uint32_t workers = 1; workers <= 5; workers++) {
+        g_autoptr(GArray) events = play(line, false, workers);
+        g_assert_cmpuint(events->len, ==, expected->len);
+        for (guint e = 0; e < events->len; e++)
+            g_assert_cmpint(
+                compare_events(&g_array_index(events, event, e), &g_array_index(expected, event, e)), ==, 0);
+    }
 }
 
 /* The first ones are rounds on a port and merges in a file, so this also holds those two equal. */
@@ -43,21 +60,32 @@ static void test_workers_share_one_schedule(void)
         "gap=7us eth/ip/udp eth/ip/tcp eth/ipv6/udp eth/ip/icmp --count=999",
         "rate=33.3Mpps eth/ip/udp eth/ip/udp eth/ip/udp --duration=10us",
         "eth/ip/udp eth/ip/udp eth/ip/udp --count=130",
+        "eth/ip/udp weight=3 count=100 eth/ip/udp size=imix count=77",
         "eth/ip/udp rate=1G size=imix eth/ip/udp gap=3us burst=4 burst-gap=50us --count=777",
         "eth/ip/udp weight=3 eth/ip/udp --rate=1Mpps --order=random --duration=1ms",
         "gap=1us loop=9 eth/ip/udp count=2 eth/ip/udp count=3 loop-gap=1ms --order=sequence",
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        g_autoptr(GArray) expected = play(lines[i], true, 1);
-        g_assert_cmpuint(expected->len, >=, 45);
-        for (uint32_t workers = 1; workers <= 5; workers++) {
-            g_autoptr(GArray) events = play(lines[i], false, workers);
-            g_assert_cmpuint(events->len, ==, expected->len);
-            for (guint e = 0; e < events->len; e++)
-                g_assert_cmpint(
-                    compare_events(&g_array_index(events, event, e), &g_array_index(expected, event, e)), ==,
-                    0);
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+        assert_workers_share(lines[i]);
+}
+
+/* Workers step over each other's frames, which must lose none at the end of a pass or of the run. */
+static void test_workers_share_unlike_streams(void)
+{
+    const char *sizes[] = {"size=60", "size=imix", "size=64..70"};
+    const char *shapes[] = {
+        "", "count=1", "count=23", "count=4 loop=5 loop-gap=9us", "start=7us", "burst=3 burst-gap=5us"};
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1564);
+    for (int round = 0; round < 200; round++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        g_string_printf(line, "--duration=%dus", g_rand_int_range(rand, 20, 200));
+        for (int streams = g_rand_int_range(rand, 2, 6); streams > 0; streams--) {
+            const char *size = sizes[g_rand_int_range(rand, 0, G_N_ELEMENTS(sizes))];
+            const char *shape = shapes[g_rand_int_range(rand, 0, G_N_ELEMENTS(shapes))];
+            g_string_append_printf(line, " eth/ip/udp %s %s rate=%dM", size, shape,
+                                   g_rand_int_range(rand, 100, 4000));
         }
+        assert_workers_share(line->str);
     }
 }
 
@@ -155,6 +183,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/pacing/workers-share-one-schedule", test_workers_share_one_schedule);
+    g_test_add_func("/pacing/workers-share-unlike-streams", test_workers_share_unlike_streams);
     g_test_add_func("/pacing/round-is-exact-after-2-to-the-32-frames",
                     test_round_is_exact_after_2_to_the_32_frames);
     g_test_add_func("/pacing/counts-are-exact-after-a-month", test_counts_are_exact_after_a_month);

@@ -17,6 +17,8 @@ struct pks_merge {
     pks_heap waiting; /* by time */
     pks_heap ready;   /* flat-out streams that are not pausing, by turn */
     pks_u128 last_turn;
+    uint32_t worker, workers;
+    uint32_t stride; /* after a frame of ours, the next that need be looked at is this far on */
     bool shuffled;
     bool takes_turns;
     int64_t pausing; /* a stream whose wait starts with the next batch */
@@ -76,14 +78,20 @@ static int64_t give_turn(pks_merge *merge, uint32_t first, pks_fine_ns time)
     return NO_STREAM;
 }
 
-pks_merge *pks_merge_new(const pks_program *program, bool shuffled, GError **error)
+pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t workers, bool shuffled,
+                         GError **error)
 {
+    /* A shared count ends at one place in the whole order, and a shuffle pairs frames with others' times. */
+    bool needs_every_frame = program->max_frames != PKS_FOREVER || program->order == PKS_ORDER_RANDOM;
     pks_merge *merge = g_new(pks_merge, 1);
     *merge = (pks_merge){
         .program = program,
         .members = g_new0(member, program->stream_count),
         .waiting.entries = g_new0(pks_heap_entry, program->stream_count),
         .ready.entries = g_new0(pks_heap_entry, program->stream_count),
+        .worker = worker,
+        .workers = workers,
+        .stride = needs_every_frame ? 1 : workers,
         .shuffled = shuffled,
         .takes_turns = program->order == PKS_ORDER_SEQUENCE,
         .pausing = NO_STREAM,
@@ -183,13 +191,18 @@ bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, 
     pks_timeline *timeline = &m->timeline;
     bool flat_out = heap == &merge->ready;
     pks_fine_ns sent = flat_out ? merge->batch_time : timeline->due;
-    *frame = (pks_merged_frame){stream, timeline->frame_number, (uint64_t)(sent >> 64), timeline->frame};
-    if (!pks_timeline_advance_steadily(timeline) && !pks_timeline_advance(timeline, sent, error))
+    bool is_ours = merge->workers == 1 ||
+                   pks_program_worker_of(stream, timeline->frame_number, merge->workers) == merge->worker;
+    *frame = (pks_merged_frame){stream, is_ours, (uint64_t)(sent >> 64), timeline->frame};
+    uint32_t steps = 0, wanted_steps = is_ours ? merge->stride : 1;
+    while (steps < wanted_steps && pks_timeline_advance_steadily(timeline))
+        steps++;
+    if (!steps && !pks_timeline_advance(timeline, sent, error))
         return false;
     merge->end = MAX(merge->end, timeline->due - MIN(timeline->due, timeline->stream->timing.phase));
     if (flat_out) {
         merge->last_turn = m->turn;
-        m->turn += m->turn_step;
+        m->turn += m->turn_step * MAX(steps, 1);
     }
 
     int64_t next = timeline->starts_pass || timeline->has_ended ? after_pass(merge, stream, sent) : stream;

@@ -8,13 +8,15 @@ typedef struct pks_merge pks_merge;
 
 typedef struct {
     uint32_t stream;
-    uint64_t frame_number;
+    bool is_ours; /* in this worker's share */
     uint64_t time_ns;
     pks_replay_frame frame;
 } pks_merged_frame;
 
-/* With `shuffled`, each frame takes a random place within its own gap or turn, which keeps the shares. */
-pks_merge *pks_merge_new(const pks_program *program, bool shuffled, GError **error);
+/* With `shuffled`, each frame takes a random place within its own gap or turn, which keeps the shares.
+ * Other workers' frames are left out where that cannot change which frames are sent, or when. */
+pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t workers, bool shuffled,
+                         GError **error);
 void pks_merge_free(pks_merge *merge);
 
 /* The earliest time at which a frame may go; PKS_FOREVER when none is left. */

@@ -10,7 +10,6 @@ struct pks_schedule {
     pks_merge *merge;
     /* In random order the times stay even: they come from `merge`, and the frames from here. */
     pks_merge *shuffled_merge;
-    uint32_t worker, workers;
     uint64_t frames_left;
     uint32_t streams[PKS_BATCH_FRAMES];
     pks_replay_frame frames[PKS_BATCH_FRAMES];
@@ -20,18 +19,16 @@ struct pks_schedule {
 pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint32_t workers, GError **error)
 {
     g_autoptr(pks_schedule) schedule = g_new(pks_schedule, 1);
-    *schedule = (pks_schedule){.stream_count = program->stream_count,
-                               .worker = worker,
-                               .workers = workers,
-                               .frames_left = program->max_frames};
+    *schedule = (pks_schedule){.stream_count = program->stream_count, .frames_left = program->max_frames};
     if (!program->link.is_offline && (schedule->round = pks_round_new(program, worker, workers)))
         return g_steal_pointer(&schedule);
 
     bool is_random = program->order == PKS_ORDER_RANDOM;
     bool has_times = !program->demand.is_flat_out;
-    if (!(schedule->merge = pks_merge_new(program, is_random && !has_times, error)))
+    if (!(schedule->merge = pks_merge_new(program, worker, workers, is_random && !has_times, error)))
         return NULL;
-    if (is_random && has_times && !(schedule->shuffled_merge = pks_merge_new(program, true, error)))
+    if (is_random && has_times &&
+        !(schedule->shuffled_merge = pks_merge_new(program, worker, workers, true, error)))
         return NULL;
     return g_steal_pointer(&schedule);
 }
@@ -64,8 +61,7 @@ static size_t take_merged(pks_schedule *schedule, uint64_t now_ns, GError **erro
         if (schedule->shuffled_merge && !pks_merge_next(schedule->shuffled_merge, PKS_FOREVER, &next, error))
             break;
         schedule->frames_left--;
-        if (schedule->workers > 1 &&
-            pks_program_worker_of(next.stream, next.frame_number, schedule->workers) != schedule->worker)
+        if (!next.is_ours)
             continue;
         schedule->streams[count] = next.stream;
         schedule->frames[count] = next.frame;

@@ -12,11 +12,9 @@ static bool load_frame(pks_timeline *timeline, GError **error)
         timeline->frame.size = sizes->bytes[timeline->step];
         return true;
     }
-    timeline->frame.size = sizes->bytes[timeline->size_index];
     if (sizes->skipped_before)
         timeline->frame.skipped_before = sizes->skipped_before[timeline->size_index];
-    if (++timeline->size_index == sizes->count)
-        timeline->size_index = 0;
+    pks_timeline_next_size(timeline);
     return true;
 }
 
@@ -26,11 +24,8 @@ bool pks_timeline_init(pks_timeline *timeline, const pks_compiled_stream *stream
         (pks_timeline){.stream = stream, .has_ended = pks_stream_is_empty(stream), .starts_pass = true};
     if (stream->replay)
         timeline->replay = pks_replay_cursor_new(stream->replay);
-    if (stream->stencil) {
-        timeline->steady_gap = pks_pace_gap(stream->timing.paces, stream->sizes->max);
-        timeline->is_steady = stream->sizes->count == 1 && !stream->sizes->skipped_before &&
-                              !stream->timing.step_count && !stream->spec->burst_frames;
-    }
+    timeline->is_steady = stream->stencil && !stream->sizes->skipped_before && !stream->timing.step_count &&
+                          !stream->spec->burst_frames;
     return timeline->has_ended || load_frame(timeline, error);
 }
 

@@ -16,8 +16,8 @@ typedef struct {
     uint64_t frames_in_pass, frames_in_burst, passes;
     uint32_t size_index, step;
     pks_fine_ns step_end;
-    pks_fine_ns steady_gap; /* where is_steady: one size, one gap, no bursts */
-    bool is_steady;
+    bool is_steady;         /* within a pass only its size changes: no burst, ramp or oversize frame */
+    pks_fine_ns steady_gap; /* after the next frame, where is_steady */
     pks_replay_cursor *replay;
 } pks_timeline;
 
@@ -29,7 +29,17 @@ void pks_timeline_start_pass(pks_timeline *timeline, pks_fine_ns time);
 /* Steps past the next frame. A flat-out stream's pauses count from `now`. */
 bool pks_timeline_advance(pks_timeline *timeline, pks_fine_ns now, GError **error);
 
-/* The same in a few instructions, if nothing but the time changes; false if more does. */
+/* Moves a template on in its cycle of sizes. */
+static inline void pks_timeline_next_size(pks_timeline *timeline)
+{
+    const pks_sizes *sizes = timeline->stream->sizes;
+    timeline->frame.size = sizes->bytes[timeline->size_index];
+    timeline->steady_gap = pks_pace_gap(timeline->stream->timing.paces, timeline->frame.size);
+    if (++timeline->size_index == sizes->count)
+        timeline->size_index = 0;
+}
+
+/* The same in a few instructions, if nothing but the time and the size change; false if more does. */
 static inline bool pks_timeline_advance_steadily(pks_timeline *timeline)
 {
     if (!timeline->is_steady || timeline->frames_in_pass + 1 == timeline->stream->timing.pass_frames)
@@ -38,6 +48,8 @@ static inline bool pks_timeline_advance_steadily(pks_timeline *timeline)
     timeline->frames_in_pass++;
     timeline->frame_number++;
     timeline->starts_pass = false;
+    if (timeline->stream->sizes->count > 1)
+        pks_timeline_next_size(timeline);
     return true;
 }
 
