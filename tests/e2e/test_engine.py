@@ -32,6 +32,15 @@ def test_counts_hold_on_several_threads(lab, threads):
     assert lab.counters()["bytes"] == flat["tx"]["bytes"] + paced["tx"]["bytes"]
 
 
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_unlike_rates_give_one_total_on_any_threads_and_cpus(lab, threads):
+    streams = "eth/ip/udp rate=10kpps count=301 eth/ip/tcp size=imix rate=7kpps count=203"
+    report, _ = send(lab, f"{streams} --threads {threads} --cpus {max(os.sched_getaffinity(0))}", DONE)
+    assert report["threads"] == threads
+    assert [stream["tx"]["frames"] for stream in report["streams"]] == [301, 203]
+    assert lab.counters()["packets"] == 504
+
+
 def test_paced_and_flat_out_streams_together(lab):
     report, _ = send(lab, "eth/ip/udp gap=1ms count=50 eth/ip/tcp count=20000 start=5ms", DONE)
     assert [stream["tx"]["frames"] for stream in report["streams"]] == [50, 20000]
@@ -83,3 +92,22 @@ def test_long_gaps_are_slept_through(lab):
     assert time.monotonic() - start >= 1
     assert usage.ru_utime + usage.ru_stime < 0.5
     assert lab.counters()["packets"] in (2, 3)
+
+
+@pytest.mark.parametrize("port", ["raw:tx0", "xdp:tx0"])
+def test_a_short_run_that_the_port_refuses_whole_fails(lab, port):
+    lab.run("ip", "link", "set", "rx0", "mtu", "1500")
+    done = lab.pktsmith(
+        "send", "-i", port, "eth/ip/udp", "size=9000", "rate=1G", "--duration", "200ms", status=(3, 4)
+    )
+    assert lab.counters()["packets"] == 0
+    # A sender that is first run when its time is up has offered nothing, and is behind.
+    assert ("has taken no frame" if done.returncode == 4 else "did not reach the rate") in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kpps", [1, 50, 150])
+def test_ten_seconds_at_a_rate_give_that_count(lab, kpps):
+    report, _ = send(lab, f"eth/ip/udp rate={kpps}kpps --duration 10s")
+    assert lab.counters()["packets"] == report["tx"]["frames"] == kpps * 10_000
+    assert report["duration_s"] == pytest.approx(10, rel=0.001)

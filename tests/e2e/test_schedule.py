@@ -52,6 +52,12 @@ def test_times_of_one_stream(line, expected):
     assert times(f"{A} {line}") == expected
 
 
+@pytest.mark.parametrize("kpps", [1, 50, 150])
+def test_ten_seconds_at_a_rate_give_that_count(kpps):
+    done = pktsmith(*f"send -i file:/dev/null {A} rate={kpps}kpps --duration 10s --json".split())
+    assert json.loads(done.stdout)["tx"]["frames"] == kpps * 10_000
+
+
 def test_rate_steps_give_exact_counts():
     assert Counter(t // (2 * S) for t in times(f"{A} rate=10kpps,20kpps step-time=2s")) == {
         0: 20000,

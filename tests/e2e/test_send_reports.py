@@ -34,6 +34,15 @@ def test_summary_labels_wire_and_data_rate():
     assert pktsmith("send", "-i", "file:o", "eth", "--quiet").stdout == ""
 
 
+def test_a_file_in_which_no_time_passes_has_no_rates():
+    done = pktsmith("send", "-i", "file:o", "count=2", "eth/ip/udp", "eth/ip/tcp")
+    assert [line.split() for line in done.stdout.splitlines()[-3:]] == [
+        ["stream", "frames"],
+        ["s1", "2"],
+        ["s2", "2"],
+    ]
+
+
 def test_json_and_csv_hold_the_same_figures():
     done = pktsmith("send", "-i", "file:o", *TWO_STREAMS, "--duration", "1ms", "--json", "--csv", "o.csv")
     report = json.loads(done.stdout)

@@ -31,10 +31,25 @@ static void test_rate_outcome(void)
     g_assert_cmpint(outcome(1000000, 100001), ==, PKS_RATE_MISSED);
 }
 
+static void assert_advice(const char *backend, const char *mode, const char *advice)
+{
+    json_auto_t *report = json_pack("{s:b,s:s,s:s}", "rate_reached", false, "backend", backend, "mode", mode);
+    g_autofree char *shortfall = pks_tx_text_shortfall(report);
+    g_assert_cmpstr(strstr(shortfall, "larger frames, ") + strlen("larger frames, "), ==, advice);
+}
+
+static void test_advice_names_only_faster_ports(void)
+{
+    assert_advice("raw", "", "an xdp: or dpdk: port, or pktsmith doctor");
+    assert_advice("xdp", "zero-copy", "a dpdk: port, or pktsmith doctor");
+    assert_advice("dpdk", "", "or pktsmith doctor");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/tx-report/line-rate", test_line_rate);
     g_test_add_func("/tx-report/rate-outcome", test_rate_outcome);
+    g_test_add_func("/tx-report/advice-names-only-faster-ports", test_advice_names_only_faster_ports);
     return g_test_run();
 }

@@ -252,6 +252,16 @@ static void check_against_device(pks_sender *sender, GPtrArray *warnings)
         totals->streams[0] = *total;
 }
 
+/* One worker cannot tell this from being crowded out by the others in a short run. */
+static void check_any_was_taken(pks_sender *sender)
+{
+    for (uint32_t i = 0; i < sender->run.options.threads && !sender->totals.total.frames; i++) {
+        pks_worker *worker = &sender->workers[i];
+        if (worker->ended_refused && !worker->error)
+            pks_worker_fail_stuck(worker, worker->elapsed_ns);
+    }
+}
+
 bool pks_sender_finish(pks_sender *sender, GPtrArray *warnings, GError **error)
 {
     while (!pks_sender_wait(sender, PKS_NS_PER_S))
@@ -262,6 +272,7 @@ bool pks_sender_finish(pks_sender *sender, GPtrArray *warnings, GError **error)
     pks_sender_totals(sender);
     sender->is_finished = true;
     gather_times(sender);
+    check_any_was_taken(sender);
     check_against_device(sender, warnings);
 
     /* A lost link explains whatever the workers then ran into. */

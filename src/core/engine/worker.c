@@ -111,7 +111,7 @@ static size_t offer(pks_worker *worker, pks_buffer *const *buffers, size_t count
     return taken;
 }
 
-static void fail_stuck(pks_worker *worker, uint64_t waited_ns)
+void pks_worker_fail_stuck(pks_worker *worker, uint64_t waited_ns)
 {
     pks_fail_system(&worker->error,
                     "%s has taken no frame for %s; look for pause frames from the far end, a shaper or "
@@ -134,12 +134,13 @@ static size_t send_batch(pks_worker *worker, const pks_slots *slots, pks_buffer 
             p = (patience){0};
         if (run_time_ns(worker) >= worker->last_chance_ns) {
             /* A run that ends before STUCK_NS is up must not pass for a success. */
+            worker->ended_refused = !taken;
             if (p.waited_ns > MAX(worker->last_chance_ns / 2, SHORT_RUN_STUCK_NS))
-                fail_stuck(worker, p.waited_ns);
+                pks_worker_fail_stuck(worker, p.waited_ns);
             return sent;
         }
         if (!taken && wait_for_port(&p) > STUCK_NS) {
-            fail_stuck(worker, STUCK_NS);
+            pks_worker_fail_stuck(worker, STUCK_NS);
             return sent;
         }
         if (*rendered < slots->count)

@@ -40,10 +40,13 @@ typedef struct {
     /* Results, once pks_worker_run has returned. Times count from the start. */
     uint64_t first_frame_ns, last_frame_ns; /* PKS_FOREVER and 0 if there was none */
     uint64_t elapsed_ns, behind_ns;
+    bool ended_refused; /* its time ran out with the port taking nothing */
     GError *error;
 } pks_worker;
 
 /* Allocates all that the loop needs. A failure is left in worker->error. */
 bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_queue *queue);
 void pks_worker_run(pks_worker *worker);
+/* Sets worker->error for a port that has taken nothing for so long. */
+void pks_worker_fail_stuck(pks_worker *worker, uint64_t waited_ns);
 void pks_worker_clear(pks_worker *worker);

@@ -26,7 +26,7 @@ static void set_rates(json_t *object, double pps, double data_bps, double wire_b
 
 json_t *pks_tx_counts_json(const pks_tx_counts *counts, uint64_t elapsed_ns)
 {
-    /* Signed: an interval takes back the frames that an earlier one counted and the port then dropped. */
+    /* Signed: the last interval takes back frames that earlier ones counted and the device did not. */
     json_int_t frames = (json_int_t)counts->frames, bytes = (json_int_t)counts->bytes;
     json_t *tx = json_pack("{s:I,s:I,s:I,s:I}", "frames", frames, "bytes", bytes, "failed",
                            (json_int_t)counts->failed, "skipped", (json_int_t)counts->skipped);

@@ -51,13 +51,9 @@ char *pks_tx_text_heading(const json_t *report)
 char *pks_tx_text_live(const json_t *interval)
 {
     const json_t *tx = json_object_get(interval, "tx");
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%7s  %14s wire  %12s  %s frames", seconds_text(interval, "elapsed_s").text,
-                    bps_text(tx, "wire_bps").text, pps_text(tx).text,
-                    count_text(interval, "total_frames").text);
-    if (pks_json_get_count(tx, "failed"))
-        g_string_append_printf(text, "  %s failed", count_text(tx, "failed").text);
-    return g_string_free(text, false);
+    return g_strdup_printf("%7s  %14s wire  %12s  %s frames", seconds_text(interval, "elapsed_s").text,
+                           bps_text(tx, "wire_bps").text, pps_text(tx).text,
+                           count_text(interval, "total_frames").text);
 }
 
 char *pks_text_column(const char *name, size_t columns)
@@ -76,22 +72,26 @@ char *pks_text_column(const char *name, size_t columns)
     return g_string_free(cell, false);
 }
 
-static void append_streams(GString *text, const json_t *streams, size_t max_streams)
+static void append_streams(GString *text, const json_t *streams, size_t max_streams, bool has_rate)
 {
     size_t shown = MIN(json_array_size(streams), max_streams);
     size_t columns = strlen("stream");
     for (size_t i = 0; i < shown; i++)
         columns = MAX(columns, strlen(pks_json_get_text(json_array_get(streams, i), "name")));
     columns = MIN(columns, MAX_NAME_COLUMNS);
-    g_string_append_printf(text, "\n  %-*s %15s %15s %15s %13s\n", (int)columns, "stream", "frames",
-                           "wire rate", "data rate", "frame rate");
+    g_string_append_printf(text, "\n  %-*s %15s", (int)columns, "stream", "frames");
+    if (has_rate)
+        g_string_append_printf(text, " %15s %15s %13s", "wire rate", "data rate", "frame rate");
+    g_string_append_c(text, '\n');
     for (size_t i = 0; i < shown; i++) {
         const json_t *stream = json_array_get(streams, i);
         const json_t *tx = json_object_get(stream, "tx");
         g_autofree char *name = pks_text_column(pks_json_get_text(stream, "name"), columns);
-        g_string_append_printf(text, "  %s %15s %15s %15s %13s\n", name, count_text(tx, "frames").text,
-                               bps_text(tx, "wire_bps").text, bps_text(tx, "data_bps").text,
-                               pps_text(tx).text);
+        g_string_append_printf(text, "  %s %15s", name, count_text(tx, "frames").text);
+        if (has_rate)
+            g_string_append_printf(text, " %15s %15s %13s", bps_text(tx, "wire_bps").text,
+                                   bps_text(tx, "data_bps").text, pps_text(tx).text);
+        g_string_append_c(text, '\n');
     }
     if (shown < json_array_size(streams))
         g_string_append_printf(text, "  and %s more; --csv and --json list them all\n",
@@ -131,8 +131,20 @@ char *pks_tx_text_summary(const json_t *report, size_t max_streams)
         g_string_append_printf(text, "  skipped     %s, too large for the port\n",
                                count_text(tx, "skipped").text);
     if (json_array_size(streams) > 1 && max_streams)
-        append_streams(text, streams, max_streams);
+        append_streams(text, streams, max_streams, has_rate);
     return g_string_free(text, false);
+}
+
+static const char *faster_ports(const json_t *report)
+{
+    const char *backend = pks_json_get_text(report, "backend");
+    if (g_str_equal(backend, "raw"))
+        return "an xdp: or dpdk: port, ";
+    if (!g_str_equal(backend, "xdp"))
+        return "";
+    return g_str_equal(pks_json_get_text(report, "mode"), "copy")
+               ? "xdp: on a NIC with zero-copy, a dpdk: port, "
+               : "a dpdk: port, ";
 }
 
 char *pks_tx_text_shortfall(const json_t *report)
@@ -158,7 +170,7 @@ char *pks_tx_text_shortfall(const json_t *report)
                                "--catch-up",
                                pks_format_duration(stall_ns).text);
     else
-        g_string_append(text,
-                        "; try more --threads, larger frames, an xdp: or dpdk: port, or pktsmith doctor");
+        g_string_append_printf(text, "; try more --threads, larger frames, %sor pktsmith doctor",
+                               faster_ports(report));
     return g_string_free(text, false);
 }
