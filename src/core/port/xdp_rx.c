@@ -95,7 +95,14 @@ static size_t receive(pks_rx_queue *queue, pks_rx_frame *frames, size_t max, uin
         pks_netdev_fail(rx->netdev, "receive", errno, error);
         return 0;
     }
-    return collect(rx, frames, max);
+    if ((count = collect(rx, frames, max)) > 0)
+        return count;
+    /* When its interface is deleted the socket falls silent, and only this says why. */
+    int failure = 0;
+    getsockopt(rx->fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+    if (failure)
+        pks_netdev_fail(rx->netdev, "receive", failure, error);
+    return 0;
 }
 
 pks_rx_queue *pks_xdp_rx_new(pks_xdp_socket *socket, const pks_netdev *netdev)
