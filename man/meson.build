@@ -12,3 +12,5 @@ foreach page : [
     install: true,
     install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
 endforeach
+
+install_symlink('pktsmith-lab.1', pointing_to: 'pktsmith.1', install_dir: get_option('mandir') / 'man1')

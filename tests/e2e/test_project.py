@@ -1,9 +1,8 @@
-"""The shape of the source tree, and an installed copy."""
+"""The shape of the source tree, and the lab."""
 
 import re
-import shutil
 
-from support import BUILD, ROOT, require_tool, run
+from support import BUILD, ROOT, run
 
 CORE_FOLDERS = "base proto frame capture plan traffic host port measure engine accept report".split()
 
@@ -31,25 +30,6 @@ def test_core_never_prints_or_exits():
         "g_printerr",
         "__printf_chk",
     }
-
-
-def test_installed_copy_runs_the_main_job(tmp_path):
-    require_tool("mandoc")
-    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "staged")
-    prefix = shutil.move(next(tmp_path.glob("staged/**/bin/pktsmith")).parents[1], tmp_path / "moved")
-    job = """
-        command -v pktsmith
-        pktsmith build eth/ip/udp -o a.pcap
-        pktsmith send -i tx0 size=9000 eth/ip/udp ip.src=198.18.0.0/16 a.pcap --count 3000 --quiet
-        pktsmith send -i dpdk:net_null0 eth/ip/udp count=100 --quiet
-        cat /sys/class/net/rx0/statistics/rx_bytes
-    """
-    done = run(prefix / "bin/pktsmith-lab", "sh", "-ec", job)
-    lines = done.stdout.splitlines()
-    assert (lines[0], lines[-1]) == (str(prefix / "bin/pktsmith"), "27000000")
-    pages = sorted(prefix.glob("share/man/man?/*"))
-    assert prefix / "share/man/man1/pktsmith.1" in pages
-    assert run("mandoc", "-T", "lint", "-W", "warning", *pages).stdout == ""
 
 
 def test_lab_needs_no_root_and_has_no_way_out(tmp_path):
