@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/shell_word.h"
 #include "cli.h"
 #include "frame/describe.h"
 #include "plan/spec.h"
@@ -30,18 +31,6 @@ static pks_stream_spec *parse_source(const char *const *words, GError **error)
     return pks_stream_spec_new(plan, stream, error);
 }
 
-static bool is_picked(const GArray *ranges, uint64_t number, bool *has_later)
-{
-    bool picked = !ranges;
-    *has_later = !ranges;
-    for (guint i = 0; ranges && i < ranges->len; i++) {
-        pks_frame_range range = g_array_index(ranges, pks_frame_range, i);
-        picked |= number >= range.first && number <= range.last;
-        *has_later |= number < range.last;
-    }
-    return picked;
-}
-
 static void print_comment(const pks_record *record, const uint8_t *bytes)
 {
     pks_frame_summary summary;
@@ -59,9 +48,8 @@ static void print_settings(const uint8_t *bytes, uint32_t size)
 {
     g_auto(GStrv) words = pks_frame_describe(bytes, size);
     for (char **word = words; *word; word++) {
-        bool is_plain = !(*word)[strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.#@:=/+")];
-        g_autofree char *quoted = is_plain ? NULL : g_shell_quote(*word);
-        printf("%s%c", is_plain ? *word : quoted, word[1] ? ' ' : '\n');
+        g_autofree char *typed = pks_shell_word(*word);
+        printf("%s%c", typed, word[1] ? ' ' : '\n');
     }
 }
 
@@ -73,8 +61,8 @@ static void print_frame(const pks_record *record, GPtrArray *warnings)
     if (pks_frame_size_is_buildable(record->size))
         print_settings(bytes, record->size);
     else
-        pks_warn(warnings, "frames of under %d or over %d bytes cannot be built, so they have only a comment",
-                 PKS_ETH_HEADER_BYTES, PKS_MAX_FRAME_BYTES);
+        pks_warn(warnings, "frames of over %d bytes cannot be built, so they have only a comment",
+                 PKS_MAX_FRAME_BYTES);
 }
 
 static bool print_frames(const pks_stream_spec *spec, GPtrArray *warnings, GError **error)
@@ -83,17 +71,12 @@ static bool print_frames(const pks_stream_spec *spec, GPtrArray *warnings, GErro
         pks_capture_open(spec->capture_path, &spec->capture, warnings, error);
     if (!reader)
         return false;
-    pks_record record;
-    bool has_later = true, has_shown = false;
-    while (has_later && !ferror(stdout) && pks_capture_next(reader, &record, error)) {
-        if (is_picked(spec->frame_ranges, record.number, &has_later)) {
-            print_frame(&record, warnings);
-            has_shown = true;
-        }
-    }
+    bool has_shown = false;
+    for (pks_record record; !ferror(stdout) && pks_capture_next(reader, &record, error); has_shown = true)
+        print_frame(&record, warnings);
     if (*error)
         return false;
-    if (!has_shown && (spec->frame_ranges || spec->capture.filter))
+    if (!has_shown && (spec->capture.ranges || spec->capture.filter))
         return pks_fail_input(error,
                               "no frame of %s is picked; check frame= and filter=", spec->capture_path);
     if (!has_shown)

@@ -312,6 +312,12 @@ def test_defect_18_mode_5_mixes_the_rules_in(share, mix, pace):
     assert [payload.split(b"\0")[0] for payload in payloads if any(payload)] == CONTENTS * 4 * share
 
 
+def test_rules_from_other_editors():
+    plain = ids_payloads("-a 4 -n 6 -S 80 -d 5")
+    for rules in RULES.replace("\n", "\r"), RULES.replace("; ", ";\u00a0").replace("    ", "\u00a0" * 4):
+        assert ids_payloads("-a 4 -n 6 -S 80 -d 5", rules) == plain
+
+
 @pytest.mark.parametrize("rules", [RULES, "\ufeff" + RULES.replace("\n", "\r\n")], ids=["plain", "windows"])
 def test_mode_5_frames(rules):
     payloads = ids_payloads("-a 4 -n 30 -S 80 -d 5", rules)

@@ -22,13 +22,13 @@ static char *attack_payload(const GArray *rules, guint index, guint room)
 {
     const packeth_rule *rule = &g_array_index(rules, packeth_rule, index);
     g_autoptr(GByteArray) payload = g_byte_array_new();
-    g_byte_array_append(payload, rule->contents->data, rule->first_bytes);
+    g_byte_array_append(payload, rule->contents->data, MIN(rule->first_bytes, room));
     g_byte_array_append(payload, &(uint8_t){0}, 1);
     g_byte_array_append(payload, rule->contents->data + rule->first_bytes,
-                        rule->contents->len - rule->first_bytes);
+                        MIN(rule->contents->len - rule->first_bytes, room));
     while (payload->len < room) {
         rule = &g_array_index(rules, packeth_rule, ++index % rules->len);
-        g_byte_array_append(payload, rule->contents->data, rule->contents->len);
+        g_byte_array_append(payload, rule->contents->data, MIN(rule->contents->len, room));
     }
     g_autofree char *hex = pks_hex_format(payload->data, room);
     return g_strconcat("hex:", hex, NULL);

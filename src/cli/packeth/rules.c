@@ -61,8 +61,17 @@ static bool take(scanner *in, char wanted)
 
 static void skip_blanks_and_comments(scanner *in)
 {
-    while (g_ascii_isspace(peek(in)) || *in->at == '#')
-        in->at = *in->at == '#' ? strchrnul(in->at, '\n') : in->at + 1;
+    static const char no_break_space[] = "\xc2\xa0"; /* comes with text pasted from a web page */
+    for (;;) {
+        if (g_ascii_isspace(peek(in)))
+            in->at++;
+        else if (*in->at == '#')
+            in->at = strchrnul(in->at, '\n');
+        else if (strncmp(in->at, no_break_space, strlen(no_break_space)) == 0)
+            in->at += strlen(no_break_space);
+        else
+            return;
+    }
 }
 
 /* Stops at any of `ends` or at the end of the line, whichever comes first without a backslash. */
@@ -193,6 +202,8 @@ GArray *packeth_rules_load(const char *path, GPtrArray *warnings, GError **error
         return NULL;
     g_autoptr(GArray) rules = g_array_new(false, false, sizeof(packeth_rule));
     g_array_set_clear_func(rules, clear_rule);
+    if (!strchr(text->str, '\n'))
+        g_strdelimit(text->str, "\r", '\n');
     scanner in = {path, text->str, text->str};
     in.at += g_str_has_prefix(in.at, byte_order_mark) ? strlen(byte_order_mark) : 0;
     size_t without_content = 0;

@@ -37,6 +37,8 @@ struct pks_capture_reader {
     char *name;
     pcap_t *pcap;
     pks_input *input; /* goes with `pcap` */
+    const GArray *ranges;
+    guint range; /* the first that has not ended */
     struct bpf_program filter;
     const pks_link_type *link_type; /* NULL for Ethernet */
     uint8_t *converted;
@@ -145,6 +147,7 @@ pks_capture_reader *pks_capture_open_as(const char *path, const char *name, int 
     g_autoptr(pks_capture_reader) reader = g_new0(pks_capture_reader, 1);
     reader->name = g_strdup(name);
     reader->warnings = warnings;
+    reader->ranges = options->ranges;
     reader->announces_header = !options->is_for_measuring;
     if ((options->filter && !compile_filter(reader, options->filter, error)) ||
         !open_pcap(reader, path, copy_fd, error) || !choose_link_type(reader, error))
@@ -234,6 +237,20 @@ static bool passes_filter(const pks_capture_reader *reader, const pks_record *re
            bpf_filter(reader->filter.bf_insns, record->bytes, record->size, record->captured_bytes) != 0;
 }
 
+/* The range that holds the next record or comes after it; NULL if there is none. */
+static const pks_frame_range *next_range(pks_capture_reader *reader)
+{
+    static const pks_frame_range all = {1, UINT64_MAX};
+    if (!reader->ranges)
+        return &all;
+    for (; reader->range < reader->ranges->len; reader->range++) {
+        const pks_frame_range *range = &g_array_index(reader->ranges, pks_frame_range, reader->range);
+        if (range->last > reader->records)
+            return range;
+    }
+    return NULL;
+}
+
 static void give_warnings(pks_capture_reader *reader)
 {
     GPtrArray *warnings = g_steal_pointer(&reader->warnings);
@@ -276,15 +293,17 @@ bool pks_capture_next(pks_capture_reader *reader, pks_record *record, GError **e
         return false;
     struct pcap_pkthdr *header;
     const uint8_t *bytes;
-    int status;
-    while ((status = pcap_next_ex(reader->pcap, &header, &bytes)) == 1) {
+    const pks_frame_range *range;
+    int status = 1;
+    while ((range = next_range(reader)) && (status = pcap_next_ex(reader->pcap, &header, &bytes)) == 1) {
         reader->records++;
-        if (make_frame(reader, header, bytes, record) && passes_filter(reader, record))
+        if (make_frame(reader, header, bytes, record) && record->number >= range->first &&
+            passes_filter(reader, record))
             return true;
     }
     reader->has_ended = true;
-    reader->is_cut_off = pks_input_is_cut_off(reader->input);
-    if (status != PCAP_ERROR_BREAK)
+    reader->is_cut_off = range && pks_input_is_cut_off(reader->input);
+    if (range && status != PCAP_ERROR_BREAK)
         explain_failure(reader, error);
     give_warnings(reader);
     return false;

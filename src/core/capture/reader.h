@@ -8,6 +8,11 @@
 typedef struct pks_capture_reader pks_capture_reader;
 
 typedef struct {
+    uint64_t first, last; /* from 1, inclusive */
+} pks_frame_range;
+
+typedef struct {
+    GArray *ranges; /* the pks_frame_range to read, by rising `first`; NULL for all. It outlives the reader */
     const char *filter; /* BPF, on the Ethernet form of each frame; may be NULL */
     enum {
         PKS_FCS_AUTO, /* strip it where the file says or shows that it is there */
@@ -42,8 +47,9 @@ bool pks_capture_is_at(const char *path);
 /* What messages call a path: "-" is "standard input". */
 const char *pks_capture_name(const char *path);
 
-/* False at the end, and on an error, which sets *error. A last record that is cut off is a warning.
- * Warnings carry counts, so they are added at the end, or on closing if that comes first. */
+/* False at the end of the file or of the last range, and on an error, which sets *error. A last record that
+ * is cut off is a warning. Warnings carry counts, so they are added at the end, or on closing if that comes
+ * first. */
 bool pks_capture_next(pks_capture_reader *reader, pks_record *record, GError **error);
 
 /* So far, those that were filtered or left out included. */

@@ -138,6 +138,12 @@ static bool parse_frame_range(char *text, pks_frame_range *range, GError **error
            pks_fail_input(error, "the range runs backwards; put the lower frame number first");
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+    const pks_frame_range *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
 bool pks_frame_ranges_parse(const char *text, GArray *ranges, GError **error)
 {
     g_auto(GStrv) items = g_strsplit(text, ",", PKS_MAX_LIST_VALUES + 1);
@@ -149,5 +155,6 @@ bool pks_frame_ranges_parse(const char *text, GArray *ranges, GError **error)
             return false;
         g_array_append_val(ranges, range);
     }
+    g_array_sort(ranges, compare_ranges);
     return true;
 }

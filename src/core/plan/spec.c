@@ -36,9 +36,10 @@ void pks_stream_spec_free(pks_stream_spec *spec)
     g_free(spec->capture_path);
     g_array_unref(spec->fields);
     g_clear_pointer(&spec->payload, pks_payload_free);
+    g_free(spec->size_text);
     pks_values_clear(&spec->sizes);
     g_array_unref(spec->rates);
-    g_clear_pointer(&spec->frame_ranges, g_array_unref);
+    g_clear_pointer(&spec->capture.ranges, g_array_unref);
     g_free((char *)spec->capture.filter);
     g_free(spec);
 }

@@ -34,6 +34,7 @@ typedef struct {
     GArray *fields;     /* pks_field_spec */
     pks_payload *payload;
     bool has_sizes;
+    char *size_text;   /* as typed: streams that have the same one can share their sizes */
     pks_values sizes;  /* 14..PKS_MAX_FRAME_BYTES each; imix and RFC 6985 strings are lists */
     bool size_is_mtu;  /* the list holds 0 for RFC 6985's z, the largest frame that the port carries */
     bool size_is_imix; /* asked for by name, so a size that is too small for its frame is raised */
@@ -58,13 +59,8 @@ typedef struct {
     /* Captures only. */
     uint64_t speed_millionths;   /* 0: not given; never together with a pace */
     uint64_t max_gap_ns;         /* PKS_FOREVER unless given */
-    GArray *frame_ranges;        /* pks_frame_range, from frame=; NULL for all */
-    pks_capture_options capture; /* owns its filter */
+    pks_capture_options capture; /* owns its ranges and its filter */
 } pks_stream_spec;
-
-typedef struct {
-    uint64_t first, last; /* from 1, inclusive */
-} pks_frame_range;
 
 /* Errors name the file and line, or the stream, and the key. */
 pks_stream_spec *pks_stream_spec_new(const pks_plan *plan, const pks_stream *stream, GError **error);

@@ -76,6 +76,7 @@ static bool set_speed(pks_stream_spec *spec, const char *text, GError **error)
 
 static bool set_size(pks_stream_spec *spec, const char *text, GError **error)
 {
+    spec->size_text = g_strdup(text);
     return pks_sizes_parse(text, spec, error);
 }
 
@@ -133,8 +134,8 @@ static bool set_max_gap(pks_stream_spec *spec, const char *text, GError **error)
 
 static bool set_frame(pks_stream_spec *spec, const char *text, GError **error)
 {
-    spec->frame_ranges = g_array_new(false, false, sizeof(pks_frame_range));
-    return pks_frame_ranges_parse(text, spec->frame_ranges, error);
+    spec->capture.ranges = g_array_new(false, false, sizeof(pks_frame_range));
+    return pks_frame_ranges_parse(text, spec->capture.ranges, error);
 }
 
 static bool set_enabled(pks_stream_spec *spec, const char *text, GError **error)

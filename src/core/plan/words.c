@@ -1,4 +1,5 @@
 /* A plan as the words of a command line. */
+#include "base/shell_word.h"
 #include "plan/paths.h"
 #include "plan/spec.h"
 
@@ -164,9 +165,8 @@ char *pks_plan_to_command_line(const pks_plan *plan)
     g_auto(GStrv) words = pks_plan_to_words(plan);
     GString *line = g_string_new("pktsmith");
     for (char **word = words; *word; word++) {
-        bool is_plain = **word && **word != '#' && !(*word)[strspn(*word, KEY_CHARACTERS "=/,%+")];
-        g_autofree char *quoted = is_plain ? NULL : g_shell_quote(*word);
-        g_string_append_printf(line, " %s", is_plain ? *word : quoted);
+        g_autofree char *typed = pks_shell_word(*word);
+        g_string_append_printf(line, " %s", typed);
     }
     return g_string_free(line, false);
 }

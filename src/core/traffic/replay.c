@@ -30,21 +30,6 @@ struct pks_replay_cursor {
     pks_replay_feed *feed;
 };
 
-static int compare_ranges(const void *left, const void *right)
-{
-    const pks_frame_range *a = left, *b = right;
-    return (a->first > b->first) - (a->first < b->first);
-}
-
-static GArray *sort_ranges(GArray *ranges)
-{
-    if (!ranges)
-        return NULL;
-    GArray *sorted = g_array_copy(ranges);
-    g_array_sort(sorted, compare_ranges);
-    return sorted;
-}
-
 /* /tmp is often memory, which a large capture must not fill. */
 static int open_spool(const char *name, GError **error)
 {
@@ -188,13 +173,8 @@ pks_replay *pks_replay_load(const pks_stream_spec *spec, const pks_edits *edits,
                             GPtrArray *warnings, GError **error)
 {
     g_autoptr(pks_replay) replay = g_new0(pks_replay, 1);
-    replay->source.recipe = (pks_replay_recipe){spec,
-                                                edits,
-                                                sizes,
-                                                size_count,
-                                                link,
-                                                pks_capture_name(spec->capture_path),
-                                                sort_ranges(spec->frame_ranges)};
+    replay->source.recipe =
+        (pks_replay_recipe){spec, edits, sizes, size_count, link, pks_capture_name(spec->capture_path)};
     replay->keep_limit_bytes = MAX(*memory_budget_bytes, ALWAYS_KEPT_BYTES);
     if (!survey_source(replay, warnings, error))
         return NULL;
@@ -215,7 +195,6 @@ void pks_replay_free(pks_replay *replay)
     if (!replay)
         return;
     close_source(&replay->source);
-    g_clear_pointer(&replay->source.recipe.ranges, g_array_unref);
     g_bytes_unref(replay->source.facts.template_frame);
     g_free(replay->kept.bytes);
     g_free(replay);

@@ -15,34 +15,9 @@ void pks_frame_block_append(pks_frame_block *block, const pks_replay_frame *fram
     block->used = used;
 }
 
-/* Moves past the ranges that end before this frame; NULL if none is left. */
-static const pks_frame_range *range_from(pks_replay_pass *pass, uint64_t number)
-{
-    const GArray *ranges = pass->recipe->ranges;
-    for (; pass->range < ranges->len; pass->range++) {
-        const pks_frame_range *range = &g_array_index(ranges, pks_frame_range, pass->range);
-        if (range->last >= number)
-            return range;
-    }
-    return NULL;
-}
-
-static bool read_picked(pks_replay_pass *pass, pks_record *record, GError **error)
-{
-    if (!pass->recipe->ranges)
-        return pks_capture_next(pass->reader, record, error);
-    while (range_from(pass, pks_capture_records_read(pass->reader) + 1) &&
-           pks_capture_next(pass->reader, record, error)) {
-        const pks_frame_range *range = range_from(pass, record->number);
-        if (range && range->first <= record->number)
-            return true;
-    }
-    return false;
-}
-
 bool pks_replay_pass_pick(pks_replay_pass *pass, pks_record *record, GError **error)
 {
-    if (!read_picked(pass, record, error))
+    if (!pks_capture_next(pass->reader, record, error))
         return false;
     if (record->captured_bytes < record->size) {
         if (!pass->padded)

@@ -30,14 +30,12 @@ typedef struct {
     size_t size_count;
     const pks_link *link;
     const char *name; /* of the capture, for messages */
-    GArray *ranges;   /* the spec's frame_ranges in rising order; NULL for all frames */
 } pks_replay_recipe;
 
 /* Start with `{.recipe = recipe, .reader = reader}`; the pass owns the reader. */
 typedef struct {
     const pks_replay_recipe *recipe;
     pks_capture_reader *reader;
-    guint range;
     uint64_t prepared, carried;
     uint32_t skipped;
     uint64_t last_time_ns;

@@ -100,10 +100,11 @@ void pks_replay_survey_add_template(pks_replay_survey *survey, const pks_record 
 static bool check_picks(const pks_replay_survey *survey, uint64_t records_read, GError **error)
 {
     const pks_replay_recipe *recipe = survey->recipe;
+    const GArray *ranges = recipe->spec->capture.ranges;
     if (records_read == 0)
         return pks_fail_input(error, "%s holds no frames; give a capture with at least one", recipe->name);
-    if (recipe->ranges && recipe->ranges->len > 0) {
-        uint64_t wanted = g_array_index(recipe->ranges, pks_frame_range, recipe->ranges->len - 1).first;
+    if (ranges) {
+        uint64_t wanted = g_array_index(ranges, pks_frame_range, ranges->len - 1).first;
         if (wanted > records_read)
             return pks_fail_input(error, "%s has no frame %" PRIu64 "; give frame= from 1 to %" PRIu64,
                                   recipe->name, wanted, records_read);
@@ -112,9 +113,9 @@ static bool check_picks(const pks_replay_survey *survey, uint64_t records_read, 
         return true;
     if (recipe->spec->capture.filter)
         return pks_fail_input(error, "no frame of %s%s matches the filter \"%s\"; widen it", recipe->name,
-                              recipe->ranges ? " that frame= picks" : "", recipe->spec->capture.filter);
+                              ranges ? " that frame= picks" : "", recipe->spec->capture.filter);
     return pks_fail_input(error, "%s has nothing that can be sent as an Ethernet frame%s", recipe->name,
-                          recipe->ranges ? " among those that frame= picks" : "; give another capture");
+                          ranges ? " among those that frame= picks" : "; give another capture");
 }
 
 static bool check_fields(const pks_replay_survey *survey, GError **error)

@@ -36,16 +36,6 @@ void gui_frame_free(pks_frame *frame)
     g_free(frame);
 }
 
-static bool is_picked(const pks_stream_spec *spec, uint64_t number)
-{
-    for (guint i = 0; spec->frame_ranges && i < spec->frame_ranges->len; i++) {
-        pks_frame_range range = g_array_index(spec->frame_ranges, pks_frame_range, i);
-        if (number >= range.first && number <= range.last)
-            return true;
-    }
-    return !spec->frame_ranges;
-}
-
 static pks_frame *edit_record(const pks_stream_spec *spec, const pks_record *record, GError **error)
 {
     g_autofree pks_assignment *assignments = g_new(pks_assignment, spec->fields->len);
@@ -74,9 +64,8 @@ static pks_frame *first_captured_frame(const pks_stream_spec *spec, GError **err
         return NULL;
     GError *failure = NULL;
     pks_record record;
-    while (pks_capture_next(reader, &record, &failure))
-        if (is_picked(spec, record.number))
-            return edit_record(spec, &record, error);
+    if (pks_capture_next(reader, &record, &failure))
+        return edit_record(spec, &record, error);
     if (failure)
         g_propagate_error(error, failure);
     else
