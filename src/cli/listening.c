@@ -105,6 +105,10 @@ void cli_listening_show(const json_t *interval, const char *figures)
 
 cli_exit cli_listening_end(cli_listening *run, cli_exit status, const GError *failure)
 {
+    /* A listener outlasts a pulled cable, since the outage may be what is being measured. */
+    g_autoptr(GError) link_trouble = NULL;
+    if (!failure && !pks_port_check_link(run->port, &link_trouble))
+        pks_warn(run->warnings, "%s", link_trouble->message);
     cli_print_warnings(run->warnings, &run->printed_warnings);
     json_object_set_new(run->report, "duration_s", pks_json_seconds(run->elapsed_ns));
     json_object_set_new(run->report, "warnings", pks_json_texts(run->warnings));

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import signal
-import time
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -201,22 +199,6 @@ def test_ctrl_c_gives_the_report_so_far_and_no_pass(lab):
     report = test.report(3)
     assert report["rx"]["frames"] == report["tx"]["frames"] > 0 and "stopped after" in report["reasons"][0]
     assert "INCONCLUSIVE" in Path("link.html").read_text()
-
-
-def test_a_stopped_and_resumed_test_does_not_pass(lab):
-    test = Running(lab, *DIRECT, "rate=1kpps", "--duration", "2s", "--catch-up", "10000%")
-    test.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.4)
-    test.process.send_signal(signal.SIGCONT)
-    assert "stood still" in " ".join(test.report(3)["reasons"])
-
-
-@pytest.mark.parametrize("port", ["tx0", "far1"])
-def test_a_link_that_goes_down_does_not_pass(switch, port):
-    test = Running(switch, *PORTS, *SLOW_AND_LONG, "--max-loss", "100%")
-    switch.sh(f"ip link set {port} down; ip link set {port} up")
-    report = test.report(4)
-    assert report["verdict"] == "inconclusive" and port in report["error"]["message"]
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,16 @@ import json
 import os
 import resource
 import signal
+import subprocess
 import time
 from datetime import datetime
 from pathlib import Path
 
 import pytest
-from links import ANY_RATE, Running
+from links import ANY_RATE, SWITCH, Running
 from receiving import Listener
 from support import PKTSMITH, ROOT, TIMEOUT_S, pktsmith, require_tool, run
-from wires import wait_for
+from wires import require_root, wait_for
 
 DIRECT = ["--tx", "tx0", "--rx", "rx0"]
 LONG = [*ANY_RATE, "rate=1kpps", "size=200", "--duration", "60s"]
@@ -21,67 +22,135 @@ DONE = (0, 3)  # a busy machine may fall short of any rate
 HEAD = "[plan]\nversion = 1\n"
 
 
+@pytest.fixture(params=["raw", "xdp"])
+def kind(request):
+    if request.param == "xdp":
+        require_root()
+    return request.param
+
+
+def direct(kind):
+    return ["--tx", f"{kind}:tx0", "--rx", f"{kind}:rx0"]
+
+
 def settings(lab):
     """All that a run could leave changed on its interfaces."""
+    require_tool("ethtool")
     wait_for(lambda: lab.sh("ip link show").stdout.count("state UP") == 2)  # the kernel says so a little late
-    return lab.sh("ip -d link show; ip address show; tc qdisc show").stdout
+    return lab.sh("ip -d link show; ip address show; tc qdisc show; ethtool -k tx0; ethtool -k rx0").stdout
+
+
+def assert_changed(lab, kind):
+    """So that finding it as it was afterwards shows something."""
+    shown = lab.sh("ip -d link show rx0").stdout
+    assert "promiscuity 1" in shown and ("prog/xdp" in shown) == (kind == "xdp")
 
 
 @pytest.mark.parametrize("command", ["test", "rfc2544", "y1564"])
-def test_a_deleted_link_does_not_pass(lab, command):
+def test_a_deleted_link_does_not_pass(lab, kind, command):
     words = {
         "test": LONG,
-        "rfc2544": ["--link-speed", "1M"],
+        "rfc2544": ["--link-speed", "1M", "--settle", "50ms"],
         "y1564": ["eth/ip/udp", "size=200", "cir=1M"],
     }[command]
-    test = Running(lab, *DIRECT, *words, command=command)
+    test = Running(lab, *direct(kind), *words, command=command)
     lab.sh("ip link del tx0")
     report = test.report(4)
     assert report["verdict"] == "inconclusive" and "x0" in report["error"]["message"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_gives_the_report_and_leaves_the_interfaces_as_they_were(lab, number):
+@pytest.mark.parametrize("port, named", [("tx0", "tx0"), ("far1", "far1"), ("far0", "far1")])
+def test_a_link_that_goes_down_ends_the_test_and_does_not_pass(lab, kind, port, named):
+    lab.sh(SWITCH)
+    test = Running(lab, "--tx", f"{kind}:tx0", "--rx", f"{kind}:far1", *LONG, "--max-loss", "100%")
+    lab.sh(f"ip link set {port} down; ip link set {port} up")
+    report = test.report(4)
+    assert report["verdict"] == "inconclusive" and named in report["error"]["message"]
+    assert report["tx"]["frames"] < 60_000
+
+
+def test_a_link_that_is_reset_while_the_other_port_starts_is_not_blamed(lab):
+    """As by an XDP program on a real NIC. Only the far end's conversation can be held up at that point."""
+    end = lab.start(PKTSMITH, "far-end", stdin=subprocess.PIPE)
+    replies = (json.loads(line) for line in end.stdout if line.strip())
+    next(replies)
+
+    def ask(verb, **request):
+        print(json.dumps({"do": verb, **request}), file=end.stdin, flush=True)
+        assert not {"error", "failure"} & next(replies).keys()
+
+    ask("open", port="raw:rx0", link_speed_bps=0)
+    ask("start", receives=True, answers=False, resolves=False, rx_threads=1, max_frame_bytes=1514)
+    lab.sh("ip link set tx0 down; ip link set tx0 up")
+    ask("ready")
+    ask("listen", setup={"any_run": False, "run_id": 1, "shares_clock": True, "streams": []})
+    ask("finish-receiving")
+
+
+@pytest.mark.parametrize("kind, number", [("raw", signal.SIGHUP), ("xdp", signal.SIGTERM)], indirect=["kind"])
+def test_a_signal_gives_the_report_and_leaves_the_interfaces_as_they_were(lab, kind, number):
     before = settings(lab)
     handler = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the suite may run under nohup
-    test = Running(lab, *DIRECT, *LONG, "--report", "link.html")
+    test = Running(lab, *direct(kind), *LONG, "--report", "link.html")
     signal.signal(signal.SIGHUP, handler)
+    assert_changed(lab, kind)
     test.process.send_signal(number)
     report = test.report(3)
-    assert report["verdict"] == "inconclusive"
+    assert report["verdict"] == "inconclusive" and "stopped after" in report["reasons"][0]
     assert report["tx"]["frames"] == lab.counters()["packets"]
     assert Path("link.html").read_text().rstrip().endswith("</html>")
     assert settings(lab) == before
 
 
-def test_a_killed_test_leaves_the_interfaces_and_the_old_report_as_they_were(lab):
+def test_a_killed_test_leaves_the_interfaces_and_the_old_report_as_they_were(lab, kind):
     before = settings(lab)
     Path("link.html").write_text("old")
-    test = Running(lab, *DIRECT, *LONG, "--report", "link.html")
+    test = Running(lab, *direct(kind), *LONG, "--report", "link.html")
+    assert_changed(lab, kind)
     test.process.kill()
     test.process.wait()
-    assert Path("link.html").read_text() == "old"
+    assert os.listdir() == ["link.html"] and Path("link.html").read_text() == "old"
     wait_for(lambda: settings(lab) == before)
 
 
 @pytest.mark.parametrize("command", ["recv", "reflect"])
-def test_sigterm_ends_a_listener_with_its_report(lab, command):
+def test_sigterm_ends_a_listener_with_its_report(lab, kind, command):
     before = settings(lab)
-    listener = Listener(lab, command, "-i", "rx0", "--duration", "60s")
+    listener = Listener(lab, command, "-i", f"{kind}:rx0", "--duration", "60s")
+    assert_changed(lab, kind)
     listener.process.send_signal(signal.SIGTERM)
     assert listener.report()["duration_s"] < 60
     assert settings(lab) == before
 
 
-def test_a_test_whose_reader_goes_stops_and_does_not_pass(lab):
-    test = Running(lab, *DIRECT, *LONG)
+def test_a_listener_outlasts_a_pulled_cable_and_says_so(lab, kind):
+    listener = Listener(lab, "recv", "-i", f"{kind}:rx0", "--expect", 5, "--settle", "20s")
+    lab.sh("ip link set tx0 down; ip link set tx0 up")
+    settings(lab)
+    lab.pktsmith(*SEND, "sign=yes", "count=5")
+    assert "rx0 lost its carrier" in listener.report()["warnings"][0]
+
+
+def test_a_test_whose_reader_goes_stops_and_does_not_pass(lab, kind):
+    before = settings(lab)
+    test = Running(lab, *direct(kind), *LONG)
     test.process.stdout.close()
-    assert test.process.wait(TIMEOUT_S) in (3, 4)
-    assert lab.counters()["packets"] < 60_000
+    assert test.process.wait(TIMEOUT_S) == 3
+    assert lab.counters()["packets"] < 60_000 and settings(lab) == before
 
 
-def test_with_stdout_closed_from_the_start_only_frames_reach_the_wire(lab):
-    words = [*SEND, "size=100", "rate=2kpps", "count=100", "--interval", "10ms"]
+def test_with_stdout_closed_from_the_start_only_frames_reach_the_wire(lab, kind):
+    words = [
+        "send",
+        "-i",
+        f"{kind}:tx0",
+        "eth/ip/udp",
+        "size=100",
+        "rate=2kpps",
+        "count=100",
+        "--interval",
+        "10ms",
+    ]
     lab.run("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", PKTSMITH, *words, status=DONE)
     assert (lab.counters()["packets"], lab.counters()["bytes"]) == (100, 10_000)
 
@@ -103,16 +172,28 @@ def test_a_full_disk_is_named_and_keeps_the_old_file(lab, words):
     assert lab.sh(f"cd {folder}; ls -A; cat result").stdout.split() == ["filler", "result", "old"]
 
 
-def test_a_stopped_and_resumed_sender_keeps_its_count(lab):
-    sender = lab.start(PKTSMITH, *SEND, "rate=2kpps", "count=1000", "--json-lines")
+def suspend(process, seconds):
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    time.sleep(seconds)
+    process.send_signal(signal.SIGCONT)
+
+
+def test_a_stopped_and_resumed_sender_keeps_its_count(lab, kind):
+    words = ["send", "-i", f"{kind}:tx0", "eth/ip/udp", "rate=2kpps", "count=500", "--json-lines"]
+    sender = lab.start(PKTSMITH, *words)
     assert json.loads(sender.stdout.readline())["type"] == "start"
-    sender.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, sender.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    time.sleep(0.1)
-    sender.send_signal(signal.SIGCONT)
+    suspend(sender, 0.1)
     report = json.loads(sender.communicate(timeout=TIMEOUT_S)[0].splitlines()[-1])
     assert sender.returncode in DONE
-    assert report["tx"]["frames"] == lab.counters()["packets"] == 1000
+    assert report["tx"]["frames"] == lab.counters()["packets"] == 500
+
+
+def test_a_stopped_and_resumed_test_does_not_pass(lab, kind):
+    test = Running(lab, *direct(kind), "rate=1kpps", "--duration", "1s", "--catch-up", "10000%")
+    suspend(test.process, 0.4)
+    report = test.report(3)
+    assert "stood still" in " ".join(report["reasons"]) and report["rx"]["lost"] == 0
 
 
 @pytest.fixture(params=[3600, -3600], ids=["forward", "back"])
@@ -147,13 +228,35 @@ def test_setting_the_clock_neither_ends_nor_stalls_a_sender(lab, set_clock):
     assert report["tx"]["frames"] == lab.counters()["packets"] <= report["duration_s"] * 1000 + 2 < 60_000
 
 
-def test_setting_the_clock_is_noticed_by_a_test_of_latency(lab, set_clock):
-    test = Running(lab, *DIRECT, *LONG, "--max-latency", "10s")
+def test_setting_the_clock_is_noticed_by_a_test_of_latency(lab, kind, set_clock):
+    test = Running(lab, *direct(kind), *LONG, "--max-latency", "10s")
     set_clock()
     for _ in range(10):  # so that frames carry the new date
         test.next_line()
     test.press_ctrl_c()
     assert "the clock was set" in " ".join(test.report(3)["reasons"])
+
+
+def resident_kib(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0])
+
+
+@pytest.mark.slow
+def test_soak(lab, kind):
+    """For 15 minutes, or PKS_SOAK_S seconds. The receiver's window of recent frames may grow by 1 MiB."""
+    seconds = int(os.environ.get("PKS_SOAK_S", 15 * 60))
+    streams = ["eth/ip/udp", "ip.src=198.18.0.0/16", "size=imix", "eth/vlan/ipv6/tcp", "size=1518"]
+    words = [*direct(kind), *ANY_RATE, "--rate", "10kpps", *streams, "--duration", f"{seconds}s"]
+    test = lab.start(PKTSMITH, "test", *words, "--json-lines")
+    memory_kib = []
+    for line in map(json.loads, test.stdout):
+        if line["type"] == "interval" and seconds / 4 < line["elapsed_s"] < seconds - 1:
+            memory_kib.append(resident_kib(test.pid))
+    assert test.wait(TIMEOUT_S) == 0, line.get("reasons")
+    assert line["tx"]["frames"] == line["rx"]["frames"] == lab.counters()["packets"] > seconds * 9000
+    assert line["tx"]["bytes"] == line["rx"]["bytes"] == lab.counters()["bytes"]
+    print(f"{line['tx']['frames']} frames; resident {memory_kib[0]} KiB, then at most {max(memory_kib)}")
+    assert max(memory_kib) - memory_kib[0] < 2048
 
 
 def capped(*words, **options):

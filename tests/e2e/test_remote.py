@@ -97,6 +97,19 @@ def test_frames_that_the_receiver_drops_itself_make_no_fail(lab, far):
     assert "not held against the link" in report["reasons"][0]
 
 
+def test_a_receiver_that_stamps_frames_late_makes_no_fail(lab, far):
+    limits = ["--synced-clocks", "--max-latency", "200ms", "--percentile", 100]
+    words = [*ANY_RATE, "rate=1kpps", "size=200", "--duration", "60s", *limits, *traced_program()]
+    test = Running(lab, "--tx", "tx0", "--rx", "ssh://far/xdp:rx0", *words)
+    receiver = int(Path("pid").read_text())
+    os.kill(receiver, signal.SIGSTOP)
+    sent = lab.counters("tx0", "tx")["packets"]
+    wait_for(lambda: lab.counters("tx0", "tx")["packets"] > sent + 400)
+    os.kill(receiver, signal.SIGCONT)
+    test.press_ctrl_c()
+    assert test.report(3)["latency_ns"]["max"] > 200e6
+
+
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"

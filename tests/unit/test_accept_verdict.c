@@ -159,6 +159,13 @@ static void test_delay(void)
     EXPECT(&r, "inconclusive", "the sender stalled for as long");
     r.limits[0].latency_ns = 1999;
     EXPECT(&r, "fail", "stream a"); /* no stall delays half of the frames */
+
+    run_init(&r);
+    r.limits[0].latency_ns = 4000;
+    r.rx.late_stamps_ns = 99 * PKS_NS_PER_MS;
+    EXPECT(&r, "fail", "stream a"); /* less than a hundredth of the run */
+    r.rx.late_stamps_ns = 101 * PKS_NS_PER_MS;
+    EXPECT(&r, "inconclusive", "the receiver stalled for as long");
 }
 
 static void test_clocks(void)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "accept/channel.h"
+#include "base/clock.h"
 #include "host/doctor.h"
 #include "host/privilege.h"
 #include "plan/options.h"
@@ -15,6 +16,7 @@ enum {
     TICK_MS = 100,
     SILENCE_LIMIT_MS = 10000, /* a test asks ten times a second, so its connection has gone */
     WRITE_TIMEOUT_MS = 60000,
+    LINK_TIMEOUT_MS = 2500,
 };
 
 static bool open_port(pks_station *station, json_t *request, json_t *reply, GError **error)
@@ -149,11 +151,25 @@ static bool start(pks_station *station, json_t *request, json_t *reply, GError *
     return true;
 }
 
+/* Starting the port at the cable's other end may have reset the link, as taking an XDP program does on many
+ * NICs. That is not the link's fault, so it is waited out and forgotten. */
+static bool await_link(pks_port *port, GError **error)
+{
+    for (int waited_ms = 0; waited_ms < LINK_TIMEOUT_MS; waited_ms += TICK_MS) {
+        if (pks_port_check_link(port, NULL))
+            return true;
+        pks_sleep_ns(TICK_MS * PKS_NS_PER_MS);
+    }
+    return pks_port_check_link(port, error);
+}
+
 /* Comes once every port of the test is started. */
 static bool get_ready(pks_station *station, json_t *request, G_GNUC_UNUSED json_t *reply, GError **error)
 {
     const char *addresses = json_string_value(json_object_get(request, "addresses"));
     pks_privilege_drop();
+    if (!await_link(station->port, error))
+        return false;
     if (!addresses || station->responder)
         return true;
     if (pks_port_rx_queue_count(station->port) == 0 ||
@@ -317,6 +333,7 @@ void pks_station_free(pks_station *station)
         close(g_array_index(station->attachments, int, i));
     g_array_unref(station->attachments);
     g_ptr_array_unref(station->warnings);
+    g_clear_error(&station->link_failure);
     g_free(station->port_name);
     g_free(station);
 }

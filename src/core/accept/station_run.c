@@ -8,6 +8,8 @@
  */
 #define CLOCK_STEP_NS 20000
 
+#define LINK_CHECK_NS (100 * PKS_NS_PER_MS)
+
 static int64_t utc_offset_ns(void)
 {
     uint64_t narrowest_ns = PKS_FOREVER;
@@ -66,6 +68,16 @@ void pks_station_stop_sending(pks_station *station)
         pks_sender_stop(station->sender);
 }
 
+static bool receiving_has_failed(pks_station *station)
+{
+    uint64_t now_ns = pks_monotonic_ns();
+    if (!station->sender && !station->link_failure && now_ns - station->link_checked_ns >= LINK_CHECK_NS) {
+        station->link_checked_ns = now_ns;
+        pks_port_check_link(station->port, &station->link_failure);
+    }
+    return station->link_failure || pks_receiver_wait(station->receiver, 0);
+}
+
 bool pks_station_poll(pks_station *station, json_t *request, json_t *reply, G_GNUC_UNUSED GError **error)
 {
     bool wants_counts = json_is_true(json_object_get(request, "counts"));
@@ -77,7 +89,7 @@ bool pks_station_poll(pks_station *station, json_t *request, json_t *reply, G_GN
             json_object_set_new(reply, "tx", pks_tx_totals_pack(pks_sender_totals(station->sender)));
     }
     if (station->receiver) {
-        json_object_set_new(reply, "has_failed", json_boolean(pks_receiver_wait(station->receiver, 0)));
+        json_object_set_new(reply, "has_failed", json_boolean(receiving_has_failed(station)));
         json_object_set_new(reply, "arrived",
                             json_integer((json_int_t)pks_receiver_arrived(station->receiver)));
         g_autoptr(pks_rx_results) results = wants_counts ? pks_receiver_results(station->receiver) : NULL;
@@ -107,9 +119,9 @@ bool pks_station_finish_receiving(pks_station *station, json_t *request, json_t 
     g_autoptr(pks_sent) sent = packed ? pks_sent_unpack(packed, error) : NULL;
     if (packed && !sent)
         return false;
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = g_steal_pointer(&station->link_failure);
     g_autoptr(pks_receiver) receiver = g_steal_pointer(&station->receiver);
-    g_autoptr(pks_rx_results) results = pks_receiver_finish(receiver, sent, &failure);
+    g_autoptr(pks_rx_results) results = pks_receiver_finish(receiver, sent, failure ? NULL : &failure);
     if (!failure)
         pks_port_check_link(station->port, &failure);
     json_object_set_new(reply, "rx", pks_rx_results_pack(results));

@@ -22,6 +22,8 @@ struct pks_station {
     pks_responder *responder;
     pks_receiver *idle_receiver; /* runs the responder between trials */
     pks_receiver *receiver;
+    GError *link_failure; /* while receiving; a sender watches the link itself */
+    uint64_t link_checked_ns;
 
     int64_t sending_offset_ns, receiving_offset_ns; /* UTC less the monotonic clock, at each start */
 };

@@ -131,12 +131,22 @@ static int64_t delay_at(const pks_delays *delays, pks_percentile percentile)
     return values[percentile];
 }
 
-/* A sender that stalls between stamping a batch and handing it over delays that batch, and no more. */
-static bool stall_explains(const pks_evidence *e, const pks_delays *delays, int64_t limit_ns)
+/* What the tester did that could account for a delay over its limit; NULL if nothing. */
+static const char *excuse_delay(const pks_evidence *e, const pks_delays *delays, int64_t limit_ns)
 {
-    return delays->p50 <= limit_ns &&
-           (double)delays->samples * percentiles[e->percentile].tail_share <= PKS_BATCH_FRAMES &&
-           (uint64_t)(delay_at(delays, e->percentile) - limit_ns) <= e->tx->longest_stall_ns;
+    double tail_share = percentiles[e->percentile].tail_share;
+    uint64_t excess_ns = (uint64_t)(delay_at(delays, e->percentile) - limit_ns);
+    if (e->rx->tester_drops)
+        return "the receiver's own queue overflowed";
+    /* A sender that stalls between stamping a batch and handing it over delays that batch, and no more. */
+    if (delays->p50 <= limit_ns && (double)delays->samples * tail_share <= PKS_BATCH_FRAMES &&
+        excess_ns <= e->tx->longest_stall_ns)
+        return "the sender stalled for as long";
+    /* A receiver that stamps frames as it reads them delays all that come while it stalls. */
+    if (excess_ns <= e->rx->late_stamps_ns &&
+        tail_share * (double)e->tx->elapsed_ns <= (double)e->rx->late_stamps_ns)
+        return "the receiver stalled for as long";
+    return NULL;
 }
 
 static void judge_delay(judgement *j, uint32_t stream, const char *what, const pks_delays *delays,
@@ -147,9 +157,7 @@ static void judge_delay(judgement *j, uint32_t stream, const char *what, const p
     if (limit == PKS_FOREVER)
         return;
     int64_t limit_ns = (int64_t)MIN(limit, INT64_MAX), value_ns = delay_at(delays, e->percentile);
-    const char *excuse = e->rx->tester_drops                   ? "the receiver's own queue overflowed"
-                         : stall_explains(e, delays, limit_ns) ? "the sender stalled for as long"
-                                                               : NULL;
+    const char *excuse = value_ns > limit_ns ? excuse_delay(e, delays, limit_ns) : NULL;
     if (e->clock_was_set)
         find(j, PKS_FOUND_DOUBTFUL_DELAY,
              "stream %s: the clock was set during the run, so %s is not known; run the test again", name,

@@ -125,9 +125,11 @@ pks_rx_results *pks_receiver_finish(pks_receiver *receiver, const pks_sent *sent
         pks_meter_close(receiver->meter);
         is_caught_up = count_what_is_queued(receiver, CUT_TIMEOUT_NS);
     }
+    uint64_t stalled_ns = pks_rx_pool_stalled_ns(receiver->pool);
     pks_rx_pool_stop(g_steal_pointer(&receiver->pool), error);
 
     pks_rx_results *results = add_port_counts(receiver, pks_meter_finish(receiver->meter, sent));
+    results->late_stamps_ns = pks_port_get_info(receiver->port)->stamps_on_arrival ? 0 : stalled_ns;
     /* The missing frames may be in a queue that was never emptied, so they are not held against the link. */
     if (!is_caught_up && sent)
         results->tester_drops = MAX(results->tester_drops, results->total.counts.lost);

@@ -7,6 +7,7 @@
 
 #define IDLE_WAIT_NS (5 * PKS_NS_PER_MS)
 #define CATCH_UP_POLL_NS (200 * PKS_NS_PER_US)
+#define STALL_NS (IDLE_WAIT_NS + PKS_NS_PER_MS)
 #define START_TIMEOUT_NS PKS_NS_PER_S
 
 typedef struct {
@@ -23,6 +24,7 @@ struct pks_rx_pool {
     void *context;
     atomic_bool is_stopping;
     _Atomic uint64_t round; /* of catching up */
+    _Atomic uint64_t stalled_ns;
 
     GMutex lock;
     GCond failed;
@@ -47,6 +49,7 @@ static void receive_until_stopped(rx_worker *worker, pks_rx_queue *queue, GError
 {
     pks_rx_pool *pool = worker->pool;
     pks_rx_frame frames[PKS_BATCH_FRAMES];
+    uint64_t turn_began_ns = pks_monotonic_ns();
     while (!*error && !atomic_load_explicit(&pool->is_stopping, memory_order_relaxed)) {
         uint64_t round = atomic_load(&pool->round);
         bool is_asked = round != atomic_load_explicit(&worker->emptied_in_round, memory_order_relaxed);
@@ -56,6 +59,11 @@ static void receive_until_stopped(rx_worker *worker, pks_rx_queue *queue, GError
             atomic_store(&worker->emptied_in_round, round);
         else if (!*error)
             pool->handler(pool->context, worker->index, frames, count, error);
+
+        uint64_t turn_ns = pks_monotonic_ns() - turn_began_ns;
+        turn_began_ns += turn_ns;
+        if (G_UNLIKELY(turn_ns > STALL_NS))
+            pool->stalled_ns += turn_ns;
     }
 }
 
@@ -126,6 +134,11 @@ bool pks_rx_pool_catch_up(pks_rx_pool *pool, uint64_t timeout_ns)
         }
     }
     return true;
+}
+
+uint64_t pks_rx_pool_stalled_ns(const pks_rx_pool *pool)
+{
+    return pool->stalled_ns;
 }
 
 bool pks_rx_pool_stop(pks_rx_pool *pool, GError **error)

@@ -19,5 +19,8 @@ bool pks_rx_pool_wait(pks_rx_pool *pool, uint64_t timeout_ns);
 /* Waits until every thread has found its queue empty, or has failed; false if the time ran out first. */
 bool pks_rx_pool_catch_up(pks_rx_pool *pool, uint64_t timeout_ns);
 
+/* The time so far for which threads stood still, in stalls of over 6 ms. */
+uint64_t pks_rx_pool_stalled_ns(const pks_rx_pool *pool);
+
 /* Ends the threads and frees the pool, which may be NULL. False if a thread had failed. */
 bool pks_rx_pool_stop(pks_rx_pool *pool, GError **error);

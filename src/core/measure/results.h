@@ -68,11 +68,12 @@ typedef struct {
     pks_rx_stream total;
     uint32_t stream_count;
     pks_rx_stream *streams;
-    uint64_t foreign;      /* frames that are not of this run */
-    uint64_t other_runs;   /* among them, test frames */
-    uint64_t tester_drops; /* frames of any kind that reached this host and that it dropped */
-    uint64_t port_errors;  /* frames that the device refused: a bad FCS and the like */
-    char *clock;           /* what stamped the arrivals, in words */
+    uint64_t foreign;        /* frames that are not of this run */
+    uint64_t other_runs;     /* among them, test frames */
+    uint64_t tester_drops;   /* frames of any kind that reached this host and that it dropped */
+    uint64_t port_errors;    /* frames that the device refused: a bad FCS and the like */
+    uint64_t late_stamps_ns; /* final results only: how long the threads that stamp arrivals stood still */
+    char *clock;             /* what stamped the arrivals, in words */
 } pks_rx_results;
 
 /* For one run of a program; `program` may be NULL. The caller fills in the first three members. */

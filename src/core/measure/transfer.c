@@ -130,7 +130,8 @@ json_t *pks_rx_results_pack(const pks_rx_results *results)
     json_t *streams = json_array();
     for (uint32_t i = 0; i < results->stream_count; i++)
         json_array_append_new(streams, pack_stream(&results->streams[i]));
-    uint64_t port[] = {results->foreign, results->other_runs, results->tester_drops, results->port_errors};
+    uint64_t port[] = {results->foreign, results->other_runs, results->tester_drops, results->port_errors,
+                       results->late_stamps_ns};
     return json_pack("{so so so ss?}", "total", pack_words(&results->total, STREAM_WORDS), "streams", streams,
                      "port", pack_words(port, G_N_ELEMENTS(port)), "clock", results->clock);
 }
@@ -138,7 +139,7 @@ json_t *pks_rx_results_pack(const pks_rx_results *results)
 pks_rx_results *pks_rx_results_unpack(json_t *json, GError **error)
 {
     json_t *total, *streams, *port_words, *clock;
-    uint64_t port[4];
+    uint64_t port[5];
     if (json_unpack(json, "{so so so so}", "total", &total, "streams", &streams, "port", &port_words, "clock",
                     &clock) ||
         !is_stream_list(streams) || !unpack_words(port_words, port, G_N_ELEMENTS(port)))
@@ -149,6 +150,7 @@ pks_rx_results *pks_rx_results_unpack(json_t *json, GError **error)
     results->other_runs = port[1];
     results->tester_drops = port[2];
     results->port_errors = port[3];
+    results->late_stamps_ns = port[4];
     results->clock = g_strdup(json_string_value(clock));
     if (!unpack_words(total, &results->total, STREAM_WORDS))
         return refuse("results", error);

@@ -21,9 +21,10 @@ typedef struct {
     const char *driver;        /* i40e, veth, net_null; "" if unknown */
 
     /* Settled by pks_port_start. */
-    const char *backend;  /* raw, xdp, dpdk or file */
-    const char *mode;     /* zero-copy, copy, "qdisc bypass"; may be "" */
-    const char *rx_clock; /* what stamps received frames, in words */
+    const char *backend;    /* raw, xdp, dpdk or file */
+    const char *mode;       /* zero-copy, copy, "qdisc bypass"; may be "" */
+    const char *rx_clock;   /* what stamps received frames, in words */
+    bool stamps_on_arrival; /* not as they are read, so a slow reader adds no delay */
 } pks_port_info;
 
 typedef struct {

@@ -31,6 +31,7 @@ static bool start_receiving(pks_port *port, const pks_port_needs *needs, GPtrArr
         return false;
     port->rx_queue_count = needs->rx_queues;
     port->info.rx_clock = has_hardware_time ? "NIC hardware timestamps" : "kernel software timestamps";
+    port->info.stamps_on_arrival = true;
     return true;
 }
 
