@@ -16,15 +16,25 @@ static char *parse(const char *text)
 static void test_files_as_people_save_them(void)
 {
     static const char *const files[] = {
-        "198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1, left\n198.18.0.2,,,\n",
-        "\xef\xbb\xbf# hosts\r\n198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1, left\r\n\r\n198.18.0.2,,,",
-        "198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1, left,\r,,,\r198.18.0.2,,,,\r",
-        " 198.18.0.1 , 2001:2:0::A , 02:00:00:00:00:0A , rack 1, left \n  # note\n198.18.0.2, , , \n",
+        "198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1 left\n198.18.0.2,,,\n",
+        "\xef\xbb\xbf# hosts\r\n198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1 left\r\n\r\n198.18.0.2,,,",
+        "198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1 left,\r,,,\r198.18.0.2,,,,\r",
+        " 198.18.0.1 , 2001:2:0::A , 02:00:00:00:00:0A , rack 1 left \n  # note\n198.18.0.2, , , \n",
+        "IPv4,IPv6,MAC,Name\n\"198.18.0.1\",\"2001:2::a\",\"02:00:00:00:00:0a\",\"rack 1 left\",\"\"\n\"# a, "
+        "b\",,,\n"
+        "\"198.18.0.2\",\"\",\"\",\"\"\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *result = parse(files[i]);
-        g_assert_cmpstr(result, ==, "rack 1, left|02:00:00:00:00:0a|198.18.0.1|2001:2::a;||198.18.0.2|;");
+        g_assert_cmpstr(result, ==, "rack 1 left|02:00:00:00:00:0a|198.18.0.1|2001:2::a;||198.18.0.2|;");
     }
+}
+
+static void test_commas_and_quotes_in_names(void)
+{
+    g_autofree char *result =
+        parse(",,,\"rack 1, left\"\n,,,\"a 19\"\" rack\",\n,,,a 19\" rack\n,,,\"old\" rack\n");
+    g_assert_cmpstr(result, ==, "rack 1, left|||;a 19\" rack|||;a 19\" rack|||;\"old\" rack|||;");
 }
 
 static void test_errors_name_the_line(void)
@@ -32,6 +42,7 @@ static void test_errors_name_the_line(void)
     static const char *const cases[][2] = {
         {"# hosts\n198.18.0.1,,\n", "line 2: write IPv4,IPv6,MAC,name*"},
         {"198.18.0.1,,,a\r\n\r\n198.18.0.256,,,b\r\n", "line 3: *198.18.0.256*"},
+        {"198.18.0.1,,,a\n198.18.0.2,,,b,spare\n", "line 2: 'spare' could be a fifth column*"},
         {",,02:00:00:00:00,short\n", "line 1: *02:00:00:00:00*"},
         {"198.18.0.1,,,caf\xe9\n", "*not UTF-8*"},
     };
@@ -67,6 +78,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/address-list/as-people-save-them", test_files_as_people_save_them);
+    g_test_add_func("/address-list/names", test_commas_and_quotes_in_names);
     g_test_add_func("/address-list/errors", test_errors_name_the_line);
     g_test_add_func("/address-list/book", test_the_book_keeps_each_address_once);
     return g_test_run();

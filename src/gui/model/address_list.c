@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
+#include "capture/output.h"
+
 #define BOOK_GROUP "address-book"
 
 enum {
@@ -64,25 +66,56 @@ guint gui_addresses_merge(GPtrArray *addresses, GPtrArray *more)
     return addresses->len - count_before;
 }
 
+/* Takes the cell at *line, and leaves *line after its comma, or NULL. A spreadsheet quotes a cell that holds
+ * a comma or a quote; any other quote is part of the text. */
+static char *take_cell(const char **line)
+{
+    const char *start = *line + strspn(*line, " \t"), *end = start;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (*start == '"')
+        for (end++; *end && (*end != '"' || *++end == '"'); end++)
+            g_string_append_c(text, *end);
+    end += strspn(end, " \t");
+    if (*start != '"' || (*end && *end != ',')) {
+        end = start + strcspn(start, ",");
+        g_string_append_len(g_string_truncate(text, 0), start, end - start);
+    }
+    *line = *end ? end + 1 : NULL;
+    return g_strstrip(g_strdup(text->str));
+}
+
+static bool is_blank(const char *line)
+{
+    return !line[strspn(line, ", \t\"")];
+}
+
 static bool parse_packeth_line(GPtrArray *addresses, const char *line, GError **error)
 {
     static const gui_address_part columns[] = {GUI_ADDRESS_IPV4, GUI_ADDRESS_IPV6, GUI_ADDRESS_MAC,
                                                GUI_ADDRESS_NAME};
-    if (*line == '#' || !line[strspn(line, ", \t")])
+    if (line[*line == '"'] == '#' || is_blank(line))
         return true;
-    g_auto(GStrv) cells = g_strsplit(line, ",", G_N_ELEMENTS(columns));
-    if (g_strv_length(cells) < G_N_ELEMENTS(columns))
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    bool is_heading = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        if (!line)
+            return pks_fail_input(error,
+                                  "write IPv4,IPv6,MAC,name with all three commas, or start a note with #");
+        g_ptr_array_add(cells, take_cell(&line));
+        is_heading &= g_ascii_strcasecmp(cells->pdata[i], part_keys[columns[i]]) == 0;
+    }
+    if (line && !is_blank(line))
         return pks_fail_input(error,
-                              "write IPv4,IPv6,MAC,name with all three commas, or start a note with #");
+                              "'%.40s' could be a fifth column or more of the name; remove it, or put the "
+                              "whole name in double quotes",
+                              line);
+    if (is_heading)
+        return true;
     if (addresses->len == GUI_MAX_ADDRESSES)
         return pks_fail_input(error, "there are more than %d addresses; split the file", GUI_MAX_ADDRESSES);
-    /* A name may hold commas, but those at its end are a spreadsheet's empty columns. */
-    char *name = cells[G_N_ELEMENTS(columns) - 1];
-    while (g_str_has_suffix(name, ","))
-        name[strlen(name) - 1] = '\0';
     gui_address *address = gui_addresses_add(addresses);
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        if (!gui_address_set(address, columns[i], cells[i], error))
+        if (!gui_address_set(address, columns[i], cells->pdata[i], error))
             return false;
     return true;
 }
@@ -177,5 +210,7 @@ bool gui_addresses_save(const GPtrArray *addresses, GError **error)
     g_autofree char *folder = g_path_get_dirname(path);
     if (g_mkdir_with_parents(folder, 0700) != 0)
         return pks_fail_system(error, "cannot make %s: %s", folder, g_strerror(errno));
-    return g_key_file_save_to_file(file, path, error);
+    gsize length;
+    g_autofree char *text = g_key_file_to_data(file, &length, NULL);
+    return pks_output_save(path, text, length, error);
 }

@@ -30,7 +30,7 @@ bool gui_address_set(gui_address *address, gui_address_part part, const char *te
 /* Moves over those that `addresses` lacks, and says how many that was. */
 guint gui_addresses_merge(GPtrArray *addresses, GPtrArray *more);
 
-/* Lines of IPv4,IPv6,MAC,name. Errors name the line. */
+/* Lines of IPv4,IPv6,MAC,name, as packETH or a spreadsheet saves them. Errors name the line. */
 GPtrArray *gui_addresses_parse_packeth(const char *text, size_t length, GError **error);
 
 /* Reads that file, within the limit on size. */
