@@ -1,8 +1,8 @@
 #include "window_parts.h"
 
 #include "builder/address_book.h"
-#include "builder/export.h"
 #include "config.h"
+#include "export.h"
 #include "model/plan_ports.h"
 #include "model/stream_edits.h"
 #include "plan_files.h"
@@ -49,11 +49,7 @@ static void save_frames(GuiWindow *window)
 
 static void save_report(GuiWindow *window)
 {
-    bool has_verdict = json_object_get(gui_runner_report(window->context.runner), "verdict");
-    g_autofree char *path = gui_ask_file_to_save(GTK_WINDOW(window), "Save Report", GUI_FILES_REPORTS,
-                                                 has_verdict ? "report.html" : "report.json");
-    if (path)
-        gui_save_report(&window->context, path);
+    gui_export_report(&window->context);
 }
 
 static void copy_command(GuiWindow *window)
@@ -124,7 +120,7 @@ static void start(GuiWindow *window)
     if (!has_port(window))
         return;
     const pks_plan *plan = gui_document_plan(window->context.document);
-    bool lacks_receiver = gui_plan_kind(plan) != PKS_FOR_SEND && !pks_entries_get(plan->options, "rx");
+    bool lacks_receiver = pks_plan_kind(plan) != PKS_FOR_SEND && !pks_entries_get(plan->options, "rx");
     if (lacks_receiver || gui_launch_run(&window->context))
         gtk_stack_set_visible_child_name(window->pages, "run");
     if (lacks_receiver)

@@ -7,16 +7,18 @@ app_id = 'org.pktsmith.Gui'
 gui_resources = import('gnome').compile_resources('resources', 'resources.xml')
 
 gui_sources = files(
-  'actions.c', 'main.c', 'plan_files.c', 'window.c',
-  'builder/address_book.c', 'builder/address_menu.c', 'builder/content_card.c', 'builder/export.c',
-  'builder/frame_page.c', 'builder/layer_card.c', 'builder/presets.c', 'builder/value_menu.c',
+  'actions.c', 'export.c', 'header_bar.c', 'main.c', 'plan_files.c', 'recent.c', 'window.c',
+  'builder/address_book.c', 'builder/address_menu.c', 'builder/content_card.c', 'builder/frame_page.c',
+  'builder/layer_card.c', 'builder/presets.c', 'builder/value_menu.c',
   'captures/capture_page.c', 'captures/charts.c', 'captures/frame_index.c', 'captures/frame_list.c',
-  'model/address_list.c', 'model/document.c', 'model/first_frame.c', 'model/job.c', 'model/plan_ports.c',
-  'model/preview.c', 'model/runner.c', 'model/stream_edits.c',
+  'model/address_list.c', 'model/document.c', 'model/first_frame.c', 'model/frames.c', 'model/job.c',
+  'model/layer_edits.c', 'model/plan_ports.c', 'model/preview.c', 'model/runner.c', 'model/stream_edits.c',
+  'model/tally.c', 'model/wording.c',
   'run/launch.c', 'run/port_chooser.c', 'run/result_table.c', 'run/results.c', 'run/run_page.c',
   'streams/pace.c', 'streams/rate_page.c', 'streams/stream_list.c',
   'widgets/ask.c', 'widgets/binding.c', 'widgets/card.c', 'widgets/chart_view.c', 'widgets/choice.c',
-  'widgets/field.c', 'widgets/hex_view.c', 'widgets/inspector.c', 'widgets/style.c', 'widgets/toast.c',
+  'widgets/field.c', 'widgets/hex_view.c', 'widgets/inspector.c', 'widgets/menu.c', 'widgets/style.c',
+  'widgets/toast.c',
 )
 
 executable('pktsmith-gui', gui_sources, gui_resources,

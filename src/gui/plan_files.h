@@ -11,11 +11,3 @@ bool gui_plan_save(const gui_context *context, bool asks_for_name);
 bool gui_plan_may_close(const gui_context *context);
 
 char *gui_plan_display_name(const gui_context *context);
-
-/* By its first bytes, so that a file of any name opens as what it is. */
-bool gui_file_is_capture(const char *path);
-
-void gui_recent_add(const char *path, bool is_capture);
-
-/* A menu filler whose rows activate win.open-path. */
-void gui_recent_fill_menu(GtkBox *box, void *unused);

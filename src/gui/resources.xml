@@ -10,6 +10,7 @@
     <file>ui/field.ui</file>
     <file>ui/frame_list.ui</file>
     <file>ui/frame_page.ui</file>
+    <file>ui/header_bar.ui</file>
     <file>ui/inspector.ui</file>
     <file>ui/rate_page.ui</file>
     <file>ui/results.ui</file>

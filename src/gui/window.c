@@ -1,7 +1,10 @@
 #include "window_parts.h"
 
 #include "builder/frame_page.h"
+#include "header_bar.h"
+#include "model/wording.h"
 #include "plan_files.h"
+#include "recent.h"
 #include "run/launch.h"
 #include "run/port_chooser.h"
 #include "streams/rate_page.h"
@@ -12,18 +15,6 @@ enum {
 };
 
 G_DEFINE_TYPE(GuiWindow, gui_window, GTK_TYPE_APPLICATION_WINDOW)
-
-static void refresh_title(GuiWindow *self)
-{
-    const char *path = gui_document_path(self->context.document);
-    g_autofree char *name = gui_plan_display_name(&self->context);
-    g_autofree char *title =
-        g_strconcat(gui_document_is_modified(self->context.document) ? "• " : "", name, NULL);
-    g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
-    g_autofree char *subtitle = folder ? g_filename_display_name(folder) : NULL;
-    gtk_window_set_title(GTK_WINDOW(self), title);
-    gtk_header_bar_set_subtitle(self->header, subtitle);
-}
 
 static const char *current_problem(GuiWindow *self)
 {
@@ -59,7 +50,6 @@ static void refresh(GuiWindow *self)
     const char *shown = gui_document_stream(self->context.document) ? "stream" : "empty";
     gtk_stack_set_visible_child_name(self->frame_holder, shown);
     gtk_stack_set_visible_child_name(self->rate_holder, shown);
-    refresh_title(self);
     gui_toast_dismiss(self->toast);
     gui_actions_refresh(self);
 }
@@ -88,13 +78,26 @@ static void show_builder(GuiWindow *self)
     gtk_stack_set_visible_child_name(self->pages, "frame");
 }
 
+/* By its first bytes. pks_capture_is_at would make a damaged capture a plan, and hide what is wrong with it.
+ */
+static bool is_capture(const char *path)
+{
+    g_autoptr(GFile) file = g_file_new_for_path(path);
+    g_autoptr(GFileInputStream) stream = g_file_read(file, NULL, NULL);
+    uint8_t start[4] = {0};
+    if (stream)
+        g_input_stream_read(G_INPUT_STREAM(stream), start, sizeof start, NULL, NULL);
+    bool is_gzip = pks_load16(start) == 0x1f8b, is_pcapng = pks_load32(start) == 0x0a0d0d0a;
+    return is_gzip || is_pcapng || pks_load16(start) == 0xa1b2 || pks_load16(start + 2) == 0xb2a1;
+}
+
 void gui_window_open(GuiWindow *self, const char *path)
 {
     /* A pipe would block the window, and could be read only once. */
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         g_autofree char *message = g_strdup_printf("%s is not a file; open a plan or a capture", path);
         gui_toast_problem(self->toast, message);
-    } else if (gui_file_is_capture(path)) {
+    } else if (is_capture(path)) {
         gtk_stack_set_visible_child_name(self->pages, "capture");
         gui_capture_page_open(self->capture_page, path);
         gui_recent_add(path, true);
@@ -156,13 +159,7 @@ static void gui_window_class_init(GuiWindowClass *class)
     widget_class->drag_data_received = drag_data_received;
     g_type_ensure(GUI_TYPE_TOAST);
     gtk_widget_class_set_template_from_resource(widget_class, GUI_RESOURCE("ui/window.ui"));
-    gtk_widget_class_bind_template_child(widget_class, GuiWindow, header);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, pages);
-    gtk_widget_class_bind_template_child(widget_class, GuiWindow, frame_holder);
-    gtk_widget_class_bind_template_child(widget_class, GuiWindow, rate_holder);
-    gtk_widget_class_bind_template_child(widget_class, GuiWindow, run_holder);
-    gtk_widget_class_bind_template_child(widget_class, GuiWindow, capture_holder);
-    gtk_widget_class_bind_template_child(widget_class, GuiWindow, recent_button);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, body);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, port_box);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, start_button);
@@ -171,6 +168,20 @@ static void gui_window_class_init(GuiWindowClass *class)
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, problem);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, toast);
     gtk_widget_class_bind_template_callback(widget_class, on_page_changed);
+}
+
+/* Gives a stack of the page, and of what stands in for it while the plan has no streams. */
+static GtkStack *add_stream_page(GuiWindow *self, GtkWidget *page, const char *name, const char *title)
+{
+    GtkStack *holder = g_object_new(GTK_TYPE_STACK, "visible", TRUE, NULL);
+    gtk_stack_add_named(holder,
+                        gui_placeholder_new("network-wired-symbolic", "No Streams",
+                                            "A stream is a frame, or a capture, and the rate to send it at.",
+                                            "_Add Stream", "win.add-stream"),
+                        "empty");
+    gtk_stack_add_named(holder, page, "stream");
+    gtk_stack_add_titled(self->pages, GTK_WIDGET(holder), name, title);
+    return holder;
 }
 
 static void add_panels(GuiWindow *self)
@@ -183,10 +194,11 @@ static void add_panels(GuiWindow *self)
     gtk_container_add_with_properties(GTK_CONTAINER(self->body), GTK_WIDGET(self->streams), "position", 0,
                                       NULL);
     gtk_container_add(GTK_CONTAINER(self->port_box), self->port_chooser);
-    gtk_stack_add_named(self->frame_holder, gui_frame_page_new(context), "stream");
-    gtk_stack_add_named(self->rate_holder, gui_rate_page_new(context), "stream");
-    gtk_box_pack_start(GTK_BOX(self->run_holder), GTK_WIDGET(self->run_page), TRUE, TRUE, 0);
-    gtk_box_pack_start(GTK_BOX(self->capture_holder), GTK_WIDGET(self->capture_page), TRUE, TRUE, 0);
+    gtk_window_set_titlebar(GTK_WINDOW(self), gui_header_bar_new(context));
+    self->frame_holder = add_stream_page(self, gui_frame_page_new(context), "frame", "Frame");
+    self->rate_holder = add_stream_page(self, gui_rate_page_new(context), "rate", "Rate");
+    gtk_stack_add_titled(self->pages, GTK_WIDGET(self->run_page), "run", "Run");
+    gtk_stack_add_titled(self->pages, GTK_WIDGET(self->capture_page), "capture", "Capture");
     g_signal_connect_swapped(self->capture_page, "stream-added", G_CALLBACK(show_builder), self);
 }
 
@@ -197,7 +209,6 @@ static void gui_window_init(GuiWindow *self)
     self->context =
         (gui_context){GTK_WINDOW(self), document, gui_preview_new(document), gui_runner_new(), self->toast};
     add_panels(self);
-    gui_menu_button_fill_with(self->recent_button, gui_recent_fill_menu, NULL);
     gtk_drag_dest_set(GTK_WIDGET(self), GTK_DEST_DEFAULT_ALL, NULL, 0, GDK_ACTION_COPY);
     gtk_drag_dest_add_uri_targets(GTK_WIDGET(self));
 }

@@ -9,10 +9,8 @@
 struct _GuiWindow {
     GtkApplicationWindow parent;
     gui_context context;
-    GtkHeaderBar *header;
     GtkStack *pages, *frame_holder, *rate_holder;
-    GtkWidget *recent_button, *body, *port_box, *start_button, *stop_button, *problem_bar, *problem;
-    GtkWidget *run_holder, *capture_holder;
+    GtkWidget *body, *port_box, *start_button, *stop_button, *problem_bar, *problem;
     GuiToast *toast;
     GuiStreamList *streams;
     GuiRunPage *run_page;

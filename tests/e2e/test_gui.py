@@ -4,12 +4,15 @@ import gzip
 import json
 import os
 import shlex
+import shutil
 import signal
 import struct
+import time
 from pathlib import Path
 
-from gui_driver import desktop_fixture, start_fixture, wait_for  # noqa: F401
-from support import PKTSMITH, pktsmith, read_pcap, require, require_tool, run, tshark
+import pytest
+from gui_driver import GUI, desktop_fixture, start_fixture, wait_for  # noqa: F401
+from support import PKTSMITH, ROOT, pktsmith, read_pcap, require, require_tool, run, tshark
 
 GOOD = "1"  # tshark's checksum status
 
@@ -102,6 +105,56 @@ def test_four_streams_in_12_steps_match_the_receiver_and_restart(start):
         window.steps = steps
 
 
+def start_sending_at_50_pps(window):
+    """Gives the peer's count from before, once the first frame has come."""
+    before = received(window)
+    window.click("Start")
+    wait_for(lambda: received(window) > before, "the first frame")
+    return before
+
+
+def stop_and_count(window, before):
+    window.click("Stop")
+    window.see("Stopped")
+    sent = int(window.table("Counters")[2])
+    assert sent == received(window) - before
+    return sent
+
+
+def test_a_slow_endless_stream_keeps_going_stops_and_restarts(start):
+    window = start(write_plan("[stream a]\nsource = eth/ip/udp\nrate = 50pps\n"))
+    for frames in (60, 5):  # the first run lasts over a second
+        before = start_sending_at_50_pps(window)
+        wait_for(lambda goal=before + frames: received(window) >= goal, f"{frames} frames")
+        assert stop_and_count(window, before) >= frames
+        assert senders(window) == []
+
+
+@pytest.mark.slow
+def test_50_pps_gives_250_frames_in_5_s_twice(start):
+    window = start(write_plan("[stream a]\nsource = eth/ip/udp\nrate = 50pps\n"))
+    for _ in range(2):
+        before = start_sending_at_50_pps(window)
+        time.sleep(5)
+        assert 245 <= stop_and_count(window, before) <= 275
+
+
+def test_an_icmpv6_echo_built_layer_by_layer(start, tmp_path):
+    window = start(write_plan("[stream a]\nsource = eth\n"))
+    for layer in ("IPv6", "ICMPv6"):
+        window.click("Add Layer")
+        window.click(layer)
+    window.fill("IPv6 Destination", "2001:2::99")
+    window.fill("ICMPv6 Identifier", "0x1234")
+    window.fill("ICMPv6 Sequence number", "7")
+    window.click("Save as pcap…")
+    window.save_as(tmp_path / "echo.pcap")
+    fields = ("type", "code", "echo.identifier", "echo.sequence_number", "checksum.status")
+    assert tshark("echo.pcap", "ipv6.dst", *(f"icmpv6.{name}" for name in fields), "_ws.expert.message") == [
+        ["2001:2::99", "128", "0", "0x1234", "7", GOOD, ""]
+    ]
+
+
 def test_layers_auto_fields_and_the_hex_view(start, tmp_path):
     window = start()
     window.click("Presets")
@@ -121,6 +174,11 @@ def test_layers_auto_fields_and_the_hex_view(start, tmp_path):
 
     window.click("All Fields of Ethernet")
     window.expect("Ethernet EtherType", "0x8100")
+    assert window.value("Ethernet 802.3 length") == ""
+    window.fill("Ethernet EtherType", "46")
+    window.expect("Ethernet 802.3 length", "46")
+    window.click("Ethernet 802.3 length", "entry")
+    wait_for(lambda: {"802.3 length", "46"} <= set(window.table("Decoded frame")), "the length's row")
     window.fill("Ethernet EtherType", "0x88a8")
     switch = window.find("button", "Automatic Ethernet EtherType")
     assert not switch.has("checked")
@@ -206,6 +264,26 @@ def test_comments_stay_with_their_lines(start):
         *("[stream a2]", "source = eth/ip/udp", "size = 101", ""),
         *("# Far rack", "[stream a]", "source = eth/ip/udp", "size = 101  ; odd on purpose"),
     ]
+
+
+def test_saving_spares_another_programs_changes_and_a_plan_that_opens(start):
+    plan = write_plan("[stream a]\nsource = eth/ip/udp\n")
+    window = start(plan)
+    window.click("Run")
+    window.fill("Duration", "soon")
+    window.click("Save Plan")
+    window.see("The plan was not saved: ")
+    window.fill("Duration", "3s")
+    with plan.open("a") as file:
+        file.write("# by hand\n")
+    window.click("Save Plan")
+    window.answer("Cancel")
+    window.dialog_closes()
+    assert "by hand" in plan.read_text() and "duration" not in plan.read_text()
+    window.click("Save Plan")
+    window.answer("Replace")
+    window.find("frame", "job.plan")
+    assert "duration = 3s" in plan.read_text()
 
 
 def test_stream_list_saving_and_the_command_line(start, tmp_path):
@@ -322,6 +400,7 @@ def test_a_compressed_capture_replays_with_an_edit(start):
     Path("few.gz").write_bytes(gzip.compress(Path("few.pcap").read_bytes()))
     window = start("few.gz")
     window.click("Replay File")
+    window.fill("IPv4 Source", "random:198.18.0.0/16")
     window.fill("IPv4 Time to live", "9")
     window.click("Start")
     window.fill("Other port", "file:out.pcap")
@@ -331,6 +410,10 @@ def test_a_compressed_capture_replays_with_an_edit(start):
     assert tshark("out.pcap", "udp.srcport", "ip.ttl", "ip.checksum.status") == [
         [str(port), "9", GOOD] for port in range(1, 6)
     ]
+    window.click("Frame")
+    window.click_on(window.find("entry", "IPv4 Source"))
+    [first_source] = tshark("out.pcap", "ip.src")[0]
+    wait_for(lambda: first_source in window.table("Decoded frame"), "the first frame as it was sent")
 
 
 def test_addresses_from_the_port_the_next_hop_and_the_book(start, desktop, tmp_path):
@@ -338,6 +421,10 @@ def test_addresses_from_the_port_the_next_hop_and_the_book(start, desktop, tmp_p
         port["ifname"]: port["address"] for port in json.loads(desktop.lab.run("ip", "-j", "link").stdout)
     }
     Path("addresslist").write_text("# lab\r\n198.18.7.7,,,far_end\r\n,2001:2::7,,six")
+    book = tmp_path / ".config/pktsmith/addresses.ini"
+    book.parent.mkdir(parents=True)
+    shutil.copy(ROOT / "tests/fixtures/addresses1.ini", book)  # as the first release stored it
+    stored = book.read_text()
     window = start(write_plan("[stream a]\nsource = eth/ip/udp\neth.src = 02:00:00:00:00:99\n"))
     window.click("Vary Ethernet Source")
     window.click("Use This Port’s Address")
@@ -352,13 +439,20 @@ def test_addresses_from_the_port_the_next_hop_and_the_book(start, desktop, tmp_p
         desktop.lab.run("ip", "address", "flush", "dev", "rx0")
 
     window.keys("ctrl+b")
+    assert wait_for(lambda: window.table("Addresses"), "the book") == [
+        *("far end", "02:00:00:00:00:02", "198.19.0.2", "2001:2::2"),
+        *("Zürich, rack 1; [left] = #2 \\n", "", "198.18.0.7", ""),
+        *("", "", "", "2001:2::a"),
+        *("MAC only", "02:00:00:00:00:0a", "", ""),
+        *("name only", "", "", ""),
+    ]
     window.answer("Import from packETH…")
     window.click("addresslist", "cell")
     window.answer("Open")
     window.see("Imported 2 of 2")
     window.answer("Close")
     window.dialog_closes()
-    assert "version=1" in (tmp_path / ".config/pktsmith/addresses.ini").read_text()
+    assert book.read_text().startswith(stored)
     window.click("Vary IPv4 Destination")
     window.click("far_end")
     window.expect("IPv4 Destination", "198.18.7.7")
@@ -376,6 +470,16 @@ def test_send_once_says_what_was_sent_or_why_not(start):
         lambda: sum(text.startswith(refusal) for text in window.names("label")) == 2, "warning and refusal"
     )
     assert received(window) == before + 1
+    warning = window.see(refusal)
+
+    window.click("Dismiss")
+    window.desktop.lab.run("ip", "link", "set", "tx0", "mtu", "9100")
+    try:
+        wait_for(
+            lambda: window.find("entry", "Frame size") and not window.look("label", warning), "no warning"
+        )
+    finally:
+        window.desktop.lab.run("ip", "link", "set", "tx0", "mtu", "9000")
 
 
 def test_an_acceptance_test_gives_its_verdict_and_report(start, tmp_path):
@@ -404,6 +508,59 @@ def test_rfc2544_shows_its_phase_and_stops(start):
     window.see("Throughput, 128 bytes")
     window.click("Stop")
     window.see("Inconclusive")
+
+
+def test_every_table_of_a_standard_test_is_shown(start, tmp_path):
+    """A stand-in for pktsmith gives the reports, since a busy host may cut a real test short."""
+    benchmarks = {
+        "throughput": [{"frame_size": 64, "limited_by": "line_rate"}],
+        "latency": [{"frame_size": 128, "latency_ns": {"max": 20000}}],
+        "frame_loss": [{"frame_size": 256, "lost": 1234}],
+        "back_to_back": [{"frame_size": 512, "mean_frames": 77}],
+    }
+    services = [
+        {"name": "voice", "verdict": "pass", "steps": [{"step": "cir-25", "verdict": "pass"}]},
+        {"name": "<b>", "verdict": "fail", "steps": [{"step": "eir", "loss_percent": 3, "verdict": "fail"}]},
+    ]
+    streams = [{"name": "voice", "tx": {"frames": 9}, "rx": {"frames": 8, "lost": 1}}]
+    (tmp_path / "pktsmith").write_text("#!/bin/sh\ncat report.json\n")
+    (tmp_path / "pktsmith").chmod(0o755)
+    window = start(
+        write_plan("[stream a]\nsource = eth/ip/udp\n", "command = rfc2544\ntx = tx0\nrx = rx0"),
+        program=shutil.copy(GUI, tmp_path),
+    )
+
+    def tables_after(verdict, headline, **results):
+        Path("report.json").write_text(json.dumps({"type": "report", "verdict": verdict, **results}))
+        window.click("Start")
+        window.see(headline)
+        tables = {table.name(): window.names("cell", table) for table in window.look("table")}
+        del tables["Streams"]
+        return tables
+
+    assert tables_after("pass", "Measured", command="rfc2544", **benchmarks) == {
+        "Throughput": ["64", "line rate"],
+        "Latency": ["128", "20.0 us"],
+        "Frame Loss": ["256", "1,234"],
+        "Back-to-Back Frames": ["512", "77"],
+    }
+    assert tables_after("fail", "The Link Failed", command="y1564", services=services, streams=streams) == {
+        "Service voice: pass": ["cir-25", "pass"],
+        "Service <b>: fail": ["eir", "fail", "3.00%"],
+        "Counters": ["voice", "9", "8", "1"],
+    }
+
+
+def test_every_control_has_a_name(start):
+    pktsmith("build", "eth/vlan/ip/tcp", "count=2", "-o", "two.pcap")
+    window = start("two.pcap")
+    window.see("two.pcap: 2 frames")
+    for button in ("Capture", "Frame", "Vary Ethernet Destination", "Rate", "Run", "Sending port"):
+        window.click(button)
+        wait_for(lambda button=button: window.find("button", button).has("checked"), button)
+        controls = wait_for(lambda: window.names("control"), "the controls")
+        assert "" not in controls, f"after {button}: {controls}"
+        window.keys("Escape")
 
 
 def test_the_default_route_is_a_question_and_closing_stops_the_traffic(start, desktop):

@@ -20,9 +20,10 @@ static void test_files_as_people_save_them(void)
         "\xef\xbb\xbf# hosts\r\n198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1 left\r\n\r\n198.18.0.2,,,",
         "198.18.0.1,2001:2::a,02:00:00:00:00:0a,rack 1 left,\r,,,\r198.18.0.2,,,,\r",
         " 198.18.0.1 , 2001:2:0::A , 02:00:00:00:00:0A , rack 1 left \n  # note\n198.18.0.2, , , \n",
-        "IPv4,IPv6,MAC,Name\n\"198.18.0.1\",\"2001:2::a\",\"02:00:00:00:00:0a\",\"rack 1 left\",\"\"\n\"# a, "
-        "b\",,,\n"
-        "\"198.18.0.2\",\"\",\"\",\"\"\n",
+        ("IPv4,IPv6,MAC,Name\n"
+         "\"198.18.0.1\",\"2001:2::a\",\"02:00:00:00:00:0a\",\"rack 1 left\",\"\"\n"
+         "\"# a, b\",,,\n"
+         "\"198.18.0.2\",\"\",\"\",\"\"\n"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *result = parse(files[i]);

@@ -1,8 +1,8 @@
 #include "builder/address_menu.h"
 
-#include "builder/value_menu.h"
 #include "model/address_list.h"
 #include "model/plan_ports.h"
+#include "widgets/menu.h"
 #include "widgets/style.h"
 
 enum {
@@ -30,7 +30,7 @@ static void offer_port(GtkBox *box, GuiField *field, const pks_field *row, const
 {
     g_autofree char *address = address_of_port(port, row);
     if (address) {
-        gui_value_menu_offer(box, field, label, address);
+        gui_field_offer(box, field, label, address);
         return;
     }
     GtkWidget *unavailable = gui_menu_row_new(label, port ? "it has none" : "no port is chosen");
@@ -49,8 +49,8 @@ static void offer_book(GtkBox *box, GuiField *field, const pks_field *row)
     for (guint i = 0; book && i < book->len && shown < MAX_BOOK_ROWS; i++) {
         char **parts = ((gui_address *)book->pdata[i])->parts;
         if (*parts[part]) {
-            gui_value_menu_offer(list, field, *parts[GUI_ADDRESS_NAME] ? parts[GUI_ADDRESS_NAME] : "No Name",
-                                 parts[part]);
+            gui_field_offer(list, field, *parts[GUI_ADDRESS_NAME] ? parts[GUI_ADDRESS_NAME] : "No Name",
+                            parts[part]);
             shown++;
         }
     }
@@ -145,7 +145,7 @@ void gui_address_menu_fill(GtkBox *box, GuiField *field, const pks_field *row)
         offer_port(box, field, row, "Use the Receiving Port’s Address", rx_port);
     if (g_str_equal(slot->key, "eth.dst")) {
         add_next_hop_form(box, field);
-        gui_value_menu_offer(box, field, "Broadcast", "ff:ff:ff:ff:ff:ff");
+        gui_field_offer(box, field, "Broadcast", "ff:ff:ff:ff:ff:ff");
     }
     offer_book(box, field, row);
 }

@@ -45,8 +45,9 @@ static bool check_content(const gui_slot *slot, G_GNUC_UNUSED const char *conten
     return gui_setting_check(slot, gui_document_setting(slot->context->document, "payload"), error);
 }
 
-static const gui_binding kind_binding = {get_kind, set_kind, NULL, NULL};
-static const gui_binding content_binding = {get_content, set_content, check_content, NULL};
+static const gui_binding kind_binding = {.get = get_kind, .set = set_kind};
+static const gui_binding content_binding = {
+    .get = get_content, .set = set_content, .check = check_content, .keeps_spaces = true};
 
 static void choose_payload_file(GuiField *field)
 {

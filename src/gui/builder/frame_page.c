@@ -3,8 +3,10 @@
 #include "builder/content_card.h"
 #include "builder/layer_card.h"
 #include "builder/presets.h"
+#include "model/frames.h"
 #include "model/stream_edits.h"
 #include "widgets/inspector.h"
+#include "widgets/menu.h"
 #include "widgets/style.h"
 
 struct _GuiFramePage {
@@ -18,6 +20,7 @@ struct _GuiFramePage {
     GHashTable *seen_given; /* those that have had a value, and were unfolded then */
     pks_stack stack;        /* the layers that the forms are for */
     bool is_captured;
+    bool has_forms, has_other_fields;
     guint stream;
     GuiCard *other_card; /* for raw bytes, and fields that the first frame of a capture lacks */
     GtkWidget *found;    /* the control that the inspector points at */
@@ -88,6 +91,7 @@ static GtkWidget *add_other_field(GuiFramePage *self, const char *key)
     g_hash_table_insert(self->fields, g_strdup(key), field);
     gui_card_add(self->other_card, field, 1);
     gtk_widget_show(GTK_WIDGET(self->other_card));
+    self->has_other_fields = true;
     return GTK_WIDGET(field);
 }
 
@@ -120,6 +124,8 @@ static void rebuild(GuiFramePage *self)
 {
     GtkContainer *cards = GTK_CONTAINER(self->cards);
     self->found = NULL;
+    self->has_forms = true;
+    self->has_other_fields = false;
     g_hash_table_remove_all(self->fields);
     g_hash_table_remove_all(self->seen_given);
     gui_remove_children(cards);
@@ -133,32 +139,33 @@ static void rebuild(GuiFramePage *self)
     gtk_container_add(cards, GTK_WIDGET(handling_card(self->context)));
 }
 
-static void refresh_forms(GuiFramePage *self, const pks_stream *stream, const pks_frame *frame)
+static bool needs_rebuild(GuiFramePage *self, const pks_stack *stack, bool is_captured)
 {
-    pks_stack stack = {0};
-    bool is_captured = !gui_stream_stack(stream, &stack);
-    if (is_captured)
-        for (stack.count = 0; frame && stack.count < frame->layout.layer_count; stack.count++)
-            stack.protos[stack.count] = frame->layout.layers[stack.count].proto;
-
-    guint selection = gui_document_selection(self->context->document);
-    bool is_same_stream = self->other_card && selection == self->stream && is_captured == self->is_captured;
-    bool has_same_layers = self->other_card && stack.count == self->stack.count &&
-                           memcmp(stack.protos, self->stack.protos, stack.count * sizeof *stack.protos) == 0;
+    if (!self->has_forms || is_captured != self->is_captured)
+        return true;
+    bool has_same_layers =
+        stack->count == self->stack.count &&
+        memcmp(stack->protos, self->stack.protos, stack->count * sizeof *stack->protos) == 0;
+    if (gui_document_selection(self->context->document) != self->stream)
+        return !has_same_layers || self->has_other_fields;
     /* An edit can change how a captured frame dissects; the box being typed in must stay. */
     GtkWidget *focus = gtk_window_get_focus(self->context->window);
-    bool is_typing =
-        is_captured && is_same_stream && GTK_IS_ENTRY(focus) && gtk_widget_is_ancestor(focus, self->cards);
-    bool has_leftovers =
-        !is_same_stream && self->other_card && gtk_widget_get_visible(GTK_WIDGET(self->other_card));
-    self->stream = selection;
-    bool needs_rebuild =
-        !is_typing && (!has_same_layers || is_captured != self->is_captured || has_leftovers);
-    if (needs_rebuild) {
+    bool is_typing = is_captured && GTK_IS_ENTRY(focus) && gtk_widget_is_ancestor(focus, self->cards);
+    return !has_same_layers && !is_typing;
+}
+
+static void refresh_forms(GuiFramePage *self, const pks_stream *stream, const pks_frame *frame)
+{
+    pks_stack stack;
+    bool is_captured = !gui_stream_stack(stream, &stack);
+    if (is_captured)
+        stack = gui_frame_stack(frame);
+    if (needs_rebuild(self, &stack, is_captured)) {
         self->stack = stack;
         self->is_captured = is_captured;
         rebuild(self);
     }
+    self->stream = gui_document_selection(self->context->document);
     for (guint i = 0; i < stream->settings->len; i++) {
         const pks_entry *entry = stream->settings->pdata[i];
         GtkWidget *control = g_hash_table_lookup(self->fields, entry->key);

@@ -1,7 +1,8 @@
 #include "builder/layer_card.h"
 
 #include "builder/value_menu.h"
-#include "model/stream_edits.h"
+#include "model/frames.h"
+#include "model/layer_edits.h"
 #include "widgets/choice.h"
 #include "widgets/style.h"
 
@@ -61,7 +62,7 @@ typedef enum {
 /* Addresses come first, as they are what people change most. */
 static field_group group_of(const pks_field *field)
 {
-    if (field->kind == PKS_KIND_MAC || field->kind == PKS_KIND_IPV4 || field->kind == PKS_KIND_IPV6)
+    if (gui_field_is_address(field))
         return GROUP_ADDRESSES;
     return field->is_part && field->bit_width == 1 ? GROUP_BITS : GROUP_NUMBERS;
 }
@@ -94,12 +95,27 @@ static GtkWidget *new_control(const layer_form *form, const pks_field *row)
 }
 
 /* In the headers that have any of them, these and the addresses are in sight and the rest is folded away. */
-static const char *const usual_fields[] = {
-    "vlan.id",     "vlan.priority", "vlan.etype",       "ip.ttl",     "ip.dsfield.dscp",
-    "ip.checksum", "ipv6.hlim",     "ipv6.tclass.dscp", "ipv6.flow",  "tcp.srcport",
-    "tcp.dstport", "tcp.flags",     "icmp.type",        "icmp.ident", "icmp.seq",
-    "icmpv6.type", "icmpv6.code",   "icmpv6.checksum",  NULL,
-};
+static const char *const usual_fields[] = {"vlan.id",
+                                           "vlan.priority",
+                                           "vlan.etype",
+                                           "ip.ttl",
+                                           "ip.dsfield.dscp",
+                                           "ip.checksum",
+                                           "ipv6.hlim",
+                                           "ipv6.tclass.dscp",
+                                           "ipv6.flow",
+                                           "tcp.srcport",
+                                           "tcp.dstport",
+                                           "tcp.flags",
+                                           "icmp.type",
+                                           "icmp.ident",
+                                           "icmp.seq",
+                                           "icmpv6.type",
+                                           "icmpv6.code",
+                                           "icmpv6.checksum",
+                                           "icmpv6.echo.identifier",
+                                           "icmpv6.echo.sequence_number",
+                                           NULL};
 
 static bool has_fold(const pks_proto *proto)
 {
@@ -128,9 +144,10 @@ static void add_fields(const layer_form *form, bool in_fold)
 GuiCard *gui_layer_card_new(const gui_context *context, const pks_stack *stack, size_t position,
                             bool is_captured, GHashTable *fields)
 {
-    layer_form form = {.context = context, .proto = stack->protos[position], .fields = fields};
-    for (size_t i = 0; i <= position; i++)
-        form.nth += stack->protos[i] == form.proto;
+    layer_form form = {.context = context,
+                       .proto = stack->protos[position],
+                       .fields = fields,
+                       .nth = gui_stack_nth(stack, position)};
     g_autofree char *title =
         form.nth > 1 ? g_strdup_printf("%s #%u", form.proto->label, form.nth) : g_strdup(form.proto->label);
     form.title = title;

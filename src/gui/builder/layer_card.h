@@ -1,6 +1,7 @@
 /* The form of one layer, made from its protocol's table of fields. */
 #pragma once
 
+#include "frame/frame.h"
 #include "widgets/card.h"
 
 /* Adds its controls to `fields`, by key. A captured frame's layers cannot be moved or removed. */

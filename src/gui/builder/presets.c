@@ -1,7 +1,8 @@
 #include "builder/presets.h"
 
+#include "model/layer_edits.h"
 #include "model/stream_edits.h"
-#include "widgets/style.h"
+#include "widgets/menu.h"
 
 enum {
     LAYER_COLUMNS = 3
@@ -42,23 +43,11 @@ void gui_presets_fill_menu(GtkBox *box, void *context)
     }
 }
 
-/* The innermost place where it fits between its neighbours, as a VLAN tag does; else the end. */
-static size_t natural_position(const pks_stack *stack, const pks_proto *proto)
-{
-    for (size_t at = stack->count; at > 0; at--)
-        if (pks_proto_carried(stack->protos[at - 1], proto) &&
-            (at == stack->count || pks_proto_carried(proto, stack->protos[at])))
-            return at;
-    return stack->count;
-}
-
 static void add_layer(GObject *row, const gui_context *context)
 {
     const pks_proto *proto = g_object_get_data(row, "proto");
-    pks_stack stack;
     g_autoptr(GError) error = NULL;
-    if (gui_stream_stack(gui_document_stream(context->document), &stack) &&
-        !gui_layers_insert(context->document, natural_position(&stack, proto), proto, &error))
+    if (!gui_layers_add(context->document, proto, &error))
         gui_toast_problem(context->toast, error->message);
 }
 

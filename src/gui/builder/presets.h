@@ -1,4 +1,4 @@
-/* Ready-made frames, and the menus that offer them and new layers. */
+/* The menus of ready-made parts: whole frames, and layers to add. */
 #pragma once
 
 #include "context.h"

@@ -1,27 +1,10 @@
 #include "builder/value_menu.h"
 
 #include "builder/address_menu.h"
+#include "model/frames.h"
 #include "model/plan_ports.h"
+#include "widgets/menu.h"
 #include "widgets/style.h"
-
-static void on_offer_taken(GObject *row, GuiField *field)
-{
-    gui_field_choose(field, g_object_get_data(row, "value"));
-}
-
-void gui_value_menu_offer(void *box, GuiField *field, const char *label, const char *value)
-{
-    GtkWidget *row = gui_menu_row_new(label, value);
-    g_object_set_data_full(G_OBJECT(row), "value", g_strdup(value), g_free);
-    g_signal_connect(row, "clicked", G_CALLBACK(on_offer_taken), field);
-    gtk_container_add(box, row);
-}
-
-static bool is_address(const pks_field *field)
-{
-    return field &&
-           (field->kind == PKS_KIND_MAC || field->kind == PKS_KIND_IPV4 || field->kind == PKS_KIND_IPV6);
-}
 
 /* The addresses that differ from this one in their last bits only. */
 static char *address_block(const pks_field *field, pks_u128 address, uint32_t free_bits)
@@ -40,23 +23,23 @@ static void offer_address_blocks(GtkBox *box, GuiField *field, const pks_field *
     g_autofree char *small = address_block(row, address, 8);
     g_autofree char *large = address_block(row, address, 16);
     g_autofree char *shuffled = g_strconcat("random:", large, NULL);
-    gui_value_menu_offer(box, field, "Rotate 256 Addresses", small);
-    gui_value_menu_offer(box, field, "Rotate 65,536 Addresses", large);
-    gui_value_menu_offer(box, field, "Shuffle 65,536 Addresses", shuffled);
+    gui_field_offer(box, field, "Rotate 256 Addresses", small);
+    gui_field_offer(box, field, "Rotate 65,536 Addresses", large);
+    gui_field_offer(box, field, "Shuffle 65,536 Addresses", shuffled);
 }
 
 static void offer_sizes(GtkBox *box, GuiField *field)
 {
-    gui_value_menu_offer(box, field, "Smallest", "60");
-    gui_value_menu_offer(box, field, "Largest Standard", "1514");
-    gui_value_menu_offer(box, field, "Jumbo", "9000");
+    gui_field_offer(box, field, "Smallest", "60");
+    gui_field_offer(box, field, "Largest Standard", "1514");
+    gui_field_offer(box, field, "Jumbo", "9000");
     pks_link link = gui_plan_link(gui_document_plan(gui_field_slot(field)->context->document));
     g_autofree char *largest = g_strdup_printf("%u", link.mtu + PKS_ETH_HEADER_BYTES);
     if (link.mtu)
-        gui_value_menu_offer(box, field, "Largest on This Port", largest);
+        gui_field_offer(box, field, "Largest on This Port", largest);
     gui_menu_add_separator(box);
-    gui_value_menu_offer(box, field, "Internet Mix", "imix");
-    gui_value_menu_offer(box, field, "Every Standard Size", "60..1514");
+    gui_field_offer(box, field, "Internet Mix", "imix");
+    gui_field_offer(box, field, "Every Standard Size", "60..1514");
 }
 
 static void offer_named_values(GtkBox *box, GuiField *field, const pks_field *row)
@@ -64,7 +47,7 @@ static void offer_named_values(GtkBox *box, GuiField *field, const pks_field *ro
     GtkWidget *list = gui_box_new(GTK_ORIENTATION_VERTICAL, 0);
     for (const pks_named_value *named = row->named_values; named->name; named++) {
         g_autofree char *value = pks_field_format(row, named->value);
-        gui_value_menu_offer(list, field, named->name, value);
+        gui_field_offer(list, field, named->name, value);
     }
     gtk_container_add(GTK_CONTAINER(box), gui_menu_scroller_new(list, 160));
 }
@@ -129,16 +112,16 @@ static void add_range_form(GtkBox *box, GuiField *field, const char *current)
 
 static void offer_variations(GtkBox *box, GuiField *field, const pks_field *row, const char *current)
 {
-    if (is_address(row)) {
+    if (gui_field_is_address(row)) {
         offer_address_blocks(box, field, row, current);
         return;
     }
     g_autofree char *counting = g_strconcat(current, "+1", NULL);
     const gui_slot *slot = gui_field_slot(field);
     if (slot->binding->check(slot, counting, NULL))
-        gui_value_menu_offer(box, field, "Count Up", counting);
+        gui_field_offer(box, field, "Count Up", counting);
     if (slot->binding->check(slot, "random", NULL))
-        gui_value_menu_offer(box, field, "Shuffle Every Value", "random");
+        gui_field_offer(box, field, "Shuffle Every Value", "random");
 }
 
 static void fill_menu(GtkBox *box, void *data)
@@ -154,23 +137,19 @@ static void fill_menu(GtkBox *box, void *data)
         offer_sizes(box, field);
     add_range_form(box, field, current);
     gui_menu_add_separator(box);
-    if (is_address(ref.field))
+    if (gui_field_is_address(ref.field))
         gui_address_menu_fill(box, field, ref.field);
     if (ref.field && ref.field->named_values)
         offer_named_values(box, field, ref.field);
     gui_menu_add_separator(box);
-    gui_value_menu_offer(box, field, "Reset to Default", NULL);
-    g_autoptr(GList) rows = gtk_container_get_children(GTK_CONTAINER(box));
-    gtk_widget_set_sensitive(g_list_last(rows)->data, given != NULL);
+    gtk_widget_set_sensitive(gui_field_offer(box, field, "Reset to Default", NULL), given != NULL);
 }
 
 void gui_value_menu_attach(GuiField *field)
 {
     GtkWidget *button =
         g_object_new(GTK_TYPE_MENU_BUTTON, "tooltip-text", "Vary it, or pick a value", "visible", TRUE, NULL);
-    const char *field_name =
-        atk_object_get_name(gtk_widget_get_accessible(GTK_WIDGET(gui_field_entry(field))));
-    g_autofree char *name = g_strconcat("Vary ", field_name, NULL);
+    g_autofree char *name = g_strconcat("Vary ", gui_field_name(field), NULL);
     gui_set_accessible_name(button, name);
     gui_set_class(button, "beside-entry", true);
     gui_menu_button_fill_with(button, fill_menu, field);

@@ -5,6 +5,3 @@
 
 /* For a field's key, byte@N:W or size. */
 void gui_value_menu_attach(GuiField *field);
-
-/* A row of such a menu that gives the field this value. */
-void gui_value_menu_offer(void *box, GuiField *field, const char *label, const char *value);

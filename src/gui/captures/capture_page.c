@@ -1,9 +1,8 @@
 #include "captures/capture_page.h"
 
-#include "builder/export.h"
 #include "captures/charts.h"
 #include "captures/frame_list.h"
-#include "model/first_frame.h"
+#include "export.h"
 #include "model/job.h"
 #include "model/stream_edits.h"
 #include "widgets/ask.h"
@@ -53,7 +52,7 @@ static void free_task(void *data)
 {
     index_task *task = data;
     gui_frame_index_unref(task->index);
-    gui_frame_free(task->frame);
+    pks_frame_free(task->frame);
     g_ptr_array_unref(task->warnings);
     g_clear_error(&task->error);
     g_free(task);
@@ -70,6 +69,11 @@ static void on_edit(GuiCapturePage *self)
     self->edits_on_fetch = !self->frame;
     if (!self->frame)
         return;
+    if (!pks_frame_size_is_buildable(self->frame->layout.size)) {
+        gui_toast_problem(self->context->toast,
+                          "this frame is over the builder's limit of 65535 bytes; replay the file instead");
+        return;
+    }
     g_auto(GStrv) words = pks_frame_describe(self->frame->bytes, self->frame->layout.size);
     add_stream(self, (const char *const *)words);
 }
@@ -90,7 +94,7 @@ static void on_save(GuiCapturePage *self)
 
 static void show_frame(GuiCapturePage *self, pks_frame *frame)
 {
-    gui_frame_free(self->frame);
+    pks_frame_free(self->frame);
     self->frame = frame;
     gui_inspector_set_frame(self->inspector, frame);
     gtk_widget_set_sensitive(self->frame_buttons, frame != NULL);
@@ -116,7 +120,7 @@ static void on_fetched(void *owner, void *data)
 
 static void on_frame_selected(GuiCapturePage *self)
 {
-    g_clear_pointer(&self->frame, gui_frame_free);
+    g_clear_pointer(&self->frame, pks_frame_free);
     gui_job_submit(self->fetching, new_task(self));
 }
 
@@ -211,7 +215,7 @@ static void destroy(GtkWidget *widget)
     g_clear_pointer(&self->fetching, gui_job_free);
     GTK_WIDGET_CLASS(gui_capture_page_parent_class)->destroy(widget);
     g_clear_pointer(&self->index, gui_frame_index_unref);
-    g_clear_pointer(&self->frame, gui_frame_free);
+    g_clear_pointer(&self->frame, pks_frame_free);
     g_clear_pointer(&self->path, g_free);
     g_clear_pointer(&self->filter, g_free);
 }
@@ -247,6 +251,12 @@ static void gui_capture_page_init(GuiCapturePage *self)
     static const gui_job_kind listing_kind = {list_frames, on_listed, free_task};
     static const gui_job_kind fetching_kind = {fetch, on_fetched, free_task};
     gtk_widget_init_template(GTK_WIDGET(self));
+    GtkWidget *empty = gui_placeholder_new(
+        "document-open-symbolic", "No Capture Open",
+        "Open or drop a pcap or pcapng file to list its frames, chart its timing, edit a frame or replay it.",
+        "Open _Capture…", "win.open-capture");
+    gtk_container_add(GTK_CONTAINER(self), empty);
+    gtk_stack_set_visible_child(GTK_STACK(self), empty);
     self->listing = gui_job_new(&listing_kind, self);
     self->fetching = gui_job_new(&fetching_kind, self);
 }

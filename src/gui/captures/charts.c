@@ -2,6 +2,7 @@
 
 #include "capture/output.h"
 #include "model/job.h"
+#include "model/wording.h"
 #include "report/analysis.h"
 #include "widgets/ask.h"
 #include "widgets/chart_view.h"

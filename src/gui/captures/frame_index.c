@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "capture/reader.h"
-#include "model/first_frame.h"
+#include "model/frames.h"
 
 enum {
     HEAD_BYTES = 136, /* enough for the headers of a tunnel */
@@ -111,23 +111,15 @@ static bool read_entry(const gui_frame_index *index, uint64_t position, entry *f
            pread(index->spool, found, sizeof *found, (off_t)(position * sizeof *found)) == sizeof *found;
 }
 
-/* What was not captured is zeros, as it is in a replay. */
-static pks_frame *frame_from(const uint8_t *bytes, uint32_t known_bytes, uint32_t size)
-{
-    g_autofree uint8_t *whole = g_malloc0(size);
-    memcpy(whole, bytes, known_bytes);
-    return gui_frame_copy(whole, size, NULL);
-}
-
 bool gui_frame_index_row(const gui_frame_index *index, uint64_t position, gui_frame_row *row)
 {
     entry found;
     if (!read_entry(index, position, &found))
         return false;
     *row = (gui_frame_row){.number = found.number, .time_ns = found.time_ns, .size = found.size};
-    pks_frame *frame = frame_from(found.head, MIN(found.captured_bytes, HEAD_BYTES), found.size);
+    g_autoptr(pks_frame) frame =
+        gui_frame_from_capture(found.head, MIN(found.captured_bytes, HEAD_BYTES), found.size);
     pks_frame_summarise(frame->bytes, found.size, &row->summary);
-    gui_frame_free(frame);
     return true;
 }
 
@@ -136,7 +128,7 @@ pks_frame *gui_frame_index_frame(const gui_frame_index *index, uint64_t position
 {
     entry found = {0};
     if (read_entry(index, position, &found) && found.captured_bytes <= HEAD_BYTES)
-        return frame_from(found.head, found.captured_bytes, found.size);
+        return gui_frame_from_capture(found.head, found.captured_bytes, found.size);
     g_autoptr(pks_capture_reader) reader = pks_capture_open(index->path, NULL, NULL, error);
     if (!reader)
         return NULL;
@@ -145,7 +137,7 @@ pks_frame *gui_frame_index_frame(const gui_frame_index *index, uint64_t position
            pks_capture_next(reader, &record, NULL))
         if (record.number == found.number && record.captured_bytes == found.captured_bytes &&
             memcmp(record.bytes, found.head, HEAD_BYTES) == 0)
-            return frame_from(record.bytes, record.captured_bytes, record.size);
+            return gui_frame_from_capture(record.bytes, record.captured_bytes, record.size);
     g_set_error(error, PKS_ERROR, PKS_ERROR_INPUT, "%s has changed since it was listed; open it again",
                 index->path);
     return NULL;

@@ -27,6 +27,6 @@ bool gui_frame_index_fill(gui_frame_index *index, GPtrArray *warnings, GCancella
 uint64_t gui_frame_index_count(const gui_frame_index *index); /* so far */
 bool gui_frame_index_row(const gui_frame_index *index, uint64_t position, gui_frame_row *row);
 
-/* One whole frame, which may mean reading the capture up to it. Free it with gui_frame_free. */
+/* One whole frame, which may mean reading the capture up to it. */
 pks_frame *gui_frame_index_frame(const gui_frame_index *index, uint64_t position, GCancellable *cancellable,
                                  GError **error);

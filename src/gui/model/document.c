@@ -1,5 +1,7 @@
 #include "model/document.h"
 
+#include "plan/options.h"
+
 enum {
     MAX_UNDO_STEPS = 200
 };
@@ -17,6 +19,7 @@ struct _GuiDocument {
     guint last_revision, saved_revision;
     char *merge_key;
     char *path;
+    char *file_version; /* when it was last read or written */
 };
 
 G_DEFINE_TYPE(GuiDocument, gui_document, G_TYPE_OBJECT)
@@ -34,12 +37,14 @@ static void forget(GuiDocument *self)
     g_queue_clear_full(&self->future, free_snapshot);
     g_clear_pointer(&self->now.plan, pks_plan_free);
     g_clear_pointer(&self->merge_key, g_free);
-    g_clear_pointer(&self->path, g_free);
 }
 
 static void finalize(GObject *object)
 {
-    forget(GUI_DOCUMENT(object));
+    GuiDocument *self = GUI_DOCUMENT(object);
+    forget(self);
+    g_free(self->path);
+    g_free(self->file_version);
     G_OBJECT_CLASS(gui_document_parent_class)->finalize(object);
 }
 
@@ -64,23 +69,52 @@ static void announce(GuiDocument *self)
     g_signal_emit_by_name(self, "changed");
 }
 
-void gui_document_reset(GuiDocument *self, pks_plan *plan, const char *path)
+/* NULL where there is no file. */
+static char *version_of_file(const char *path)
+{
+    g_autoptr(GFile) file = path ? g_file_new_for_path(path) : NULL;
+    g_autoptr(GFileInfo) info =
+        file ? g_file_query_info(file, G_FILE_ATTRIBUTE_ETAG_VALUE, G_FILE_QUERY_INFO_NONE, NULL, NULL)
+             : NULL;
+    return info ? g_strdup(g_file_info_get_etag(info)) : NULL;
+}
+
+static void set_file(GuiDocument *self, const char *path)
 {
     char *absolute = path ? g_canonicalize_filename(path, NULL) : NULL;
+    g_free(self->path);
+    g_free(self->file_version);
+    self->path = absolute;
+    self->file_version = version_of_file(absolute);
+}
+
+bool gui_document_file_has_changed(GuiDocument *self)
+{
+    g_autofree char *version = version_of_file(self->path);
+    return version && g_strcmp0(version, self->file_version) != 0;
+}
+
+void gui_document_reset(GuiDocument *self, pks_plan *plan, const char *path)
+{
+    set_file(self, path);
     forget(self);
+    /* Messages would give the lines of the file as it was opened, not speak of the plan as it is. */
+    g_clear_pointer(&plan->path, g_free);
     self->now = (snapshot){.plan = plan};
     self->last_revision = self->saved_revision = 0;
-    self->path = absolute;
     announce(self);
 }
 
 bool gui_document_save(GuiDocument *self, const char *path, GError **error)
 {
+    /* A file with a wrong option would not open again. */
+    if (!pks_plan_check_options(self->now.plan, error)) {
+        g_prefix_error(error, "the plan was not saved: ");
+        return false;
+    }
     if (!pks_plan_save(self->now.plan, path, error))
         return false;
-    char *absolute = g_canonicalize_filename(path, NULL);
-    g_free(self->path);
-    self->path = absolute;
+    set_file(self, path);
     self->saved_revision = self->now.revision;
     gui_document_stop_merging(self);
     announce(self);

@@ -16,6 +16,7 @@ void gui_document_reset(GuiDocument *self, pks_plan *plan, const char *path);
 bool gui_document_save(GuiDocument *self, const char *path, GError **error);
 const char *gui_document_path(GuiDocument *self);
 bool gui_document_is_modified(GuiDocument *self);
+bool gui_document_file_has_changed(GuiDocument *self); /* by another program */
 
 /* Both are valid until the next change. The stream is NULL only in a plan that has none. */
 const pks_plan *gui_document_plan(GuiDocument *self);

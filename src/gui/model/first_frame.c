@@ -1,6 +1,8 @@
 #include "model/first_frame.h"
 
+#include "model/frames.h"
 #include "traffic/program.h"
+#include "traffic/replay.h"
 
 pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
 {
@@ -18,75 +20,57 @@ pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
     return alone;
 }
 
-pks_frame *gui_frame_copy(const uint8_t *bytes, uint32_t size, const pks_layout *layout)
+/* A replay passes over the fields that one of its frames lacks, where a template would refuse them. */
+static void narrow_to(pks_stream *stream, const pks_stream_spec *spec, const pks_record *record)
 {
-    pks_frame *frame = g_new0(pks_frame, 1);
-    frame->bytes = g_memdup2(bytes, size);
-    if (layout)
-        frame->layout = *layout;
-    else
-        pks_dissect(bytes, size, &frame->layout);
-    return frame;
-}
-
-void gui_frame_free(pks_frame *frame)
-{
-    if (frame)
-        g_free(frame->bytes);
-    g_free(frame);
-}
-
-static pks_frame *edit_record(const pks_stream_spec *spec, const pks_record *record, GError **error)
-{
-    g_autofree pks_assignment *assignments = g_new(pks_assignment, spec->fields->len);
+    g_autoptr(pks_frame) frame = gui_frame_from_capture(record->bytes, record->captured_bytes, record->size);
+    g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, record->number);
+    pks_entries_set(stream->settings, "frame", number);
     for (guint i = 0; i < spec->fields->len; i++) {
         const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
-        assignments[i] = (pks_assignment){field->ref, pks_values_at(&field->values, 0), field->bytes};
+        pks_place place;
+        if (!pks_layout_locate(&frame->layout, frame->bytes, &field->ref, &place))
+            pks_entries_set(stream->settings, field->key, NULL);
     }
-    pks_edits edits = {
-        .assignments = assignments,
-        .assignment_count = spec->fields->len,
-        .size = spec->has_sizes ? (uint32_t)pks_values_at(&spec->sizes, 0) : 0,
-        .payload = spec->payload,
-        .checksums = spec->checksums,
-    };
-    g_autofree uint8_t *whole = g_malloc0(record->size);
-    memcpy(whole, record->bytes, record->captured_bytes);
-    g_autoptr(pks_frame) frame = pks_frame_edit(whole, record->size, &edits, error);
-    return frame ? gui_frame_copy(frame->bytes, frame->layout.size, &frame->layout) : NULL;
 }
 
-/* Compiling a replay would read all of its file, for one frame. */
-static pks_frame *first_captured_frame(const pks_stream_spec *spec, GError **error)
+/* Makes a replay's first frame its template, so that compiling reads no further. If there is none,
+ * compiling says why. */
+static void pick_first_frame(pks_stream *stream, const pks_stream_spec *spec)
 {
-    g_autoptr(pks_capture_reader) reader = pks_capture_open(spec->capture_path, &spec->capture, NULL, error);
-    if (!reader)
-        return NULL;
-    GError *failure = NULL;
+    g_autoptr(pks_capture_reader) reader = pks_capture_open(spec->capture_path, &spec->capture, NULL, NULL);
     pks_record record;
-    if (pks_capture_next(reader, &record, &failure))
-        return edit_record(spec, &record, error);
-    if (failure)
-        g_propagate_error(error, failure);
-    else
-        g_set_error(error, PKS_ERROR, PKS_ERROR_INPUT,
-                    "no frame of %s is picked; change the frames or the filter", spec->capture_path);
-    return NULL;
+    if (reader && pks_capture_next(reader, &record, NULL))
+        narrow_to(stream, spec, &record);
+}
+
+pks_stream_spec *gui_stream_spec_to_preview(const pks_plan *plan, const pks_stream *stream, GError **error)
+{
+    g_autoptr(pks_stream_spec) spec = pks_stream_spec_new(plan, stream, error);
+    if (spec && spec->capture_path && pks_replay_is_pipe(spec->capture_path)) {
+        pks_fail_input(error, "%s: %s can be read only once, so it cannot be shown; save it as a file",
+                       spec->where, pks_capture_name(spec->capture_path));
+        return NULL;
+    }
+    return g_steal_pointer(&spec);
 }
 
 pks_frame *gui_first_frame(const pks_plan *plan, const pks_link *link, GError **error)
 {
-    g_autoptr(pks_stream_spec) spec = pks_stream_spec_new(plan, plan->streams->pdata[0], error);
+    g_autoptr(pks_plan) first = pks_plan_copy(plan);
+    g_autoptr(pks_stream_spec) spec = gui_stream_spec_to_preview(first, first->streams->pdata[0], error);
     if (!spec)
         return NULL;
     if (spec->capture_path)
-        return first_captured_frame(spec, error);
+        pick_first_frame(first->streams->pdata[0], spec);
 
     /* A frame that the port cannot carry can still be looked at and saved. */
     pks_link unlimited = *link;
     if (!spec->size_is_mtu)
         unlimited.mtu = 0;
-    g_autoptr(pks_program) program = pks_program_compile(plan, &unlimited, NULL, error);
+    g_autoptr(pks_program) program = pks_program_compile(first, &unlimited, NULL, error);
     const pks_frame *frame = program ? pks_program_stream_frame(program, 0) : NULL;
-    return frame ? gui_frame_copy(frame->bytes, frame->layout.size, &frame->layout) : NULL;
+    if (program && !frame)
+        pks_fail_input(error, "%s has changed while it was read; try again", spec->capture_path);
+    return frame ? gui_frame_copy(frame) : NULL;
 }

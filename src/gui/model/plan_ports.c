@@ -5,18 +5,9 @@ const char *gui_plan_command(const pks_plan *plan)
     return pks_entries_get(plan->options, "command") ?: "send";
 }
 
-unsigned gui_plan_kind(const pks_plan *plan)
-{
-    const char *command = gui_plan_command(plan);
-    return g_ascii_strcasecmp(command, "test") == 0      ? PKS_FOR_TEST
-           : g_ascii_strcasecmp(command, "rfc2544") == 0 ? PKS_FOR_RFC2544
-           : g_ascii_strcasecmp(command, "y1564") == 0   ? PKS_FOR_Y1564
-                                                         : PKS_FOR_SEND;
-}
-
 const char *gui_plan_tx_key(const pks_plan *plan)
 {
-    return gui_plan_kind(plan) == PKS_FOR_SEND ? "interface" : "tx";
+    return pks_plan_kind(plan) == PKS_FOR_SEND ? "interface" : "tx";
 }
 
 const char *gui_plan_tx_port(const pks_plan *plan)
@@ -30,8 +21,8 @@ void gui_plan_set_command(pks_plan *plan, const char *command)
     pks_entries_set(plan->options, "command", command);
     for (guint i = plan->options->len; i-- > 0;) {
         const pks_entry *entry = plan->options->pdata[i];
-        const pks_option *option = pks_run_option_find(entry->key);
-        if (option && !g_str_equal(entry->key, "command") && !(option->commands & gui_plan_kind(plan)))
+        const pks_option *option = pks_plan_option(plan, entry->key);
+        if (option && !g_str_equal(entry->key, "command") && !(option->commands & pks_plan_kind(plan)))
             g_ptr_array_remove_index(plan->options, i);
     }
     pks_entries_set(plan->options, gui_plan_tx_key(plan), port);
@@ -50,9 +41,10 @@ pks_link gui_plan_link(const pks_plan *plan)
     pks_interface interface;
     if (gui_port_interface(gui_plan_tx_port(plan), &interface)) {
         link.speed_bps = interface.speed_bps;
-        link.speed_is_nominal = *interface.kind != '\0';
+        link.speed_is_nominal = interface.is_virtual;
         link.mtu = interface.mtu;
-        link.allows_tag = link.is_kernel = link.has_mac = true;
+        link.is_kernel = true;
+        link.allows_tag = link.has_mac = interface.is_ethernet;
         memcpy(link.mac, interface.mac, sizeof link.mac);
     }
     const char *speed = pks_entries_get(plan->options, "link-speed");

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "host/interface.h"
-#include "model/document.h"
 #include "plan/options.h"
 #include "traffic/link.h"
 
-/* send, test, rfc2544 or y1564, and the PKS_FOR_* bit of that. */
+/* send, test, rfc2544 or y1564. */
 const char *gui_plan_command(const pks_plan *plan);
-unsigned gui_plan_kind(const pks_plan *plan);
 
 /* Keeps the sending port, and drops the options that the new command does not take. */
 void gui_plan_set_command(pks_plan *plan, const char *command);

@@ -4,6 +4,10 @@
 #include "model/job.h"
 #include "model/plan_ports.h"
 
+enum {
+    POLL_S = 1 /* for a cable that is plugged, or an MTU that is raised as a message advised */
+};
+
 typedef struct {
     pks_plan *plan;
     guint stream;
@@ -25,6 +29,8 @@ struct _GuiPreview {
     GuiDocument *document;
     gui_job *frame_job, *plan_job;
     char *compiled_text;
+    pks_link link; /* as it was then; its name is not kept */
+    guint poll_timer;
     frame_task frame; /* the latest answers */
     plan_task plan;
 };
@@ -52,7 +58,7 @@ static void clear_frame_task(frame_task *task)
 {
     g_clear_pointer(&task->plan, pks_plan_free);
     g_free(task->source);
-    gui_frame_free(task->frame);
+    pks_frame_free(task->frame);
     g_clear_error(&task->error);
 }
 
@@ -80,7 +86,7 @@ static void set_wrong_streams_aside(plan_task *task)
     for (guint i = streams->len; i-- > 0;) {
         pks_stream *stream = streams->pdata[i];
         g_autoptr(GError) error = NULL;
-        g_autoptr(pks_stream_spec) spec = pks_stream_spec_new(task->plan, stream, &error);
+        g_autoptr(pks_stream_spec) spec = gui_stream_spec_to_preview(task->plan, stream, &error);
         if (!spec)
             g_hash_table_insert(task->problems, g_strdup(stream->name), g_strdup(error->message));
         if (!spec || !spec->enabled)
@@ -92,7 +98,7 @@ static void set_wrong_streams_aside(plan_task *task)
 static pks_program *compile(pks_plan *plan, const pks_link *link, GError **error)
 {
     pks_program *program = pks_program_compile(plan, link, NULL, error);
-    if (!program || gui_plan_kind(plan) != PKS_FOR_TEST || !link->speed_bps ||
+    if (!program || pks_plan_kind(plan) != PKS_FOR_TEST || !link->speed_bps ||
         pks_entries_get(plan->options, "rate"))
         return program;
     for (uint32_t i = 0; i < pks_program_stream_count(program); i++)
@@ -110,7 +116,7 @@ static void work_out_plan(void *data, G_GNUC_UNUSED GCancellable *cancellable)
     pks_link link = gui_plan_link(task->plan);
     task->link_speed_bps = link.speed_bps;
     set_wrong_streams_aside(task);
-    bool test_sets_rates = gui_plan_kind(task->plan) & (PKS_FOR_RFC2544 | PKS_FOR_Y1564);
+    bool test_sets_rates = pks_plan_kind(task->plan) & (PKS_FOR_RFC2544 | PKS_FOR_Y1564);
     if (!task->plan->streams->len || test_sets_rates || !pks_plan_check_options(task->plan, &task->error))
         return;
     g_autoptr(pks_program) program = compile(task->plan, &link, &task->error);
@@ -158,18 +164,10 @@ static void take_plan(void *owner, void *data)
     g_signal_emit_by_name(self, "changed");
 }
 
-/* Line numbers would speak of the file as it was opened, not of the plan as it is now. */
-static pks_plan *copy_without_file(const pks_plan *plan)
-{
-    pks_plan *copy = pks_plan_copy(plan);
-    g_clear_pointer(&copy->path, g_free);
-    return copy;
-}
-
 static void start_work(GuiPreview *self)
 {
     const pks_plan *plan = gui_document_plan(self->document);
-    frame_task frame = {.plan = copy_without_file(plan), .stream = gui_document_selection(self->document)};
+    frame_task frame = {.plan = pks_plan_copy(plan), .stream = gui_document_selection(self->document)};
     gui_job_submit(self->frame_job, g_memdup2(&frame, sizeof frame));
 
     /* Compiling reads every capture of the plan, which a change of selection does not call for. */
@@ -178,14 +176,29 @@ static void start_work(GuiPreview *self)
         return;
     g_free(self->compiled_text);
     self->compiled_text = g_steal_pointer(&text);
+    self->link = gui_plan_link(plan);
+    self->link.name = NULL;
     plan_task whole = empty_plan_task();
-    whole.plan = copy_without_file(plan);
+    whole.plan = pks_plan_copy(plan);
     gui_job_submit(self->plan_job, g_memdup2(&whole, sizeof whole));
+}
+
+static gboolean poll_link(void *data)
+{
+    GuiPreview *self = data;
+    pks_link link = gui_plan_link(gui_document_plan(self->document));
+    if (link.mtu != self->link.mtu || link.speed_bps != self->link.speed_bps ||
+        memcmp(link.mac, self->link.mac, sizeof link.mac) != 0) {
+        g_clear_pointer(&self->compiled_text, g_free);
+        start_work(self);
+    }
+    return G_SOURCE_CONTINUE;
 }
 
 static void finalize(GObject *object)
 {
     GuiPreview *self = GUI_PREVIEW(object);
+    g_source_remove(self->poll_timer);
     gui_job_free(self->frame_job);
     gui_job_free(self->plan_job);
     clear_frame_task(&self->frame);
@@ -214,6 +227,7 @@ GuiPreview *gui_preview_new(GuiDocument *document)
 {
     GuiPreview *self = g_object_new(GUI_TYPE_PREVIEW, NULL);
     self->document = g_object_ref(document);
+    self->poll_timer = g_timeout_add_seconds(POLL_S, poll_link, self);
     g_signal_connect_object(document, "changed", G_CALLBACK(start_work), self, G_CONNECT_SWAPPED);
     return self;
 }

@@ -1,5 +1,6 @@
 /* What follows from a document: the selected stream's first frame, and each stream's demand or problem.
- * It is worked out on other threads after every edit, and "changed" is emitted as the answers come. */
+ * It is worked out on other threads after every edit or change of the port, and "changed" is emitted as
+ * the answers come. */
 #pragma once
 
 #include "model/document.h"

@@ -1,4 +1,4 @@
-/* Changes to a document's streams and their layers. Each is one step of undo. */
+/* Changes to a document's streams. Each is one step of undo. */
 #pragma once
 
 #include "frame/frame.h"
@@ -25,11 +25,3 @@ bool gui_stream_is_enabled(const pks_stream *stream);
 
 /* False for a capture, and for a stack that does not parse. */
 bool gui_stream_stack(const pks_stream *stream, pks_stack *stack);
-
-/* The key of a field in the nth layer of its kind: ip.src, ip.src#2. */
-char *gui_field_key(const pks_field *field, guint nth);
-
-/* A layer's settings follow it, and go with it. Each fails if the stack would not be a valid one. */
-bool gui_layers_insert(GuiDocument *document, size_t position, const pks_proto *proto, GError **error);
-bool gui_layers_remove(GuiDocument *document, size_t position, GError **error);
-bool gui_layers_swap(GuiDocument *document, size_t first, size_t second, GError **error);

@@ -1,9 +1,7 @@
 #include "run/launch.h"
 
-#include "capture/output.h"
 #include "model/first_frame.h"
 #include "model/plan_ports.h"
-#include "report/acceptance.h"
 #include "widgets/ask.h"
 
 #define LIVE_INTERVAL "500ms"
@@ -21,7 +19,6 @@ static void run(const gui_context *context, pks_plan *plan)
 bool gui_launch_run(const gui_context *context)
 {
     g_autoptr(pks_plan) plan = pks_plan_copy(gui_document_plan(context->document));
-    g_clear_pointer(&plan->path, g_free);
     g_autoptr(GError) error = NULL;
     if (!pks_plan_check_options(plan, &error) || !pks_plan_check_streams(plan, &error)) {
         gui_toast_problem(context->toast, error->message);
@@ -63,20 +60,6 @@ void gui_launch_once(const gui_context *context)
     g_autoptr(GuiRunner) runner = gui_runner_new();
     g_signal_connect_object(runner, "finished", G_CALLBACK(on_sent_once), context->toast, 0);
     gui_runner_start_plan(runner, plan);
-}
-
-void gui_save_report(const gui_context *context, const char *path)
-{
-    json_auto_t *report = json_deep_copy(gui_runner_report(context->runner));
-    json_object_del(report, "type");
-    bool is_json = g_str_has_suffix(path, ".json") || !json_object_get(report, "verdict");
-    g_autofree char *text = is_json ? json_dumps(report, JSON_INDENT(2)) : pks_acceptance_html(report);
-    g_autofree char *name = g_filename_display_basename(path);
-    g_autoptr(GError) error = NULL;
-    if (pks_output_save(path, text, strlen(text), &error))
-        gui_toast_say(context->toast, "Saved the report to %s", name);
-    else
-        gui_toast_problem(context->toast, error->message);
 }
 
 void gui_launch_follow_up(const gui_context *context, const GError *error)

@@ -9,6 +9,3 @@ void gui_launch_once(const gui_context *context);
 
 /* For the end of the window's run: turns a refusal by the default-route guard into a question. */
 void gui_launch_follow_up(const gui_context *context, const GError *error);
-
-/* A test's is HTML unless the name ends in .json; that of a plain send is JSON. */
-void gui_save_report(const gui_context *context, const char *path);

@@ -2,6 +2,8 @@
 
 #include "host/pci.h"
 #include "model/plan_ports.h"
+#include "model/wording.h"
+#include "widgets/menu.h"
 #include "widgets/style.h"
 
 enum {
@@ -28,7 +30,7 @@ static char *describe(const pks_interface *interface)
     const char *state = !interface->is_up ? "down" : interface->has_carrier ? "up" : "no carrier";
     if (!interface->speed_bps)
         return g_strdup_printf("%s · MTU %u", state, interface->mtu);
-    return g_strdup_printf("%s · %s · MTU %u", state, gui_format_speed(interface->speed_bps).text,
+    return g_strdup_printf("%s · %s · MTU %u", state, gui_format_speed((double)interface->speed_bps).text,
                            interface->mtu);
 }
 

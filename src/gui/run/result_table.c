@@ -1,13 +1,27 @@
 #include "run/result_table.h"
 
 #include "report/acceptance_tables.h"
+#include "widgets/style.h"
 
 enum {
-    MAX_COLUMNS = 16,
-    WEIGHT_COLUMN = MAX_COLUMNS,
+    MAX_ROWS_IN_FULL = 12, /* a longer table scrolls by itself */
+    SCROLLING_HEIGHT_PX = 320,
 };
 
+struct _GuiResultTable {
+    GtkBox parent;
+    GtkWidget *scroller;
+    GtkTreeView *view;
+    GtkListStore *store; /* the text of each column, then the row's weight */
+    const pks_column *columns;
+    GtkTreeViewColumn **shown; /* one for each of them */
+    int column_count;
+};
+
+G_DEFINE_TYPE(GuiResultTable, gui_result_table, GTK_TYPE_BOX)
+
 static const pks_column stream_columns[] = {
+    {"Stream", "name", PKS_CELL_TEXT},
     {"Direction", "direction", PKS_CELL_WORD},
     {"Wire rate", "tx.wire_bps", PKS_CELL_BPS},
     {"Sent", "tx.frames", PKS_CELL_COUNT},
@@ -22,26 +36,58 @@ static const pks_column stream_columns[] = {
     {0},
 };
 
-/* Fewer than the report has, so that the verdict stays in sight. */
-static const pks_column step_columns[] = {
-    {"Step", "step", PKS_CELL_TEXT},
-    {"Direction", "direction", PKS_CELL_WORD},
-    {"Verdict", "verdict", PKS_CELL_VERDICT},
-    {"Received", "received_bps", PKS_CELL_BPS},
-    {"Loss", "loss_percent", PKS_CELL_PERCENT},
-    {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
-    {"Jitter 99%", "jitter_ns.p99", PKS_CELL_NS},
-    {0},
-};
-
-static const pks_column name_column = {"Stream", "name", PKS_CELL_TEXT};
-
-/* Every table has a stream's name first, where its rows have one. NULL after the last. */
-static const pks_column *column_at(const pks_column *columns, int position)
+static void finalize(GObject *object)
 {
-    if (position == 0)
-        return &name_column;
-    return position < MAX_COLUMNS && columns[position - 1].heading ? &columns[position - 1] : NULL;
+    g_free(GUI_RESULT_TABLE(object)->shown);
+    G_OBJECT_CLASS(gui_result_table_parent_class)->finalize(object);
+}
+
+static void gui_result_table_class_init(GuiResultTableClass *class)
+{
+    G_OBJECT_CLASS(class)->finalize = finalize;
+}
+
+static void gui_result_table_init(GuiResultTable *self)
+{
+    self->view = g_object_new(GTK_TYPE_TREE_VIEW, "enable-search", FALSE, "visible", TRUE, NULL);
+    gui_set_class(self->view, "figures", true);
+    gtk_tree_selection_set_mode(gtk_tree_view_get_selection(self->view), GTK_SELECTION_NONE);
+    self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "shadow-type", GTK_SHADOW_IN, "child", self->view,
+                                  "visible", TRUE, NULL);
+    gtk_box_pack_end(GTK_BOX(self), self->scroller, FALSE, FALSE, 0);
+}
+
+static void add_column(GuiResultTable *self, int position)
+{
+    const pks_column *column = &self->columns[position];
+    double alignment = pks_column_is_figures(column);
+    GtkCellRenderer *cell =
+        g_object_new(GTK_TYPE_CELL_RENDERER_TEXT, "xalign", alignment, "xpad", 4, "ypad", 2, NULL);
+    GtkTreeViewColumn *shown = self->shown[position] = gtk_tree_view_column_new_with_attributes(
+        column->heading, cell, "text", position, "weight", self->column_count, NULL);
+    g_object_set(shown, "alignment", alignment, "expand", TRUE, NULL);
+    /* A verdict goes next to the row's name, where a narrow window does not hide it. */
+    gtk_tree_view_insert_column(self->view, shown, column->kind == PKS_CELL_VERDICT ? 1 : -1);
+}
+
+static GuiResultTable *table_new(const char *name, const pks_column *columns)
+{
+    GuiResultTable *self =
+        g_object_new(GUI_TYPE_RESULT_TABLE, "orientation", GTK_ORIENTATION_VERTICAL, "spacing", 6, NULL);
+    self->columns = columns;
+    while (columns[self->column_count].heading)
+        self->column_count++;
+    self->shown = g_new(GtkTreeViewColumn *, (size_t)self->column_count);
+    g_autofree GType *types = g_new(GType, (size_t)self->column_count + 1);
+    for (int i = 0; i < self->column_count; i++) {
+        types[i] = G_TYPE_STRING;
+        add_column(self, i);
+    }
+    types[self->column_count] = G_TYPE_INT;
+    g_autoptr(GtkListStore) store = self->store = gtk_list_store_newv(self->column_count + 1, types);
+    gtk_tree_view_set_model(self->view, GTK_TREE_MODEL(store));
+    gui_set_accessible_name(self->view, name);
+    return self;
 }
 
 /* Rare faults take up room only when there are some. */
@@ -55,143 +101,82 @@ static bool is_worth_showing(const pks_column *column, const json_t *rows)
     return false;
 }
 
-static void set_columns(GtkTreeView *view, const pks_column *columns)
+static void set_row(GuiResultTable *self, GtkTreeIter *at, const json_t *row)
 {
-    if (g_object_get_data(G_OBJECT(view), "columns") == columns)
-        return;
-    g_object_set_data(G_OBJECT(view), "columns", (void *)columns);
-    while (gtk_tree_view_get_n_columns(view))
-        gtk_tree_view_remove_column(view, gtk_tree_view_get_column(view, 0));
-    GType types[MAX_COLUMNS + 1];
-    for (int i = 0; i <= MAX_COLUMNS; i++)
-        types[i] = i == WEIGHT_COLUMN ? G_TYPE_INT : G_TYPE_STRING;
-    g_autoptr(GtkListStore) store = gtk_list_store_newv(G_N_ELEMENTS(types), types);
-    gtk_tree_view_set_model(view, GTK_TREE_MODEL(store));
-    for (int i = 0; column_at(columns, i); i++) {
-        const pks_column *column = column_at(columns, i);
-        double alignment = pks_column_is_figures(column);
-        GtkCellRenderer *cell =
-            g_object_new(GTK_TYPE_CELL_RENDERER_TEXT, "xalign", alignment, "xpad", 6, "ypad", 2, NULL);
-        GtkTreeViewColumn *shown = gtk_tree_view_column_new_with_attributes(column->heading, cell, "text", i,
-                                                                            "weight", WEIGHT_COLUMN, NULL);
-        g_object_set(shown, "alignment", alignment, "expand", TRUE, NULL);
-        gtk_tree_view_append_column(view, shown);
+    for (int i = 0; i < self->column_count; i++) {
+        g_autofree char *text = pks_cell_text(pks_json_at(row, self->columns[i].path), self->columns[i].kind);
+        gtk_list_store_set(self->store, at, i, text, -1);
     }
+    bool stands_out =
+        json_object_get(row, "is_total") || g_str_equal(pks_json_get_text(row, "verdict"), "fail");
+    gtk_list_store_set(self->store, at, self->column_count,
+                       stands_out ? PANGO_WEIGHT_BOLD : PANGO_WEIGHT_NORMAL, -1);
 }
 
 /* Rows are changed in place, so that the view keeps its scroll position through a run. */
-static void show_rows(GtkTreeView *view, const pks_column *columns, const json_t *rows)
+static void show_rows(GuiResultTable *self, const json_t *rows)
 {
-    set_columns(view, columns);
-    GtkTreeModel *model = gtk_tree_view_get_model(view);
-    GtkListStore *store = GTK_LIST_STORE(model);
+    GtkTreeModel *model = GTK_TREE_MODEL(self->store);
     GtkTreeIter at;
     bool has_row = gtk_tree_model_get_iter_first(model, &at);
-    for (size_t r = 0; r < json_array_size(rows); r++, has_row = gtk_tree_model_iter_next(model, &at)) {
-        const json_t *row = json_array_get(rows, r);
+    for (size_t i = 0; i < json_array_size(rows); i++, has_row = gtk_tree_model_iter_next(model, &at)) {
         if (!has_row)
-            gtk_list_store_append(store, &at);
-        for (int i = 0; column_at(columns, i); i++) {
-            const pks_column *column = column_at(columns, i);
-            g_autofree char *text = pks_cell_text(pks_json_at(row, column->path), column->kind);
-            gtk_list_store_set(store, &at, i, text, -1);
-        }
-        gtk_list_store_set(store, &at, WEIGHT_COLUMN,
-                           json_object_get(row, "is_total") ? PANGO_WEIGHT_BOLD : PANGO_WEIGHT_NORMAL, -1);
+            gtk_list_store_append(self->store, &at);
+        set_row(self, &at, json_array_get(rows, i));
     }
     while (has_row)
-        has_row = gtk_list_store_remove(store, &at);
-    for (int i = 0; column_at(columns, i); i++)
-        gtk_tree_view_column_set_visible(gtk_tree_view_get_column(view, i),
-                                         is_worth_showing(column_at(columns, i), rows));
+        has_row = gtk_list_store_remove(self->store, &at);
+    for (int i = 0; i < self->column_count; i++)
+        gtk_tree_view_column_set_visible(self->shown[i], is_worth_showing(&self->columns[i], rows));
+    bool is_long = json_array_size(rows) > MAX_ROWS_IN_FULL;
+    g_object_set(self->scroller, "vscrollbar-policy", is_long ? GTK_POLICY_AUTOMATIC : GTK_POLICY_NEVER,
+                 "height-request", is_long ? SCROLLING_HEIGHT_PX : -1, NULL);
+    gtk_widget_set_visible(GTK_WIDGET(self), json_array_size(rows) > 0);
 }
 
-static json_t *stream_rows(const json_t *report)
+GuiResultTable *gui_counters_new(void)
 {
-    json_t *rows = json_copy(json_object_get(report, "streams")) ?: json_array();
-    if (json_array_size(rows) != 1 && json_object_get(report, "tx"))
+    return table_new("Counters", stream_columns);
+}
+
+void gui_counters_show(GuiResultTable *self, const json_t *report)
+{
+    json_auto_t *rows = json_copy(json_object_get(report, "streams"));
+    if (json_array_size(rows) > 1)
         json_array_append_new(rows,
                               json_pack("{ss sb sO sO* sO*}", "name", "Total", "is_total", true, "tx",
                                         json_object_get(report, "tx"), "rx", json_object_get(report, "rx"),
                                         "latency_ns", json_object_get(report, "latency_ns")));
-    return rows;
+    show_rows(self, rows);
 }
 
-static json_t *step_rows(const json_t *services)
+static void add_finding(GtkContainer *box, const char *title, const pks_column *columns, const json_t *rows)
 {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < json_array_size(services); i++) {
-        const json_t *service = json_array_get(services, i), *steps = json_object_get(service, "steps");
-        for (size_t s = 0; s < json_array_size(steps); s++) {
-            json_t *row = json_copy(json_array_get(steps, s));
-            json_object_set(row, "name", json_object_get(service, "name"));
-            json_array_append_new(rows, row);
-        }
-    }
-    return rows;
+    GuiResultTable *table = table_new(title, columns);
+    gtk_container_add(GTK_CONTAINER(table), gui_wrapping_label_new(title, "heading"));
+    gtk_container_add(box, GTK_WIDGET(table));
+    show_rows(table, rows);
 }
 
-void gui_result_table_show(GtkTreeView *view, const json_t *report)
+void gui_findings_add(GtkContainer *box, const json_t *report)
 {
     static const struct {
-        const char *key;
+        const char *key, *title;
         const pks_column *columns;
-    } parts[] = {
-        {"throughput", pks_throughput_columns},
-        {"latency", pks_latency_columns},
-        {"frame_loss", pks_frame_loss_columns},
-        {"back_to_back", pks_back_to_back_columns},
+    } benchmarks[] = {
+        {"throughput", "Throughput", pks_throughput_columns},
+        {"latency", "Latency", pks_latency_columns},
+        {"frame_loss", "Frame Loss", pks_frame_loss_columns},
+        {"back_to_back", "Back-to-Back Frames", pks_back_to_back_columns},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (json_array_size(json_object_get(report, parts[i].key))) {
-            show_rows(view, parts[i].columns, json_object_get(report, parts[i].key));
-            return;
-        }
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++)
+        add_finding(box, benchmarks[i].title, benchmarks[i].columns,
+                    json_object_get(report, benchmarks[i].key));
     const json_t *services = json_object_get(report, "services");
-    json_auto_t *rows = services ? step_rows(services) : stream_rows(report);
-    show_rows(view, services ? step_columns : stream_columns, rows);
-}
-
-static void accumulate_counts(json_t *total, const json_t *change)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)change, key, value)
-    {
-        bool is_rate = g_str_has_suffix(key, "ps");
-        json_int_t sum = json_integer_value(json_object_get(total, key)) + json_integer_value(value);
-        json_object_set_new(total, key, is_rate ? json_incref(value) : json_integer(sum));
-    }
-}
-
-static void accumulate_row(json_t *total, const json_t *change)
-{
-    static const char *const keys[] = {"name", "direction", "tx", "rx"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const json_t *value = json_object_get(change, keys[i]);
-        if (json_is_object(value) && json_object_get(total, keys[i]))
-            accumulate_counts(json_object_get(total, keys[i]), value);
-        else if (value)
-            json_object_set_new(total, keys[i], json_deep_copy(value));
-    }
-}
-
-void gui_results_accumulate(json_t *so_far, const json_t *interval)
-{
-    /* A phase may have other streams than the one before, so its counts start afresh. */
-    if (!g_str_equal(pks_json_get_text(so_far, "phase"), pks_json_get_text(interval, "phase"))) {
-        json_object_clear(so_far);
-        json_object_set_new(so_far, "phase", json_string(pks_json_get_text(interval, "phase")));
-    }
-    accumulate_row(so_far, interval);
-    if (!json_object_get(so_far, "streams"))
-        json_object_set_new(so_far, "streams", json_array());
-    json_t *totals = json_object_get(so_far, "streams");
-    const json_t *changes = json_object_get(interval, "streams");
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-        if (i == json_array_size(totals))
-            json_array_append_new(totals, json_object());
-        accumulate_row(json_array_get(totals, i), json_array_get(changes, i));
+    for (size_t i = 0; i < json_array_size(services); i++) {
+        const json_t *service = json_array_get(services, i);
+        g_autofree char *title = g_strdup_printf("Service %s: %s", pks_json_get_text(service, "name"),
+                                                 pks_json_get_text(service, "verdict"));
+        add_finding(box, title, pks_step_columns, json_object_get(service, "steps"));
     }
 }

@@ -1,11 +1,15 @@
-/* The figures of a report, or of a run so far, as a table. */
+/* The figures of a report, or of a run so far, as tables. */
 #pragma once
 
 #include <gtk/gtk.h>
 #include <jansson.h>
 
-/* Shows the first result of RFC 2544, the services of Y.1564, or else the streams and their total. */
-void gui_result_table_show(GtkTreeView *view, const json_t *report);
+#define GUI_TYPE_RESULT_TABLE (gui_result_table_get_type())
+G_DECLARE_FINAL_TYPE(GuiResultTable, gui_result_table, GUI, RESULT_TABLE, GtkBox)
 
-/* Adds one interval's counts to `so_far`, which has the shape of a report, and takes over its rates. */
-void gui_results_accumulate(json_t *so_far, const json_t *interval);
+/* The counters of each stream, and their total. The table hides while a report has no streams. */
+GuiResultTable *gui_counters_new(void);
+void gui_counters_show(GuiResultTable *self, const json_t *report);
+
+/* Adds a table for each result of RFC 2544, and for each service of Y.1564. */
+void gui_findings_add(GtkContainer *box, const json_t *report);

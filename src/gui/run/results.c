@@ -1,6 +1,8 @@
 #include "run/results.h"
 
 #include "model/plan_ports.h"
+#include "model/tally.h"
+#include "model/wording.h"
 #include "report/acceptance_tables.h"
 #include "run/result_table.h"
 #include "widgets/chart_view.h"
@@ -13,12 +15,14 @@ enum {
 
 struct _GuiResults {
     GtkStack parent;
-    GtkWidget *banner, *icon, *spinner, *title, *detail, *notes, *progress, *report_button, *figures;
+    GtkWidget *banner, *icon, *spinner, *title, *detail, *notes, *progress, *report_button, *figures,
+        *findings;
     GuiChartView *chart_view;
-    GtkTreeView *table;
+    GuiResultTable *counters;
     const gui_context *context;
 
     bool has_begun;
+    double last_interval_s;
     json_t *so_far;
     pks_chart *chart; /* the view's */
     pks_series *sent, *received, *streams[MAX_CHARTED_STREAMS];
@@ -56,9 +60,12 @@ static void on_started(GuiResults *self)
     self->sent = pks_chart_add_series(self->chart, PKS_SERIES_LINE, "Sent", PKS_TONE_AUTO);
     self->received = NULL;
     self->has_begun = false;
+    self->last_interval_s = 0;
     memset(self->streams, 0, sizeof self->streams);
     gui_chart_view_set(self->chart_view, self->chart);
-    gui_result_table_show(self->table, self->so_far);
+    gui_counters_show(self->counters, self->so_far);
+    gui_remove_children(self->findings);
+    gtk_widget_hide(self->findings);
     show_state(self, NULL, "Starting…", NULL);
     gtk_widget_hide(self->notes);
     gtk_widget_hide(self->progress);
@@ -76,6 +83,12 @@ static void plot(GuiResults *self, pks_series **series, const char *name, double
 
 static void plot_interval(GuiResults *self, const json_t *interval, double time_s)
 {
+    /* The sliver that ends a run holds a few frames at most, whose rate would be a spike or a hole. */
+    double interval_s = pks_json_get_number(interval, "interval_s");
+    bool is_sliver = interval_s < self->last_interval_s / 10;
+    self->last_interval_s = interval_s;
+    if (is_sliver)
+        return;
     plot(self, &self->sent, "Sent", time_s, gui_json_number(interval, "tx", "wire_bps"));
     if (json_object_get(interval, "rx"))
         plot(self, &self->received, "Received", time_s, gui_json_number(interval, "rx", "wire_bps"));
@@ -113,8 +126,8 @@ static void show_interval(GuiResults *self, const json_t *interval)
     gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(self->progress),
                                   pks_json_get_number(interval, "progress"));
     plot_interval(self, interval, time_s);
-    gui_results_accumulate(self->so_far, interval);
-    gui_result_table_show(self->table, self->so_far);
+    gui_tally_add(self->so_far, interval);
+    gui_counters_show(self->counters, self->so_far);
 }
 
 static void on_line(GuiResults *self, const json_t *line)
@@ -144,8 +157,7 @@ static char *summarise(const json_t *report)
 {
     if (g_str_equal(pks_json_get_text(report, "verdict"), "pass")) {
         g_autofree char *grounds = pks_pass_summary(report);
-        *grounds = g_ascii_toupper(*grounds);
-        return g_steal_pointer(&grounds);
+        return gui_sentence(grounds);
     }
     /* The totals of a standard test mix trials that were meant to lose frames. */
     if (!json_array_size(json_object_get(report, "streams")) || json_object_get(report, "services"))
@@ -201,7 +213,10 @@ static void on_finished(GuiResults *self, const GError *error)
     gtk_widget_hide(self->progress);
     gtk_widget_set_visible(self->report_button, report != NULL);
     if (report) {
-        gui_result_table_show(self->table, report);
+        gui_counters_show(self->counters, report);
+        gui_findings_add(GTK_CONTAINER(self->findings), report);
+        gtk_widget_set_visible(self->findings, pks_plan_kind(gui_runner_plan(self->context->runner)) &
+                                                   (PKS_FOR_RFC2544 | PKS_FOR_Y1564));
         gtk_widget_show(self->figures);
     }
 }
@@ -228,12 +243,19 @@ static void gui_results_class_init(GuiResultsClass *class)
     gtk_widget_class_bind_template_child(widget_class, GuiResults, report_button);
     gtk_widget_class_bind_template_child(widget_class, GuiResults, figures);
     gtk_widget_class_bind_template_child(widget_class, GuiResults, chart_view);
-    gtk_widget_class_bind_template_child(widget_class, GuiResults, table);
+    gtk_widget_class_bind_template_child(widget_class, GuiResults, findings);
 }
 
 static void gui_results_init(GuiResults *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    self->counters = gui_counters_new();
+    gtk_container_add(GTK_CONTAINER(self->figures), GTK_WIDGET(self->counters));
+    GtkWidget *empty = gui_placeholder_new(
+        "network-transmit-receive-symbolic", "No Run Yet",
+        "Choose a port and press Start. Rates and counters for each stream appear here.", NULL, NULL);
+    gtk_container_add(GTK_CONTAINER(self), empty);
+    gtk_stack_set_visible_child(GTK_STACK(self), empty);
 }
 
 GtkWidget *gui_results_new(const gui_context *context)

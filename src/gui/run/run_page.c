@@ -82,7 +82,7 @@ static void add_card(GuiRunPage *self, GtkWidget *box, const char *title, place 
 
 static void refresh(GuiRunPage *self)
 {
-    unsigned kind = gui_plan_kind(gui_document_plan(self->context->document));
+    unsigned kind = pks_plan_kind(gui_document_plan(self->context->document));
     if (kind == self->kind)
         return;
     self->kind = kind;
@@ -97,7 +97,7 @@ static void refresh(GuiRunPage *self)
 
 static GtkWidget *kind_card(GuiRunPage *self)
 {
-    static const gui_binding command_binding = {get_command, set_command, NULL, NULL};
+    static const gui_binding command_binding = {.get = get_command, .set = set_command};
     static const char *const commands[] = {"send", "test", "rfc2544", "y1564", NULL};
     static const char *const labels[] = {"Send only", "Acceptance test", "RFC 2544", "Y.1564"};
     GuiCard *card = gui_card_new("Run", NULL, 1);

@@ -186,5 +186,6 @@ static bool check_ramp_part(G_GNUC_UNUSED const gui_slot *slot, const char *text
     return pks_parse_rate(text, &rate, error);
 }
 
-const gui_binding gui_pace_binding = {get_pace, set_pace, check_pace, implied_pace};
-const gui_binding gui_ramp_binding = {get_ramp_part, set_ramp_part, check_ramp_part, NULL};
+const gui_binding gui_pace_binding = {
+    .get = get_pace, .set = set_pace, .check = check_pace, .implied = implied_pace};
+const gui_binding gui_ramp_binding = {.get = get_ramp_part, .set = set_ramp_part, .check = check_ramp_part};

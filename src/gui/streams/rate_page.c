@@ -1,9 +1,8 @@
 #include "streams/rate_page.h"
 
-#include <math.h>
-
 #include "model/plan_ports.h"
 #include "model/stream_edits.h"
+#include "model/wording.h"
 #include "streams/pace.h"
 #include "widgets/card.h"
 #include "widgets/style.h"
@@ -27,7 +26,7 @@ static char *describe_demand(const pks_demand *demand, bool is_ramp, bool is_tes
         g_string_append(text, "as fast as it can");
     else
         g_string_append_printf(text, "%s %s", is_ramp ? "as high as" : "at",
-                               gui_format_speed((uint64_t)llround(demand->wire_bps)).text);
+                               gui_format_speed(demand->wire_bps).text);
     if (demand->duration_ns == PKS_FOREVER)
         g_string_append(text, is_test ? ", until the test ends" : ", until it is stopped");
     else if (demand->duration_ns)
@@ -77,7 +76,7 @@ static void refresh(GuiRatePage *self)
     const pks_stream *stream = gui_document_stream(document);
     if (!stream)
         return;
-    unsigned kind = gui_plan_kind(gui_document_plan(document));
+    unsigned kind = pks_plan_kind(gui_document_plan(document));
     g_autofree char *outlook = describe_outlook(self->context, stream, kind);
     gui_label_set(self->outlook, outlook);
     gtk_widget_set_visible(self->replay_card,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/stream_edits.h"
+#include "model/wording.h"
 #include "widgets/style.h"
 
 enum {
@@ -28,8 +29,7 @@ static char *describe_pace(const pks_demand *demand)
         return g_strdup("");
     if (demand->frames == 1)
         return g_strdup("once");
-    return g_strdup(demand->is_flat_out ? "flat out"
-                                        : gui_format_speed((uint64_t)llround(demand->wire_bps)).text);
+    return g_strdup(demand->is_flat_out ? "flat out" : gui_format_speed(demand->wire_bps).text);
 }
 
 static char *row_markup(GuiStreamList *self, const pks_stream *stream)
@@ -75,15 +75,14 @@ static void refresh_load(GuiStreamList *self)
     bool is_flat_out = total && total->is_flat_out &&
                        total->frames > gui_document_plan(self->context->document)->streams->len;
     double share = is_paced && link_bps ? total->wire_bps / link_bps : is_flat_out;
-    gui_label_set(self->load, is_paced      ? gui_format_speed((uint64_t)llround(total->wire_bps)).text
+    gui_label_set(self->load, is_paced      ? gui_format_speed(total->wire_bps).text
                               : is_flat_out ? "Flat out"
                                             : "—");
     g_autofree char *detail =
-        !link_bps ? g_strdup("The link’s speed is not known")
-        : is_paced
-            ? g_strdup_printf("%d.%d%% of %s", (int)lround(share * 1000) / 10, (int)lround(share * 1000) % 10,
-                              gui_format_speed((uint64_t)link_bps).text)
-            : g_strdup_printf("The link carries %s", gui_format_speed((uint64_t)link_bps).text);
+        !link_bps  ? g_strdup("The link’s speed is not known")
+        : is_paced ? g_strdup_printf("%d.%d%% of %s", (int)lround(share * 1000) / 10,
+                                     (int)lround(share * 1000) % 10, gui_format_speed(link_bps).text)
+                   : g_strdup_printf("The link carries %s", gui_format_speed(link_bps).text);
     gui_label_set(self->load_detail, detail);
     gtk_level_bar_set_value(GTK_LEVEL_BAR(self->load_bar), MIN(share, 1));
     gui_set_class(self->load_bar, "overloaded", share > 1.00001);

@@ -1,5 +1,6 @@
 #include "widgets/ask.h"
 
+#include "model/wording.h"
 #include "widgets/style.h"
 
 static void add_filter(GtkFileChooser *chooser, const char *name, const char *patterns)

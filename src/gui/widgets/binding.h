@@ -12,11 +12,15 @@ typedef struct {
 } gui_slot;
 
 struct gui_binding {
-    char *(*get)(const gui_slot *slot);                  /* what the user gave, or NULL */
-    void (*set)(const gui_slot *slot, const char *text); /* NULL takes it back; wrong text is kept too */
+    /* What the user gave, or NULL. */
+    char *(*get)(const gui_slot *slot);
+    /* NULL takes it back; wrong text is kept too. */
+    void (*set)(const gui_slot *slot, const char *text);
+    /* Needed only where the value is typed. */
     bool (*check)(const gui_slot *slot, const char *text, GError **error);
-    char *(*implied)(
-        const gui_slot *slot); /* what holds while nothing is given; it, or its answer, may be NULL */
+    /* What holds while nothing is given; it, or its answer, may be NULL. */
+    char *(*implied)(const gui_slot *slot);
+    bool keeps_spaces; /* around what is typed */
 };
 
 extern const gui_binding gui_option_binding;  /* a run option */
@@ -27,6 +31,3 @@ extern const gui_binding gui_frame_binding; /* a field, or the size: the first f
 char *gui_setting_get(const gui_slot *slot);
 void gui_setting_set(const gui_slot *slot, const char *text);
 bool gui_setting_check(const gui_slot *slot, const char *text, GError **error);
-
-/* A field of a frame as it would be typed; NULL if the frame lacks it. */
-char *gui_frame_field_text(const pks_frame *frame, const pks_field_ref *ref);

@@ -1,5 +1,7 @@
 #include "widgets/field.h"
 
+#include "model/wording.h"
+#include "widgets/menu.h"
 #include "widgets/style.h"
 
 enum {
@@ -10,7 +12,7 @@ struct _GuiField {
     GtkBox parent;
     GtkWidget *caption, *entry, *entry_box, *auto_box, *auto_switch, *problem;
     gui_slot slot;
-    char *key;
+    char *key, *name;
     char *typed_for; /* the plan's value after the last keystroke here; NULL too if that cleared it */
     bool is_typing, is_refreshing, selects_on_release;
     guint pause_timer;
@@ -67,7 +69,7 @@ static void on_typed(GuiField *self)
     g_clear_handle_id(&self->pause_timer, g_source_remove);
     self->pause_timer = g_timeout_add(TYPING_PAUSE_MS, on_pause, self);
     g_autofree char *text = g_strdup(gtk_entry_get_text(GTK_ENTRY(self->entry)));
-    if (!g_str_equal(self->key, "payload"))
+    if (!self->slot.binding->keeps_spaces)
         g_strstrip(text);
 
     /* The binding may keep it in another form, which must not replace the text under the cursor. */
@@ -119,6 +121,20 @@ void gui_field_choose(GuiField *self, const char *text)
     refresh(self);
 }
 
+static void on_offer_taken(GObject *row, GuiField *field)
+{
+    gui_field_choose(field, g_object_get_data(row, "value"));
+}
+
+GtkWidget *gui_field_offer(void *box, GuiField *field, const char *label, const char *value)
+{
+    GtkWidget *row = gui_menu_row_new(label, value);
+    g_object_set_data_full(G_OBJECT(row), "value", g_strdup(value), g_free);
+    g_signal_connect(row, "clicked", G_CALLBACK(on_offer_taken), field);
+    gtk_container_add(box, row);
+    return row;
+}
+
 static void on_auto_switched(GuiField *self)
 {
     if (self->is_refreshing)
@@ -143,6 +159,7 @@ static void destroy(GtkWidget *widget)
 static void finalize(GObject *object)
 {
     g_free(GUI_FIELD(object)->key);
+    g_free(GUI_FIELD(object)->name);
     g_free(GUI_FIELD(object)->typed_for);
     G_OBJECT_CLASS(gui_field_parent_class)->finalize(object);
 }
@@ -177,7 +194,8 @@ GuiField *gui_field_new(gui_slot slot, const char *caption, const char *name)
     self->slot = slot;
     self->slot.key = self->key = g_strdup(slot.key);
     gui_label_set(self->caption, caption);
-    gui_set_accessible_name(self->entry, name ?: caption);
+    self->name = g_strdup(name ?: caption);
+    gui_set_accessible_name(self->entry, self->name);
     gui_context_watch(slot.context, G_CALLBACK(refresh), self);
     refresh(self);
     return self;
@@ -186,6 +204,11 @@ GuiField *gui_field_new(gui_slot slot, const char *caption, const char *name)
 const gui_slot *gui_field_slot(GuiField *self)
 {
     return &self->slot;
+}
+
+const char *gui_field_name(GuiField *self)
+{
+    return self->name;
 }
 
 GtkEntry *gui_field_entry(GuiField *self)
@@ -205,8 +228,7 @@ void gui_field_add_button(GuiField *self, GtkWidget *button)
 
 void gui_field_add_auto_switch(GuiField *self)
 {
-    const char *name = atk_object_get_name(gtk_widget_get_accessible(self->entry));
-    g_autofree char *switch_name = g_strconcat("Automatic ", name, NULL);
+    g_autofree char *switch_name = g_strconcat("Automatic ", self->name, NULL);
     gui_set_accessible_name(self->auto_switch, switch_name);
     gtk_widget_show(self->auto_box);
 }

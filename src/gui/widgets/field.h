@@ -11,6 +11,7 @@ G_DECLARE_FINAL_TYPE(GuiField, gui_field, GUI, FIELD, GtkBox)
 GuiField *gui_field_new(gui_slot slot, const char *caption, const char *name);
 
 const gui_slot *gui_field_slot(GuiField *self);
+const char *gui_field_name(GuiField *self);
 GtkEntry *gui_field_entry(GuiField *self);
 
 /* A label that the form places, as it needs more room than the box has. */
@@ -23,3 +24,6 @@ void gui_field_add_auto_switch(GuiField *self);
 
 /* Gives it a value, as one step of undo. */
 void gui_field_choose(GuiField *self, const char *text);
+
+/* Adds to a menu a row that does the same. */
+GtkWidget *gui_field_offer(void *box, GuiField *field, const char *label, const char *value);

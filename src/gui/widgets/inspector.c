@@ -1,8 +1,6 @@
 #include "widgets/inspector.h"
 
-#include "model/first_frame.h"
-#include "model/stream_edits.h"
-#include "widgets/binding.h"
+#include "model/frames.h"
 #include "widgets/hex_view.h"
 #include "widgets/style.h"
 
@@ -13,10 +11,6 @@ enum {
     COLUMN_START,
     COLUMN_END,
     COLUMN_WEIGHT,
-};
-
-enum {
-    MAX_802_3_LENGTH = 1500 /* above it, the same bytes are an EtherType */
 };
 
 struct _GuiInspector {
@@ -47,18 +41,14 @@ static GtkTreeIter add_heading(GuiInspector *self, const char *label, const char
     return row;
 }
 
+/* NULL if the frame lacks the field. */
 static char *explain_value(const pks_frame *frame, const pks_field_ref *ref, pks_place place)
 {
     g_autofree char *text = gui_frame_field_text(frame, ref);
-    for (const pks_named_value *named = ref->field->named_values; named && named->name; named++)
-        if (named->value == pks_bits_get(frame->bytes, place) && g_ascii_strcasecmp(named->name, text) != 0)
-            return g_strdup_printf("%s (%s)", text, named->name);
-    return g_steal_pointer(&text);
-}
-
-static bool is_802_3_length(const pks_field *field)
-{
-    return g_str_equal(field->name, "eth.len") || g_str_equal(field->name, "vlan.len");
+    const pks_named_value *names = text ? ref->field->named_values : NULL;
+    const char *name = names ? pks_value_name(names, (uint32_t)pks_bits_get(frame->bytes, place)) : NULL;
+    return name && g_ascii_strcasecmp(name, text) != 0 ? g_strdup_printf("%s (%s)", text, name)
+                                                       : g_steal_pointer(&text);
 }
 
 static void add_layer(GuiInspector *self, const pks_frame *frame, const pks_layer *layer, guint nth)
@@ -69,18 +59,18 @@ static void add_layer(GuiInspector *self, const pks_frame *frame, const pks_laye
     for (size_t i = 0; i < layer->proto->field_count; i++) {
         pks_field_ref ref = {.field = &layer->proto->fields[i], .nth = nth};
         pks_place place;
-        if (!pks_layout_locate(&frame->layout, frame->bytes, &ref, &place) || !place.bit_width)
-            continue;
-        if (is_802_3_length(ref.field) && pks_bits_get(frame->bytes, place) > MAX_802_3_LENGTH)
+        bool is_located = pks_layout_locate(&frame->layout, frame->bytes, &ref, &place) && place.bit_width;
+        g_autofree char *value = is_located ? explain_value(frame, &ref, place) : NULL;
+        if (!ref.field->is_part)
+            whole = heading;
+        if (!value)
             continue;
         g_autofree char *key = gui_field_key(ref.field, nth);
-        g_autofree char *value = explain_value(frame, &ref, place);
         pks_span span = span_of(place);
         GtkTreeIter row;
-        gtk_tree_store_insert_with_values(self->rows, &row, ref.field->is_part ? &whole : &heading, -1,
-                                          COLUMN_LABEL, ref.field->label, COLUMN_VALUE, value, COLUMN_KEY,
-                                          key, COLUMN_START, span.start, COLUMN_END, span.end, COLUMN_WEIGHT,
-                                          PANGO_WEIGHT_NORMAL, -1);
+        gtk_tree_store_insert_with_values(self->rows, &row, &whole, -1, COLUMN_LABEL, ref.field->label,
+                                          COLUMN_VALUE, value, COLUMN_KEY, key, COLUMN_START, span.start,
+                                          COLUMN_END, span.end, COLUMN_WEIGHT, PANGO_WEIGHT_NORMAL, -1);
         whole = ref.field->is_part ? whole : row;
     }
 }
@@ -154,16 +144,13 @@ void gui_inspector_set_frame(GuiInspector *self, const pks_frame *frame)
     const pks_layout *layout = frame ? &frame->layout : &nothing;
     if (is_shown_already(self, frame))
         return;
-    gui_frame_free(self->shown);
-    self->shown = frame ? gui_frame_copy(frame->bytes, layout->size, layout) : NULL;
+    pks_frame_free(self->shown);
+    self->shown = frame ? gui_frame_copy(frame) : NULL;
     self->is_marking = true;
     gtk_tree_store_clear(self->rows);
-    for (size_t i = 0; i < layout->layer_count; i++) {
-        guint nth = 0;
-        for (size_t before = 0; before <= i; before++)
-            nth += layout->layers[before].proto == layout->layers[i].proto;
-        add_layer(self, frame, &layout->layers[i], nth);
-    }
+    pks_stack stack = gui_frame_stack(frame);
+    for (size_t i = 0; i < stack.count; i++)
+        add_layer(self, frame, &layout->layers[i], gui_stack_nth(&stack, i));
     if (layout->payload.start < layout->payload.end)
         add_heading(self, "Payload", "payload", layout->payload);
     if (layout->payload.end < layout->size)
@@ -211,7 +198,7 @@ static void on_byte_chosen(GuiInspector *self, guint offset)
 static void finalize(GObject *object)
 {
     g_free(GUI_INSPECTOR(object)->marked_key);
-    gui_frame_free(GUI_INSPECTOR(object)->shown);
+    pks_frame_free(GUI_INSPECTOR(object)->shown);
     G_OBJECT_CLASS(gui_inspector_parent_class)->finalize(object);
 }
 

@@ -1,5 +1,6 @@
 #include "widgets/toast.h"
 
+#include "model/wording.h"
 #include "widgets/style.h"
 
 enum {

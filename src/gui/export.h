@@ -1,4 +1,4 @@
-/* Saving frames as a pcap. */
+/* Saving frames as a pcap, and a run's report. */
 #pragma once
 
 #include "context.h"
@@ -8,3 +8,6 @@ void gui_export_stream(const gui_context *context);
 
 /* Saves one frame, in the form that packETH's builder saves and loads. */
 void gui_export_frame(const gui_context *context, const pks_frame *frame, const char *path);
+
+/* Asks for a file. A test's report is HTML unless the name ends in .json; that of a plain send is JSON. */
+void gui_export_report(const gui_context *context);

@@ -1,11 +1,12 @@
-#include "builder/export.h"
+#include "export.h"
 
+#include "capture/output.h"
 #include "capture/writer.h"
 #include "model/first_frame.h"
+#include "model/frames.h"
 #include "model/plan_ports.h"
-#include "model/stream_edits.h"
+#include "report/acceptance.h"
 #include "widgets/ask.h"
-#include "widgets/binding.h"
 #include "widgets/style.h"
 
 enum {
@@ -89,7 +90,7 @@ void gui_export_stream(const gui_context *context)
     g_autoptr(pks_plan) alone = gui_plan_of_frames(plan, stream);
     g_autoptr(GError) error = NULL;
     pks_link link = gui_plan_link(plan);
-    pks_frame *first = gui_first_frame(alone, &link, &error);
+    g_autoptr(pks_frame) first = gui_first_frame(alone, &link, &error);
     if (!first) {
         gui_toast_problem(context->toast, error->message);
         return;
@@ -100,5 +101,28 @@ void gui_export_stream(const gui_context *context)
         gui_export_frame(context, first, path);
     else if (path)
         save_many(context, first, count, path);
-    gui_frame_free(first);
+}
+
+void gui_export_report(const gui_context *context)
+{
+    json_auto_t *report = json_deep_copy(gui_runner_report(context->runner));
+    json_object_del(report, "type");
+    bool is_test = json_object_get(report, "verdict");
+    g_autofree char *path = gui_ask_file_to_save(context->window, "Save Report", GUI_FILES_REPORTS,
+                                                 is_test ? "report.html" : "report.json");
+    if (!path)
+        return;
+    g_autofree char *name = g_filename_display_basename(path);
+    g_autofree char *lower_name = g_ascii_strdown(name, -1);
+    if (!is_test && g_str_has_suffix(lower_name, ".html")) {
+        gui_toast_problem(context->toast, "only a test has a report in HTML; end the name in .json");
+        return;
+    }
+    bool is_json = !is_test || g_str_has_suffix(lower_name, ".json");
+    g_autofree char *text = is_json ? json_dumps(report, JSON_INDENT(2)) : pks_acceptance_html(report);
+    g_autoptr(GError) error = NULL;
+    if (pks_output_save(path, text, strlen(text), &error))
+        gui_toast_say(context->toast, "Saved the report to %s", name);
+    else
+        gui_toast_problem(context->toast, error->message);
 }
