@@ -156,7 +156,9 @@ def test_a_last_fragment_alone_does_not_pass(lab):
         echo 1 > /proc/sys/net/ipv4/ip_forward; ip link set far0 mtu 2000
         ip address add 198.18.0.1/24 dev rx0; ip address add 198.19.0.1/24 dev far0""")
     lab.sh("ip link set far1 mtu 1500")  # too small for the first fragments
-    receiver = Listener(lab, "recv", "-i", "far1", "--rx-address", "198.19.0.9", "--expect", 5, "--settle", "20s")
+    receiver = Listener(
+        lab, "recv", "-i", "far1", "--rx-address", "198.19.0.9", "--expect", 5, "--settle", "20s"
+    )
     stream = ["eth/ip/udp", "ip.src=198.18.0.2", "ip.dst=198.19.0.9", "size=2100", "sign=yes", "count=5"]
     send(lab, "--gateway", "198.18.0.1", *stream)
     assert "5 frames came as IP fragments" in receiver.report(status=3)["reasons"][0]
