@@ -1,23 +1,20 @@
 #include "sending.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "engine/neighbour.h"
 #include "host/privilege.h"
-#include "traffic/replay.h"
 
 static const uint64_t POLL_NS = 50 * PKS_NS_PER_MS;
 
 typedef struct {
-    pks_plan *plan; /* a copy, since a gateway changes it */
+    const pks_plan *plan;
     pks_port *port;
     pks_program *program;
     pks_sender *sender;
     pks_sender_options options;
     uint64_t started_ns;
     GAsyncQueue *watch_is_over;
-    bool is_interrupted, stdin_is_copy;
+    bool is_interrupted;
     guint printed_warnings;
     const cli_sending_hooks *hooks;
     cli_sending view;
@@ -28,7 +25,6 @@ static void job_clear(job *run)
     g_clear_pointer(&run->sender, pks_sender_free);
     g_clear_pointer(&run->program, pks_program_free);
     g_clear_pointer(&run->port, pks_port_close);
-    pks_plan_free(run->plan);
     g_ptr_array_unref(run->view.warnings);
 }
 
@@ -52,39 +48,8 @@ static bool open_port(job *run, GError **error)
     return run->port != NULL;
 }
 
-/* The copy stays open until the process ends. */
-static bool replace_pipe(job *run, pks_stream *stream, GError **error)
-{
-    g_autoptr(pks_stream_spec) spec = pks_stream_spec_new(run->plan, stream, error);
-    if (!spec || !spec->enabled || !spec->capture_path || !pks_replay_is_pipe(spec->capture_path))
-        return spec != NULL;
-    int fd = pks_replay_copy_pipe(spec, run->view.warnings, error);
-    if (fd < 0)
-        return false;
-    if (g_str_equal(spec->capture_path, "-")) {
-        run->stdin_is_copy = dup2(fd, STDIN_FILENO) >= 0;
-        close(fd);
-    } else {
-        g_free(stream->source);
-        stream->source = g_strdup_printf("/proc/self/fd/%d", fd);
-    }
-    return true;
-}
-
-/* A plan with a gateway is compiled twice, and a pipe can be read only once. */
-static bool replace_pipes(job *run, GError **error)
-{
-    for (guint i = 0; pks_plan_text(run->plan, "gateway") && i < run->plan->streams->len; i++)
-        if (!replace_pipe(run, run->plan->streams->pdata[i], error))
-            return false;
-    return true;
-}
-
 static bool compile(job *run, GError **error)
 {
-    if (run->stdin_is_copy)
-        lseek(STDIN_FILENO, 0, SEEK_SET);
-    g_clear_pointer(&run->program, pks_program_free);
     cli_show_reading(run->plan);
     run->program = pks_program_compile(run->plan, &run->view.port->link, run->view.warnings, error);
     run->view.program = run->program;
@@ -108,21 +73,17 @@ static bool pass_guard(job *run, GError **error)
 
 static bool start_port(job *run, GError **error)
 {
-    const char *gateway = pks_plan_text(run->plan, "gateway");
-    if (gateway && !pks_addresses_check(gateway, error)) {
-        g_prefix_error(error, "--gateway: ");
-        return false;
-    }
-    if (!pks_sender_options_from_plan(run->plan, run->program, run->view.port, PKS_MAX_THREADS, &run->options,
-                                      run->view.warnings, error))
+    g_autoptr(GArray) gateways = pks_plan_gateways(run->plan, error);
+    if (!gateways || !pks_sender_options_from_plan(run->plan, run->program, run->view.port, PKS_MAX_THREADS,
+                                                   &run->options, run->view.warnings, error))
         return false;
     pks_port_needs needs = pks_sender_port_needs(run->program, &run->options);
-    if (gateway)
+    if (gateways->len)
         pks_neighbour_add_port_needs(&needs);
     if (!pks_port_start(run->port, &needs, run->view.warnings, error))
         return false;
     pks_privilege_drop();
-    return !gateway || (pks_gateway_apply(run->plan, run->program, run->port, error) && compile(run, error));
+    return pks_gateways_apply(gateways, run->program, run->port, error);
 }
 
 static bool start_sender(job *run, GError **error)
@@ -194,13 +155,13 @@ static cli_exit finish(job *run)
 cli_exit cli_send_plan(const pks_plan *plan, const cli_sending_hooks *hooks)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(job) run = {.plan = pks_plan_copy(plan), .hooks = hooks};
+    g_auto(job) run = {.plan = plan, .hooks = hooks};
     run.view = (cli_sending){.plan = run.plan,
                              .options = &run.options,
                              .warnings = g_ptr_array_new_with_free_func(g_free),
                              .context = hooks->context};
-    if (!open_port(&run, &error) || !replace_pipes(&run, &error) || !compile(&run, &error) ||
-        !pass_guard(&run, &error) || !start_port(&run, &error) || !start_sender(&run, &error)) {
+    if (!open_port(&run, &error) || !compile(&run, &error) || !pass_guard(&run, &error) ||
+        !start_port(&run, &error) || !start_sender(&run, &error)) {
         print_warnings(&run);
         return cli_fail(error);
     }

@@ -4,8 +4,9 @@ import json
 import sys
 
 import pytest
+from made_captures import spaced, udp
 from receiving import PORT_KINDS, Listener, add_wire, capture, counts, port_name, send
-from support import tshark
+from support import tshark, write_pcap
 
 ROUTER_MAC = "02:00:00:00:0a:02"  # that of rx0
 
@@ -125,6 +126,18 @@ def test_a_piped_capture_goes_through_a_gateway(lab, tmp_path, source):
     tcpdump.wait(30)
     seen = tshark(tmp_path / "seen.pcap", "eth.dst", "frame.len")
     assert seen == [[ROUTER_MAC, str(size)] for size in (200, 201, 202)]
+
+
+def test_a_gateway_makes_an_edit_of_every_frame(lab, tmp_path):
+    """So a replay's unfinished sums are mended. A field that varies beside the address leaves it alone."""
+    Listener(lab, "reflect", "-i", "rx0", "--rx-address", "198.18.0.254")
+    tcpdump = capture(lab, "rx0", tmp_path / "seen.pcap", 4, "greater 150")
+    write_pcap("in.pcap", spaced([udp(200)[:40] + b"\x12\x34" + udp(200)[42:]] * 2))
+    varying = ["eth/ip/udp", "size=200", "count=2", "eth.src=02:00:00:00:00:01,06:ff:00:00:00:02"]
+    report = send(lab, "--gateway", "198.18.0.254", "--order", "sequence", "in.pcap", *varying)
+    tcpdump.wait(30)
+    assert tshark("seen.pcap", "eth.dst", "udp.checksum.status") == [[ROUTER_MAC, "1"]] * 4
+    assert not [warning for warning in report["warnings"] if "checksum" in warning]
 
 
 def test_tagged_questions_get_tagged_answers(lab, tmp_path):

@@ -212,7 +212,8 @@ bool pks_end_resolve(pks_end *end, pks_plan *plan, GError **error)
     for (guint i = 0; reply && i < plan->streams->len; i++) {
         const pks_stream *stream = plan->streams->pdata[i];
         g_autofree char *mac = pks_name_unpack(json_array_get(json_object_get(reply, "macs"), i));
-        pks_entries_set(stream->settings, "eth.dst", mac);
+        if (mac)
+            pks_entries_set(stream->settings, "eth.dst", mac);
     }
     return reply;
 }

@@ -39,20 +39,18 @@ static bool check_options(const pks_plan *plan, GError **error)
 {
     const char *tx = pks_plan_text(plan, "tx"), *rx = pks_plan_text(plan, "rx");
     bool both_ways = pks_plan_flag(plan, "bidirectional");
-    const char *gateway = pks_plan_text(plan, "gateway");
     if (!tx || !rx)
         return pks_fail_input(error, "no %s port is named; add --%s PORT (pktsmith ports lists them)",
                               tx ? "receiving" : "sending", tx ? "rx" : "tx");
-    if (gateway && !pks_addresses_check(gateway, error)) {
-        g_prefix_error(error, "--gateway: ");
+    g_autoptr(GArray) gateways = pks_plan_gateways(plan, error);
+    if (!gateways)
         return false;
-    }
     if (both_ways && g_str_equal(tx, rx))
         return pks_fail_input(error,
                               "--bidirectional needs two ports, and frames that come back to %s have "
                               "gone both ways already; leave it out",
                               tx);
-    if (both_ways && gateway && !pks_plan_text(plan, "rx-gateway"))
+    if (both_ways && gateways->len && !pks_plan_text(plan, "rx-gateway"))
         return pks_fail_input(error,
                               "the way back through a router needs its own next hop; add --rx-gateway, "
                               "and --tx-address for the router to deliver to");

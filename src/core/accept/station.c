@@ -181,14 +181,14 @@ static bool get_ready(pks_station *station, json_t *request, G_GNUC_UNUSED json_
 
 static bool resolve(pks_station *station, G_GNUC_UNUSED json_t *request, json_t *reply, GError **error)
 {
-    g_autoptr(pks_plan) plan = pks_plan_copy(station->plan);
+    g_autoptr(GArray) gateways = pks_plan_gateways(station->plan, error);
     g_clear_pointer(&station->idle_receiver, pks_receiver_free);
-    if (!pks_gateway_apply(plan, station->program, station->port, error))
+    if (!gateways || !pks_gateways_apply(gateways, station->program, station->port, error))
         return false;
     json_t *macs = json_array();
-    for (guint i = 0; i < plan->streams->len; i++) {
-        const pks_stream *stream = plan->streams->pdata[i];
-        json_array_append_new(macs, pks_name_pack(pks_entries_get(stream->settings, "eth.dst")));
+    for (uint32_t i = 0; i < pks_program_stream_count(station->program); i++) {
+        const uint8_t *mac = pks_program_destination(station->program, i);
+        json_array_append_new(macs, mac ? json_string(pks_format_mac(mac).text) : json_null());
     }
     json_object_set_new(reply, "macs", macs);
     return true;

@@ -4,6 +4,7 @@
  * read its receive queues, so no receiver may be running either. */
 #pragma once
 
+#include "base/address.h"
 #include "port/port.h"
 #include "traffic/program.h"
 
@@ -12,19 +13,9 @@ enum {
 };
 
 typedef struct {
-    uint32_t size; /* 4 or 16; 0 for none */
-    uint8_t bytes[16];
-} pks_address;
-
-typedef struct {
     uint32_t count;
     uint32_t tags[PKS_MAX_VLAN_TAGS]; /* outermost first: EtherType << 16 | TCI */
 } pks_vlans;
-
-bool pks_address_parse(const char *text, pks_address *address, GError **error);
-
-/* For the `check` of the options gateway and rx-address: one address, or several with commas between. */
-bool pks_addresses_check(const char *text, GError **error);
 
 /* The tags of a frame, such as pks_program_stream_frame gives. */
 pks_vlans pks_vlans_of_frame(const uint8_t *frame, uint32_t size);
@@ -40,10 +31,12 @@ void pks_neighbour_add_port_needs(pks_port_needs *needs);
 bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_address *source,
                            const pks_address *target, uint64_t timeout_ns, uint8_t mac[6], GError **error);
 
-/* Applies the plan's `gateway` option, if it has one: resolves it on each stream's VLANs, within 3 s each,
- * and sets eth.dst in the streams that give none. `program` was compiled from the plan, and is to be compiled
- * again afterwards. With an IPv4 and an IPv6 gateway, a stream takes the one of its own kind. */
-bool pks_gateway_apply(pks_plan *plan, const pks_program *program, pks_port *port, GError **error);
+/* The plan's `gateway` option, as pks_address; empty if it has none. */
+GArray *pks_plan_gateways(const pks_plan *plan, GError **error);
+
+/* Resolves the gateways on each stream's VLANs, within 3 s each, and makes that the destination of the
+ * streams that give no eth.dst. With an IPv4 and an IPv6 gateway, a stream takes the one of its own kind. */
+bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port, GError **error);
 
 /* Sends learning frames from the port's MAC on each of `vlans` (pks_vlans; NULL for untagged), so that
  * switches know where it is, and announces each of `addresses` (as for rx-address; may be NULL). */

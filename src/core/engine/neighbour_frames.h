@@ -27,13 +27,5 @@ uint32_t pks_learning_frame_build(const uint8_t mac[6], const pks_vlans *vlans, 
 uint32_t pks_neighbour_answer(const GArray *addresses, const uint8_t mac[6], const uint8_t *question,
                               uint32_t size, uint8_t *frame);
 
-/* Addresses with commas between, as pks_address; an empty array for NULL. */
-GArray *pks_addresses_parse(const char *text, GError **error);
-
-static inline bool pks_address_equal(const pks_address *a, const pks_address *b)
-{
-    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}
-
 /* The port's own MAC, or an error that says it has none. */
 const uint8_t *pks_neighbour_own_mac(const pks_port *port, GError **error);

@@ -146,8 +146,8 @@ static pks_address outer_source(const pks_frame *frame)
     return source;
 }
 
-static const char *resolve_for_frame(pks_port *port, const pks_frame *frame, const GArray *gateways,
-                                     GHashTable *known, GError **error)
+static const uint8_t *resolve_for_frame(pks_port *port, const pks_frame *frame, const GArray *gateways,
+                                        GHashTable *known, GError **error)
 {
     pks_address source = outer_source(frame);
     next_hop hop = {.gateway = g_array_index(gateways, pks_address, 0)};
@@ -162,7 +162,7 @@ static const char *resolve_for_frame(pks_port *port, const pks_frame *frame, con
         uint8_t mac[MAC_BYTES];
         if (!pks_neighbour_resolve(port, &hop.vlans, &source, &hop.gateway, GATEWAY_TIMEOUT_NS, mac, error))
             return NULL;
-        g_hash_table_insert(known, g_bytes_ref(key), g_strdup(pks_format_mac(mac).text));
+        g_hash_table_insert(known, g_bytes_ref(key), g_memdup2(mac, sizeof mac));
     }
     return g_hash_table_lookup(known, key);
 }
@@ -178,33 +178,26 @@ static bool gives_destination(const pks_stream_spec *spec)
     return false;
 }
 
-bool pks_gateway_apply(pks_plan *plan, const pks_program *program, pks_port *port, GError **error)
+GArray *pks_plan_gateways(const pks_plan *plan, GError **error)
 {
-    g_autoptr(GArray) gateways = pks_addresses_parse(pks_entries_get(plan->options, "gateway"), error);
-    if (!gateways) {
+    GArray *gateways = pks_addresses_parse(pks_entries_get(plan->options, "gateway"), error);
+    if (!gateways)
         g_prefix_error(error, "--gateway: ");
-        return false;
-    }
-    if (gateways->len == 0)
-        return true;
+    return gateways;
+}
 
-    g_autoptr(GHashTable) streams = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < plan->streams->len; i++) {
-        pks_stream *stream = plan->streams->pdata[i];
-        g_hash_table_insert(streams, stream->name, stream);
-    }
+bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port, GError **error)
+{
     g_autoptr(GHashTable) known =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
-    for (uint32_t i = 0; i < pks_program_stream_count(program); i++) {
-        const pks_stream_spec *spec = pks_program_stream_spec(program, i);
-        if (gives_destination(spec))
+    for (uint32_t i = 0; gateways->len && i < pks_program_stream_count(program); i++) {
+        if (gives_destination(pks_program_stream_spec(program, i)))
             continue;
-        const char *mac =
+        const uint8_t *mac =
             resolve_for_frame(port, pks_program_stream_frame(program, i), gateways, known, error);
         if (!mac)
             return false;
-        pks_stream *stream = g_hash_table_lookup(streams, spec->name);
-        pks_entries_set(stream->settings, "eth.dst", mac);
+        pks_program_set_destination(program, i, mac);
     }
     return true;
 }

@@ -1,20 +1,7 @@
 /* The run options that test, rfc2544 and y1564 share. */
-#include <arpa/inet.h>
-
+#include "base/address.h"
 #include "plan/options.h"
 #include "plan/test_values.h"
-
-static bool check_address(const char *text, GError **error)
-{
-    g_auto(GStrv) parts = g_strsplit(text, ",", -1);
-    struct in6_addr address;
-    char **part = parts;
-    while (*part && (inet_pton(AF_INET, *part, &address) == 1 || inet_pton(AF_INET6, *part, &address) == 1))
-        part++;
-    return (part != parts && !*part) ||
-           pks_fail_input(error, "'%s' is not an IP address; write one such as 198.19.0.2 or 2001:2::2",
-                          text);
-}
 
 const pks_option pks_test_options[] = {
     {"tx", 0, PKS_VALUE_PORT, PKS_FOR_TESTS, "PORT", NULL, "Sending port",
@@ -38,11 +25,11 @@ const pks_option pks_test_options[] = {
     {"report", 0, PKS_VALUE_PATH, PKS_FOR_TESTS, "FILE", NULL, "Report", "write the report as one HTML page",
      NULL},
     {"rx-address", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "ADDR", NULL, "Receiver's address",
-     "send to this IP address, and answer ARP or neighbour discovery for it on --rx", check_address},
+     "send to this IP address, and answer ARP or neighbour discovery for it on --rx", pks_addresses_check},
     {"tx-address", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "ADDR", NULL, "Sender's address",
-     "send from this IP address, and answer for it on --tx", check_address},
+     "send from this IP address, and answer for it on --tx", pks_addresses_check},
     {"rx-gateway", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "ADDR", NULL, "Receiver's gateway",
-     "the next hop from --rx, for --bidirectional through a router", check_address},
+     "the next hop from --rx, for --bidirectional through a router", pks_addresses_check},
     {"rx-threads", 0, PKS_VALUE_COUNT, PKS_FOR_TESTS, "N", NULL, "Receiving threads",
      "receive with this many threads", NULL},
     {"rx-cpus", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "LIST", NULL, "Receiving CPUs",

@@ -72,6 +72,7 @@ struct pks_program {
     uint64_t seed;
     uint64_t max_frames, duration_ns; /* may be PKS_FOREVER */
     pks_demand demand;
+    bool has_gateway;
     bool has_deadlines; /* some stream is not flat out */
 };
 

@@ -22,8 +22,8 @@ static void compile_edits(const pks_program *program, uint32_t index)
         stream->assignments[i] =
             (pks_assignment){field->ref, pks_program_field_value(program, index, i, 0), field->bytes};
     }
-    /* Signing or resizing is an edit even where the template comes out as it went in. */
-    bool is_edited = spec->sign || (spec->has_sizes && spec->sizes.last_index);
+    /* What is done to a frame on its way out is an edit, though the template comes out as it went in. */
+    bool is_edited = spec->sign || program->has_gateway || (spec->has_sizes && spec->sizes.last_index);
     stream->edits = (pks_edits){
         .assignments = stream->assignments,
         .assignment_count = spec->fields->len,
@@ -52,14 +52,13 @@ static const pks_sizes *share_sizes(compiler *c, char *key, pks_sizes *sizes)
     return sizes;
 }
 
-static const pks_sizes *given_sizes(compiler *c, const pks_stream_spec *spec, const char *text,
-                                    GError **error)
+static const pks_sizes *given_sizes(compiler *c, const pks_stream_spec *spec, GError **error)
 {
-    pks_sizes *sizes = g_hash_table_lookup(c->program->size_cycles, text);
+    pks_sizes *sizes = g_hash_table_lookup(c->program->size_cycles, spec->size_text);
     if (sizes)
         return sizes;
     sizes = pks_sizes_new(&spec->sizes, c->program->seed, &c->program->link, error);
-    return sizes ? share_sizes(c, g_strdup(text), sizes) : NULL;
+    return sizes ? share_sizes(c, g_strdup(spec->size_text), sizes) : NULL;
 }
 
 /* With no `all`, the one size given. */
@@ -209,12 +208,12 @@ static const pks_sizes *fit_imix(compiler *c, const pks_compiled_stream *stream,
     return sizes ? sizes : share_sizes(c, g_steal_pointer(&key), pks_sizes_new_raised(imix, needed));
 }
 
-static bool compile_stream(compiler *c, uint32_t index, const char *size_text, GError **error)
+static bool compile_stream(compiler *c, uint32_t index, GError **error)
 {
     pks_compiled_stream *stream = &c->program->streams[index];
     const pks_stream_spec *spec = stream->spec;
     compile_edits(c->program, index);
-    const pks_sizes *sizes = spec->has_sizes ? given_sizes(c, spec, size_text, error) : NULL;
+    const pks_sizes *sizes = spec->has_sizes ? given_sizes(c, spec, error) : NULL;
     bool ok = sizes || !spec->has_sizes;
     if (ok && spec->capture_path) {
         if (!load_capture(c, stream, sizes, error))
@@ -230,14 +229,13 @@ static bool compile_stream(compiler *c, uint32_t index, const char *size_text, G
     return ok;
 }
 
-bool pks_content_compile(pks_program *program, const char *const *size_texts, GPtrArray *warnings,
-                         GError **error)
+bool pks_content_compile(pks_program *program, GPtrArray *warnings, GError **error)
 {
     g_autoptr(GHashTable) body_indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     compiler c = {program, body_indexes, CAPTURE_MEMORY_BYTES, warnings};
     g_array_set_size(program->bodies, 1); /* body 0 is that of every replay */
     for (uint32_t i = 0; i < program->stream_count; i++) {
-        if (!compile_stream(&c, i, size_texts[i], error))
+        if (!compile_stream(&c, i, error))
             return false;
     }
     return true;

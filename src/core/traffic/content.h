@@ -3,9 +3,7 @@
 
 #include "traffic/compiled.h"
 
-/* `size_texts` has each stream's size= as it was typed, or NULL. */
-bool pks_content_compile(pks_program *program, const char *const *size_texts, GPtrArray *warnings,
-                         GError **error);
+bool pks_content_compile(pks_program *program, GPtrArray *warnings, GError **error);
 
 /* A stencil's template at one size, with every field at its first value. */
 pks_frame *pks_content_frame(const pks_compiled_stream *stream, uint32_t size, GError **error);

@@ -19,7 +19,7 @@ static pks_order order_of(const pks_plan *plan)
     return order && g_ascii_strcasecmp(order, "random") == 0 ? PKS_ORDER_RANDOM : PKS_ORDER_INTERLEAVE;
 }
 
-static bool add_streams(pks_program *program, const pks_plan *plan, const char **size_texts, GError **error)
+static bool add_streams(pks_program *program, const pks_plan *plan, GError **error)
 {
     for (guint i = 0; i < plan->streams->len; i++) {
         const pks_stream *stream = g_ptr_array_index(plan->streams, i);
@@ -28,7 +28,6 @@ static bool add_streams(pks_program *program, const pks_plan *plan, const char *
             return false;
         if (!spec->enabled)
             continue;
-        size_texts[program->stream_count] = pks_entries_get(stream->settings, "size");
         program->streams[program->stream_count++].spec = g_steal_pointer(&spec);
     }
     if (program->stream_count)
@@ -57,13 +56,12 @@ pks_program *pks_program_compile(const pks_plan *plan, const pks_link *link, GPt
         .seed = pks_plan_whole(plan, "seed"),
         .max_frames = limit_or_forever(plan, "count"),
         .duration_ns = limit_or_forever(plan, "duration"),
+        .has_gateway = pks_plan_text(plan, "gateway"),
     };
-    g_autofree const char **size_texts = g_new0(const char *, plan->streams->len);
     const char *rate_text = pks_plan_text(plan, "rate");
     pks_rate rate;
-    bool ok = (!rate_text || pks_parse_rate(rate_text, &rate, error)) &&
-              add_streams(program, plan, size_texts, error) &&
-              pks_content_compile(program, size_texts, warnings, error) &&
+    bool ok = (!rate_text || pks_parse_rate(rate_text, &rate, error)) && add_streams(program, plan, error) &&
+              pks_content_compile(program, warnings, error) &&
               pks_timing_compile(program, rate_text ? &rate : NULL, warnings, error) &&
               pks_demand_check(program, pks_plan_flag(plan, "force"), warnings, error);
     return ok ? g_steal_pointer(&program) : NULL;
@@ -93,6 +91,11 @@ void pks_program_set_destination(pks_program *program, uint32_t stream, const ui
     memcpy(compiled->destination, mac, sizeof compiled->destination);
     if (compiled->stencil)
         pks_stream_address(compiled, compiled->stencil->row);
+}
+
+const uint8_t *pks_program_destination(const pks_program *program, uint32_t stream)
+{
+    return program->streams[stream].has_destination ? program->streams[stream].destination : NULL;
 }
 
 const pks_demand *pks_program_demand(const pks_program *program)

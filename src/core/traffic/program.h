@@ -15,7 +15,7 @@ typedef struct {
     uint32_t max_frame_bytes;
 } pks_demand;
 
-/* Uses the run options count, duration, rate, order and seed. Disabled streams are left out. */
+/* Uses the run options count, duration, rate, order, seed and gateway. Disabled streams are left out. */
 pks_program *pks_program_compile(const pks_plan *plan, const pks_link *link, GPtrArray *warnings,
                                  GError **error);
 void pks_program_free(pks_program *program);
@@ -24,6 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_program, pks_program_free)
 /* Gives a stream's frames this eth.dst, for a next hop that can be asked only once the port is started. No
  * checksum covers it. Call it before any worker runs, and not for a stream that sets eth.dst itself. */
 void pks_program_set_destination(pks_program *program, uint32_t stream, const uint8_t *mac);
+const uint8_t *pks_program_destination(const pks_program *program, uint32_t stream); /* NULL unless set so */
 
 const pks_demand *pks_program_demand(const pks_program *program);
 uint64_t pks_program_seed(const pks_program *program);

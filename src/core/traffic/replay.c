@@ -53,24 +53,6 @@ bool pks_replay_is_pipe(const char *path)
            (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
 }
 
-int pks_replay_copy_pipe(const pks_stream_spec *spec, GPtrArray *warnings, GError **error)
-{
-    const char *name = pks_capture_name(spec->capture_path);
-    int fd = open_spool(name, error);
-    if (fd < 0)
-        return -1;
-    GError *failure = NULL;
-    g_autoptr(pks_capture_reader) reader =
-        pks_capture_open_as(spec->capture_path, name, fd, &spec->capture, warnings, &failure);
-    for (pks_record record; reader && pks_capture_next(reader, &record, &failure);)
-        continue;
-    if (!failure)
-        return fd;
-    g_propagate_error(error, failure);
-    close(fd);
-    return -1;
-}
-
 /* A pipe can be read only once, so later passes read a copy. */
 static pks_capture_reader *open_source(pks_replay_source *source, GPtrArray *warnings, GError **error)
 {

@@ -38,9 +38,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_replay, pks_replay_free)
 
 /* Whether a capture can be read only once. */
 bool pks_replay_is_pipe(const char *path);
-/* Reads such a capture to its end, and returns a descriptor of a nameless copy, or -1. */
-int pks_replay_copy_pipe(const pks_stream_spec *spec, GPtrArray *warnings, GError **error);
-
 /* A cursor gives the frames of a pass, then starts again, for ever. Several may be open at once.
  * The replay must have frames, and be no template. */
 pks_replay_cursor *pks_replay_cursor_new(const pks_replay *replay);
