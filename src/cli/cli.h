@@ -36,6 +36,11 @@ typedef struct {
  * status that it calls for. */
 cli_exit cli_fail(const GError *error);
 
+static inline bool cli_refuse_no_port(GError **error)
+{
+    return pks_fail_input(error, "no port is named; add -i PORT (pktsmith ports lists them)");
+}
+
 /* Prints warnings from index *printed on, to stderr, and moves it to the end. */
 void cli_print_warnings(const GPtrArray *warnings, guint *printed);
 

@@ -79,7 +79,7 @@ static bool check_request(const pks_plan *plan, const char *const *words, GError
         return pks_fail_input(
             error, "capture takes only options, not \"%s\"; a filter goes in --filter '...'", *words);
     if (!pks_plan_text(plan, "interface"))
-        return pks_fail_input(error, "no port is named; add -i PORT (pktsmith ports lists them)");
+        return cli_refuse_no_port(error);
     if (!pks_plan_text(plan, "output"))
         return pks_fail_input(error, "no file is named; add -o FILE, or -o - for stdout");
     for (size_t i = 0; i < G_N_ELEMENTS(above_zero); i++) {
@@ -127,9 +127,9 @@ static bool start(capture *job, GError **error)
 static json_t *setup_json(const capture *job)
 {
     const pks_port_info *info = pks_port_get_info(job->recorder.port);
-    return json_pack("{s:i,s:o,s:s,s:s,s:o}", "version", 1, "port", pks_json_text(info->link.name), "backend",
-                     info->backend, "clock", info->rx_clock, "snap_bytes",
-                     pks_json_count(job->log_options.snap_bytes));
+    return json_pack("{s:i,s:o,s:s,s:s,s:o}", "version", PKS_REPORT_VERSION, "port",
+                     pks_json_text(info->link.name), "backend", info->backend, "clock", info->rx_clock,
+                     "snap_bytes", pks_json_count(job->log_options.snap_bytes));
 }
 
 static void announce(capture *job)
@@ -198,9 +198,7 @@ static void warn_of_flaws(capture *job, uint64_t drops)
                  "this host dropped %s frames, so the capture has holes; raise --buffer, lower --snap or add "
                  "a --filter",
                  pks_format_count(drops).text);
-    uint32_t two_tags_bytes = 8;
-    if (link->is_kernel &&
-        job->recorder.largest_frame_bytes > link->mtu + PKS_ETH_HEADER_BYTES + two_tags_bytes)
+    if (link->is_kernel && job->recorder.largest_frame_bytes > pks_kernel_arrival_bytes(link->mtu))
         pks_warn(
             job->warnings,
             "some frames are larger than the MTU, so offloads merged them and hid their gaps; switch those "

@@ -2,6 +2,7 @@
 
 #include "cli.h"
 #include "proto/proto.h"
+#include "report/json.h"
 
 enum {
     LINE_COLUMNS = 100,
@@ -140,7 +141,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
         if (!add_layers(layers, *words, &error))
             return cli_fail(error);
 
-    json_auto_t *document = json_pack("{s:i,s:[]}", "version", 1, "layers");
+    json_auto_t *document = json_pack("{s:i,s:[]}", "version", PKS_REPORT_VERSION, "layers");
     for (guint i = 0; i < layers->len; i++) {
         if (pks_plan_flag(plan, "json")) {
             json_array_append_new(json_object_get(document, "layers"), layer_json(layers->pdata[i]));

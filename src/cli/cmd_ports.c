@@ -109,7 +109,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
     json_t *ports = error ? NULL : list_ports(&error);
     if (!ports)
         return cli_fail(error);
-    json_auto_t *report = json_pack("{s:i,s:o}", "version", 1, "ports", ports);
+    json_auto_t *report = json_pack("{s:i,s:o}", "version", PKS_REPORT_VERSION, "ports", ports);
     if (!pks_plan_flag(plan, "json"))
         print_ports(ports);
     cli_emit_report(report);

@@ -3,7 +3,6 @@
 #include "report/json.h"
 
 enum {
-    REPORT_VERSION = 1,
     MAX_VLAN_ID = 4095,
     CUSTOMER_TAG = 0x8100,
     SERVICE_TAG = 0x88a8,
@@ -67,7 +66,7 @@ static cli_exit run_resolve(const pks_plan *plan, const char *const *words)
 
     pks_text text = pks_format_mac(mac);
     json_auto_t *report =
-        json_pack("{si so ss ss}", "version", REPORT_VERSION, "port",
+        json_pack("{si so ss ss}", "version", PKS_REPORT_VERSION, "port",
                   pks_json_text(pks_plan_text(plan, "interface")), "address", words[0], "mac", text.text);
     cli_say("%s\n", text.text);
     cli_emit_report(report);

@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "host/privilege.h"
 #include "plan/spec.h"
+#include "report/json.h"
 
 /* clang-format off */
 #define CLI_COMMANDS(X) \
@@ -80,7 +81,8 @@ static cli_exit save_plan(pks_plan *plan, const char *path)
     pks_entries_set(plan->options, "stop-on-eof", NULL);
     if (!pks_plan_check_streams(plan, &error) || !pks_plan_save(plan, path, &error))
         return cli_fail(error);
-    json_auto_t *report = json_pack("{s:i,s:i}", "version", 1, "saved_streams", (int)plan->streams->len);
+    json_auto_t *report =
+        json_pack("{s:i,s:i}", "version", PKS_REPORT_VERSION, "saved_streams", (int)plan->streams->len);
     cli_emit_report(report);
     if (strcmp(path, "-") != 0)
         cli_say("Saved the plan to %s; nothing was sent.\n", path);

@@ -4,10 +4,6 @@
 #include "host/privilege.h"
 #include "report/json.h"
 
-enum {
-    REPORT_VERSION = 1
-};
-
 static const uint64_t POLL_NS = 20 * PKS_NS_PER_MS;
 
 bool cli_check_listen_time(const char *text, GError **error)
@@ -25,7 +21,7 @@ bool cli_listening_open(cli_listening *run, const pks_plan *plan, const char *co
                               words[0]);
     const char *name = pks_plan_text(plan, "interface");
     if (!name)
-        return pks_fail_input(error, "no port is named; add -i PORT (pktsmith ports lists them)");
+        return cli_refuse_no_port(error);
     run->port = pks_port_open(name, 0, error);
     return run->port != NULL;
 }
@@ -52,9 +48,9 @@ void cli_listening_begin(cli_listening *run, const char *verb)
     run->started_ns = pks_monotonic_ns();
     run->interval_due_ns = pks_plan_whole(run->plan, "interval");
     run->report =
-        json_pack("{si so so so si so}", "version", REPORT_VERSION, "port", pks_json_text(port->link.name),
-                  "backend", pks_json_text(port->backend), "mode", pks_json_text(port->mode), "threads",
-                  (int)threads, "started", pks_json_utc(pks_utc_ns()));
+        json_pack("{si so so so si so}", "version", PKS_REPORT_VERSION, "port",
+                  pks_json_text(port->link.name), "backend", pks_json_text(port->backend), "mode",
+                  pks_json_text(port->mode), "threads", (int)threads, "started", pks_json_utc(pks_utc_ns()));
     cli_say("%s on %s (%s%s%s), %u thread%s\n", verb, port->link.name, port->backend, *port->mode ? ", " : "",
             port->mode, threads, threads == 1 ? "" : "s");
     cli_emit_line("start", run->report);

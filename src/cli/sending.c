@@ -42,7 +42,7 @@ static bool open_port(job *run, GError **error)
         return pks_fail_input(error, "there is nothing to send; give a layer stack such as eth/ip/udp, or a "
                                      "capture file");
     if (!name)
-        return pks_fail_input(error, "no port is named; add -i PORT (pktsmith ports lists them)");
+        return cli_refuse_no_port(error);
     run->port = pks_port_open(name, pks_plan_whole(run->plan, "link-speed"), error);
     run->view.port = run->port ? pks_port_get_info(run->port) : NULL;
     return run->port != NULL;

@@ -156,6 +156,12 @@ def test_a_card_that_the_kernel_drives_gets_the_command_that_binds_it(lab):
     assert CARD not in lab.pktsmith("ports").stdout
 
 
+def test_a_card_is_opened_before_a_virtual_device_can_start_dpdk_without_hugepages(lab):
+    make_up_a_card(lab, "i40e")
+    done = lab.pktsmith("test", "--tx", "dpdk:net_nosuch0", "--rx", f"dpdk:{CARD}", status=4)
+    assert CARD in done.stderr and "nosuch" not in done.stderr
+
+
 def test_a_bound_card_is_listed_and_its_missing_driver_is_named(lab):
     make_up_a_card(lab, "uio_pci_generic")
     assert f"dpdk:{CARD}" in lab.pktsmith("ports").stdout

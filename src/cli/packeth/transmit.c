@@ -89,11 +89,7 @@ static cli_exit on_finish(const cli_sending *run, const GError *failure)
                  "%.*s; give each copy an idle CPU (taskset), or try larger frames, an xdp: or dpdk: port, "
                  "or pktsmith doctor",
                  (int)strcspn(shortfall, ";"), shortfall);
-    if (!run->totals->total.failed)
-        return CLI_EXIT_OK;
-    pks_warn(run->warnings, "%s dropped %s frames, which are not counted as sent; lower the rate",
-             run->port->link.name, pks_format_count(run->totals->total.failed).text);
-    return PACKETH_EXIT_FAILED;
+    return run->totals->total.failed ? PACKETH_EXIT_FAILED : CLI_EXIT_OK;
 }
 
 cli_exit packeth_transmit(const pks_plan *plan, const packeth_flags *flags)

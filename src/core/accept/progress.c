@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-void pks_frame_tally_add(pks_frame_tally *sum, const pks_frame_tally *part)
+void pks_traffic_tally_add(pks_traffic_tally *sum, const pks_traffic_tally *part)
 {
     sum->sent_frames += part->sent_frames;
     sum->sent_bytes += part->sent_bytes;
@@ -11,11 +11,11 @@ void pks_frame_tally_add(pks_frame_tally *sum, const pks_frame_tally *part)
     sum->lost += part->lost;
 }
 
-pks_frame_tally pks_frame_tally_since(const pks_frame_tally *before, const pks_frame_tally *now)
+pks_traffic_tally pks_traffic_tally_since(const pks_traffic_tally *before, const pks_traffic_tally *now)
 {
-    return (pks_frame_tally){now->sent_frames - before->sent_frames, now->sent_bytes - before->sent_bytes,
-                             now->received_frames - before->received_frames,
-                             now->received_bytes - before->received_bytes, now->lost - before->lost};
+    return (pks_traffic_tally){now->sent_frames - before->sent_frames, now->sent_bytes - before->sent_bytes,
+                               now->received_frames - before->received_frames,
+                               now->received_bytes - before->received_bytes, now->lost - before->lost};
 }
 
 void pks_progress_begin(pks_progress *progress, uint64_t expected_ns)
@@ -57,12 +57,12 @@ static uint64_t end_before(const pks_history *history, uint32_t count)
     return count ? history->points[count - 1].end_ns : 0;
 }
 
-static void append(pks_history *history, uint64_t time_ns, const pks_frame_tally *total)
+static void append(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total)
 {
     history->points[history->count++] = (pks_history_point){time_ns, *total};
 }
 
-void pks_history_add(pks_history *history, uint64_t time_ns, const pks_frame_tally *total)
+void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total)
 {
     if (time_ns <= end_before(history, history->count) + history->spacing_ns)
         return;
@@ -76,7 +76,7 @@ void pks_history_add(pks_history *history, uint64_t time_ns, const pks_frame_tal
     history->spacing_ns = time_ns / history->count / 10 * 9;
 }
 
-void pks_history_close(pks_history *history, uint64_t time_ns, const pks_frame_tally *total)
+void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total)
 {
     while (history->count) {
         uint64_t last_ns = end_before(history, history->count);

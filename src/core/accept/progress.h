@@ -8,14 +8,14 @@
 /* Signed, since a frame that one interval took for lost may turn up in the next. */
 typedef struct {
     int64_t sent_frames, sent_bytes, received_frames, received_bytes, lost;
-} pks_frame_tally;
+} pks_traffic_tally;
 
-void pks_frame_tally_add(pks_frame_tally *sum, const pks_frame_tally *part);
-pks_frame_tally pks_frame_tally_since(const pks_frame_tally *before, const pks_frame_tally *now);
+void pks_traffic_tally_add(pks_traffic_tally *sum, const pks_traffic_tally *part);
+pks_traffic_tally pks_traffic_tally_since(const pks_traffic_tally *before, const pks_traffic_tally *now);
 
 typedef struct {
     const char *name, *direction;
-    pks_frame_tally tally;
+    pks_traffic_tally tally;
 } pks_stream_tally;
 
 /* One interval of a trial. */
@@ -25,8 +25,8 @@ typedef struct {
     uint64_t time_ns; /* since the test began */
     uint64_t interval_ns;
     bool is_last; /* of its trial */
-    pks_frame_tally total;
-    pks_frame_tally trial_total; /* so far */
+    pks_traffic_tally total;
+    pks_traffic_tally trial_total; /* so far */
     size_t stream_count;
     const pks_stream_tally *streams;
 } pks_sample;
@@ -57,7 +57,7 @@ enum {
 
 typedef struct {
     uint64_t end_ns;
-    pks_frame_tally total; /* up to then */
+    pks_traffic_tally total; /* up to then */
 } pks_history_point;
 
 /* Starts zeroed. When it is full it keeps every other point, so a day takes no more room than a minute. */
@@ -67,7 +67,7 @@ typedef struct {
     pks_history_point points[PKS_MAX_HISTORY_POINTS];
 } pks_history;
 
-void pks_history_add(pks_history *history, uint64_t time_ns, const pks_frame_tally *total);
+void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total);
 
 /* The last point, which takes the place of any that lie close before it. */
-void pks_history_close(pks_history *history, uint64_t time_ns, const pks_frame_tally *total);
+void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total);

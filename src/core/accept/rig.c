@@ -3,10 +3,7 @@
 #include "base/clock.h"
 #include "engine/neighbour.h"
 #include "plan/options.h"
-
-enum {
-    VLAN_TAG_BYTES = 4
-};
+#include "port/dpdk.h"
 
 static const pks_link *link_of(const pks_end *end)
 {
@@ -72,6 +69,16 @@ static pks_end *open_end(pks_rig *rig, const char *option, GError **error)
     return g_steal_pointer(&end);
 }
 
+static bool open_ends(pks_rig *rig, GError **error)
+{
+    const char *tx = pks_plan_text(rig->plan, "tx"), *rx = pks_plan_text(rig->plan, "rx");
+    if (g_str_equal(tx, rx))
+        return (rig->tx = rig->rx = open_end(rig, "tx", error));
+    if (pks_dpdk_names_card(rx) && !pks_dpdk_names_card(tx))
+        return (rig->rx = open_end(rig, "rx", error)) && (rig->tx = open_end(rig, "tx", error));
+    return (rig->tx = open_end(rig, "tx", error)) && (rig->rx = open_end(rig, "rx", error));
+}
+
 static bool on_one_machine(const pks_rig *rig)
 {
     return g_str_equal(pks_end_get_facts(rig->tx)->destination, pks_end_get_facts(rig->rx)->destination);
@@ -101,10 +108,7 @@ pks_rig *pks_rig_open(const pks_plan *plan, const pks_observer *observer, GPtrAr
         .plan = plan, .warnings = warnings, .progress.observer = observer, .run_id = g_random_int()};
     pks_direction *forward = &rig->directions[0];
     if (!check_options(plan, error) || !(forward->plan = pks_sending_plan_new(plan, error)) ||
-        !check_limits(plan, forward->plan, error) || !(rig->tx = open_end(rig, "tx", error)))
-        return NULL;
-    bool is_loop = g_str_equal(pks_plan_text(plan, "tx"), pks_plan_text(plan, "rx"));
-    if (!(rig->rx = is_loop ? rig->tx : open_end(rig, "rx", error)))
+        !check_limits(plan, forward->plan, error) || !open_ends(rig, error))
         return NULL;
 
     *forward = (pks_direction){"forward", rig->tx, rig->rx, forward->plan};
@@ -137,7 +141,7 @@ static bool check_receivable(const pks_program *program, const pks_end *end, GEr
         const pks_frame *frame = pks_program_stream_frame(program, i);
         uint32_t tags = frame ? pks_vlans_of_frame(frame->bytes, frame->layout.size).count : 1;
         uint32_t size = pks_program_stream_demand(program, i)->max_frame_bytes;
-        uint32_t header_bytes = PKS_ETH_HEADER_BYTES + tags * VLAN_TAG_BYTES;
+        uint32_t header_bytes = PKS_ETH_HEADER_BYTES + tags * PKS_VLAN_TAG_BYTES;
         if (size > mtu + header_bytes)
             return pks_fail_input(
                 error, "%s has frames of %u bytes but %s receives %u; raise its MTU to %u or lower size=",

@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-void pks_tx_counts_add(pks_tx_counts *sum, const pks_tx_counts *part)
-{
-    *sum = (pks_tx_counts){sum->frames + part->frames, sum->bytes + part->bytes, sum->failed + part->failed,
-                           sum->skipped + part->skipped};
-}
-
 void pks_delays_add(pks_delays *sum, const pks_delays *part)
 {
     if (!sum->samples || !part->samples) {

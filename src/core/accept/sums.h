@@ -4,8 +4,6 @@
 #include "engine/sender.h"
 #include "measure/results.h"
 
-void pks_tx_counts_add(pks_tx_counts *sum, const pks_tx_counts *part);
-
 /* The extremes and the mean are exact. Each percentile is the worst of the parts'. */
 void pks_delays_add(pks_delays *sum, const pks_delays *part);
 

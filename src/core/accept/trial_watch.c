@@ -16,14 +16,14 @@ enum {
 /* Hands out the change in each stream's tally at a steady beat. */
 typedef struct {
     uint64_t period_ns, last_ns;
-    pks_frame_tally *last;
+    pks_traffic_tally *last;
 } beat;
 
 typedef struct {
     pks_trial_course *course;
     uint32_t leg_count, streams_per_leg;
     uint64_t began_ns;
-    pks_frame_tally *now, total;
+    pks_traffic_tally *now, total;
     beat interval, second, history;
 } watch;
 
@@ -37,26 +37,26 @@ static uint64_t time_to(const beat *b, uint64_t time_ns)
     return b->period_ns - time_ns % b->period_ns;
 }
 
-static pks_frame_tally advance(beat *b, const watch *w, size_t stream)
+static pks_traffic_tally advance(beat *b, const watch *w, size_t stream)
 {
-    pks_frame_tally change = pks_frame_tally_since(&b->last[stream], &w->now[stream]);
+    pks_traffic_tally change = pks_traffic_tally_since(&b->last[stream], &w->now[stream]);
     b->last[stream] = w->now[stream];
     return change;
 }
 
 static void take_tallies(watch *w)
 {
-    w->total = (pks_frame_tally){0};
+    w->total = (pks_traffic_tally){0};
     for (uint32_t leg = 0; leg < w->leg_count; leg++) {
         const pks_tx_totals *tx = w->course->sending[leg].tx;
         const pks_rx_results *rx = w->course->receiving[leg].rx;
         for (uint32_t i = 0; i < w->streams_per_leg; i++) {
             pks_tx_counts sent = tx ? tx->streams[i] : (pks_tx_counts){0};
             pks_rx_counts got = rx ? rx->streams[i].counts : (pks_rx_counts){0};
-            pks_frame_tally *tally = &w->now[leg * w->streams_per_leg + i];
-            *tally = (pks_frame_tally){(int64_t)sent.frames, (int64_t)sent.bytes, (int64_t)got.frames,
-                                       (int64_t)got.bytes, (int64_t)got.lost};
-            pks_frame_tally_add(&w->total, tally);
+            pks_traffic_tally *tally = &w->now[leg * w->streams_per_leg + i];
+            *tally = (pks_traffic_tally){(int64_t)sent.frames, (int64_t)sent.bytes, (int64_t)got.frames,
+                                         (int64_t)got.bytes, (int64_t)got.lost};
+            pks_traffic_tally_add(&w->total, tally);
         }
     }
 }
@@ -78,7 +78,7 @@ static void report_interval(watch *w, uint64_t time_ns, bool is_last)
         const pks_leg *leg = &w->course->trial->legs[i / w->streams_per_leg];
         streams[i] = (pks_stream_tally){leg->limits[i % w->streams_per_leg].name, leg->direction->name,
                                         advance(&w->interval, w, i)};
-        pks_frame_tally_add(&sample.total, &streams[i].tally);
+        pks_traffic_tally_add(&sample.total, &streams[i].tally);
     }
     w->interval.last_ns = time_ns;
     progress->observer->on_sample(progress->observer->context, &sample);
@@ -87,7 +87,7 @@ static void report_interval(watch *w, uint64_t time_ns, bool is_last)
 static void count_second(watch *w, uint64_t time_ns)
 {
     for (size_t i = 0; i < w->leg_count * w->streams_per_leg; i++) {
-        pks_frame_tally change = advance(&w->second, w, i);
+        pks_traffic_tally change = advance(&w->second, w, i);
         pks_leg *leg = &w->course->trial->legs[i / w->streams_per_leg];
         pks_availability_add_second(&leg->availability[i % w->streams_per_leg],
                                     (uint64_t)MAX(change.sent_frames, 0),
@@ -228,7 +228,7 @@ void pks_trial_watch(pks_trial_course *course)
     const pks_program *program = trial->legs[0].program;
     uint32_t stream_count = pks_program_stream_count(program);
     size_t count = trial->leg_count * stream_count;
-    g_autofree pks_frame_tally *tallies = g_new0(pks_frame_tally, 3 * count);
+    g_autofree pks_traffic_tally *tallies = g_new0(pks_traffic_tally, 3 * count);
     uint64_t expected_ns = pks_program_demand(program)->duration_ns;
     watch w = {
         .course = course,

@@ -2,7 +2,10 @@
 #pragma once
 
 enum {
+    PKS_MAC_BYTES = 6,
+    PKS_ETH_TYPE_OFFSET = 2 * PKS_MAC_BYTES,
     PKS_ETH_HEADER_BYTES = 14,
+    PKS_VLAN_TAG_BYTES = 4,
     PKS_MIN_FRAME_BYTES = 60,
     PKS_FCS_BYTES = 4,
     PKS_WIRE_OVERHEAD_BYTES = 24, /* FCS, preamble and the minimum gap */

@@ -10,8 +10,6 @@
 #include "proto/messages.h"
 
 enum {
-    TYPE_OFFSET = 2 * ETH_ALEN,
-    TAG_BYTES = 4,
     TYPE_QINQ = 0x88a8,
     TYPE_OLD_QINQ = 0x9100,
     TYPE_LOCAL_EXPERIMENTAL = 0x88b5,
@@ -32,8 +30,8 @@ static const uint8_t broadcast_mac[ETH_ALEN] = {0xff, 0xff, 0xff, 0xff, 0xff, 0x
 pks_vlans pks_vlans_of_frame(const uint8_t *frame, uint32_t size)
 {
     pks_vlans vlans = {0};
-    for (uint32_t at = TYPE_OFFSET; at + TAG_BYTES <= size && vlans.count < PKS_MAX_VLAN_TAGS;
-         at += TAG_BYTES) {
+    for (uint32_t at = PKS_ETH_TYPE_OFFSET;
+         at + PKS_VLAN_TAG_BYTES <= size && vlans.count < PKS_MAX_VLAN_TAGS; at += PKS_VLAN_TAG_BYTES) {
         uint16_t type = pks_load16(frame + at);
         if (type != ETHERTYPE_VLAN && type != TYPE_QINQ && type != TYPE_OLD_QINQ)
             break;
@@ -105,7 +103,7 @@ static bool parse_discovery(const uint8_t *bytes, uint32_t size, pks_neighbour_m
 bool pks_neighbour_message_parse(const uint8_t *frame, uint32_t size, pks_neighbour_message *message)
 {
     *message = (pks_neighbour_message){.vlans = pks_vlans_of_frame(frame, size)};
-    uint32_t start = PKS_ETH_HEADER_BYTES + message->vlans.count * TAG_BYTES;
+    uint32_t start = PKS_ETH_HEADER_BYTES + message->vlans.count * PKS_VLAN_TAG_BYTES;
     if (size < start)
         return false;
     memcpy(message->sender_mac, frame + ETH_ALEN, ETH_ALEN);
@@ -121,12 +119,12 @@ static uint32_t build_frame(const uint8_t *destination, const uint8_t *source, c
     memset(frame, 0, PKS_NEIGHBOUR_FRAME_BYTES);
     memcpy(frame, destination, ETH_ALEN);
     memcpy(frame + ETH_ALEN, source, ETH_ALEN);
-    uint8_t *at = frame + TYPE_OFFSET;
-    for (uint32_t i = 0; i < vlans->count; i++, at += TAG_BYTES)
+    uint8_t *at = frame + PKS_ETH_TYPE_OFFSET;
+    for (uint32_t i = 0; i < vlans->count; i++, at += PKS_VLAN_TAG_BYTES)
         pks_store32(at, vlans->tags[i]);
     pks_store16(at, type);
     memcpy(at + 2, packet, packet_bytes);
-    return MAX(PKS_ETH_HEADER_BYTES + packet_bytes, PKS_MIN_FRAME_BYTES) + vlans->count * TAG_BYTES;
+    return MAX(PKS_ETH_HEADER_BYTES + packet_bytes, PKS_MIN_FRAME_BYTES) + vlans->count * PKS_VLAN_TAG_BYTES;
 }
 
 static uint32_t build_arp(const pks_neighbour_message *message, uint8_t *frame)

@@ -10,7 +10,6 @@
 #define GATEWAY_TIMEOUT_NS (3 * PKS_NS_PER_S)
 
 enum {
-    MAC_BYTES = 6,
     VLAN_ID_MASK = 0xfff,
 };
 
@@ -51,7 +50,7 @@ static bool is_answer_to(const pks_neighbour_message *question, const pks_rx_fra
     pks_vlans asked_on = vlan_ids(&question->vlans), heard_on = vlan_ids(&heard.vlans);
     if (memcmp(&asked_on, &heard_on, sizeof asked_on) != 0)
         return false;
-    memcpy(mac, heard.sender_mac, MAC_BYTES);
+    memcpy(mac, heard.sender_mac, PKS_MAC_BYTES);
     return true;
 }
 
@@ -104,7 +103,7 @@ bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_add
     if (!own_mac)
         return false;
     pks_neighbour_message question = {.vlans = *vlans, .subject = *target};
-    memcpy(question.sender_mac, own_mac, MAC_BYTES);
+    memcpy(question.sender_mac, own_mac, PKS_MAC_BYTES);
 
     g_auto(pks_outlet) outlet;
     pks_outlet_init(&outlet, port, 0);
@@ -159,7 +158,7 @@ static const uint8_t *resolve_for_frame(pks_port *port, const pks_frame *frame, 
 
     g_autoptr(GBytes) key = g_bytes_new(&hop, sizeof hop);
     if (!g_hash_table_contains(known, key)) {
-        uint8_t mac[MAC_BYTES];
+        uint8_t mac[PKS_MAC_BYTES];
         if (!pks_neighbour_resolve(port, &hop.vlans, &source, &hop.gateway, GATEWAY_TIMEOUT_NS, mac, error))
             return NULL;
         g_hash_table_insert(known, g_bytes_ref(key), g_memdup2(mac, sizeof mac));

@@ -14,7 +14,6 @@
 enum {
     CPUS_PER_THREAD = 4, /* the rest are for the kernel's interrupts, and for a sender */
     MAX_UNASKED_THREADS = 4,
-    TWO_TAGS_BYTES = 8,
     JUMBO_MTU = 9000,
 };
 
@@ -43,7 +42,8 @@ uint32_t pks_receiver_threads(const pks_port_info *port, uint32_t given, const c
 uint32_t pks_largest_arrival_bytes(const pks_port_info *port)
 {
     uint32_t mtu = port->link.mtu ? port->link.mtu : JUMBO_MTU;
-    return MIN(mtu + PKS_ETH_HEADER_BYTES + (port->link.is_kernel ? TWO_TAGS_BYTES : 0), PKS_MAX_FRAME_BYTES);
+    return MIN(port->link.is_kernel ? pks_kernel_arrival_bytes(mtu) : mtu + PKS_ETH_HEADER_BYTES,
+               PKS_MAX_FRAME_BYTES);
 }
 
 void pks_receiver_add_port_needs(pks_port_needs *needs, uint32_t threads)
@@ -92,17 +92,11 @@ uint64_t pks_receiver_arrived(pks_receiver *receiver)
     return pks_meter_arrived(receiver->meter);
 }
 
-static uint64_t growth(uint64_t before, uint64_t now)
-{
-    return now - MIN(before, now);
-}
-
 static pks_rx_results *add_port_counts(const pks_receiver *receiver, pks_rx_results *results)
 {
-    pks_port_counters now;
-    pks_port_read_counters(receiver->port, &now);
-    results->tester_drops = growth(receiver->at_start.rx_dropped, now.rx_dropped);
-    results->port_errors = growth(receiver->at_start.device_rx_errors, now.device_rx_errors);
+    pks_port_counters change = pks_port_counters_since(receiver->port, &receiver->at_start);
+    results->tester_drops = change.rx_dropped;
+    results->port_errors = change.device_rx_errors;
     results->clock = g_strdup(pks_port_get_info(receiver->port)->rx_clock);
     return results;
 }

@@ -1,9 +1,5 @@
 #include "engine/reflector_turn.h"
 
-enum {
-    MAC_BYTES = 6
-};
-
 static const char *const pair_names[PKS_TURN_PAIRS][3] = {
     {"eth", "eth.src", "eth.dst"},         {"ip", "ip.src", "ip.dst"},
     {"udp", "udp.srcport", "udp.dstport"}, {"ipv6", "ipv6.src", "ipv6.dst"},
@@ -68,6 +64,6 @@ void pks_turn_frame(const pks_turner *turner, const uint8_t own_mac[6], uint8_t 
             is_innermost = false;
         }
     }
-    if (frame[MAC_BYTES] & 1)
-        memcpy(frame + MAC_BYTES, own_mac, MAC_BYTES);
+    if (frame[PKS_MAC_BYTES] & 1)
+        memcpy(frame + PKS_MAC_BYTES, own_mac, PKS_MAC_BYTES);
 }

@@ -143,11 +143,10 @@ static uint64_t read_count(const _Atomic uint64_t *counter)
     return atomic_load_explicit(counter, memory_order_relaxed);
 }
 
-static void add_counts(pks_tx_counts *sum, pks_tx_counts part)
+void pks_tx_counts_add(pks_tx_counts *sum, const pks_tx_counts *part)
 {
-    sum->frames += part.frames;
-    sum->bytes += part.bytes;
-    sum->skipped += part.skipped;
+    *sum = (pks_tx_counts){sum->frames + part->frames, sum->bytes + part->bytes, sum->failed + part->failed,
+                           sum->skipped + part->skipped};
 }
 
 static pks_tx_counts read_counts(const pks_worker_counts *counts)
@@ -171,8 +170,8 @@ const pks_tx_totals *pks_sender_totals(pks_sender *sender)
         totals->behind_ns = MAX(totals->behind_ns, read_count(&worker->slip_ns));
         for (uint32_t i = 0; i < totals->stream_count; i++) {
             pks_tx_counts counts = read_counts(&worker->counts[i]);
-            add_counts(&totals->streams[i], counts);
-            add_counts(&totals->total, counts);
+            pks_tx_counts_add(&totals->streams[i], &counts);
+            pks_tx_counts_add(&totals->total, &counts);
         }
     }
     return totals;
@@ -204,26 +203,6 @@ static void gather_times(pks_sender *sender)
     }
 }
 
-static uint64_t growth(uint64_t before, uint64_t after)
-{
-    return after - MIN(before, after);
-}
-
-static void read_device_change(pks_sender *sender)
-{
-    const pks_port_counters *before = &sender->device_at_start;
-    pks_port_counters now;
-    pks_port_read_counters(sender->port, &now);
-    sender->totals.device = (pks_port_counters){
-        .has_device_counters = before->has_device_counters && now.has_device_counters,
-        .device_tx_frames = growth(before->device_tx_frames, now.device_tx_frames),
-        .device_tx_errors = growth(before->device_tx_errors, now.device_tx_errors),
-        .device_rx_frames = growth(before->device_rx_frames, now.device_rx_frames),
-        .device_rx_errors = growth(before->device_rx_errors, now.device_rx_errors),
-        .rx_dropped = growth(before->rx_dropped, now.rx_dropped),
-    };
-}
-
 /* A qdisc can drop a frame and still report success, so the device has the last word. Others' traffic only
  * raises its count. */
 static void check_against_device(pks_sender *sender, GPtrArray *warnings)
@@ -232,7 +211,7 @@ static void check_against_device(pks_sender *sender, GPtrArray *warnings)
     uint64_t give_up_ns =
         pks_monotonic_ns() + (totals->was_stopped ? STOPPED_COUNTER_LAG_NS : COUNTER_LAG_NS);
     for (;; pks_sleep_ns(COUNTER_POLL_NS)) {
-        read_device_change(sender);
+        totals->device = pks_port_counters_since(sender->port, &sender->device_at_start);
         if (!totals->device.has_device_counters || totals->device.device_tx_frames >= totals->total.frames)
             return;
         if (pks_monotonic_ns() >= give_up_ns)

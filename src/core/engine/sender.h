@@ -20,6 +20,8 @@ typedef struct {
     uint64_t skipped;       /* oversize=skip */
 } pks_tx_counts;
 
+void pks_tx_counts_add(pks_tx_counts *sum, const pks_tx_counts *part);
+
 typedef struct {
     pks_tx_counts total;
     uint32_t stream_count;

@@ -3,8 +3,6 @@
 #include "frame/dissect.h"
 
 enum {
-    TAG_BYTES = 4,
-    TYPE_OFFSET = 12,
     MAX_TAGS_CHANGED = 4,
     SHORT_SUM_BYTES = 64,
     PLAIN_IPV4_BYTES = 20,
@@ -35,9 +33,9 @@ static bool search(const uint8_t *frame, uint32_t size, pks_signature *signature
     uint32_t ends[MAX_TAGS_CHANGED + 2] = {size};
     size_t end_count = 1;
     for (uint32_t tags = 1; tags <= MAX_TAGS_CHANGED; tags++) {
-        if (size > PKS_MIN_FRAME_BYTES + MAX_TAGS_CHANGED * TAG_BYTES)
+        if (size > PKS_MIN_FRAME_BYTES + MAX_TAGS_CHANGED * PKS_VLAN_TAG_BYTES)
             break;
-        ends[end_count] = size - tags * TAG_BYTES;
+        ends[end_count] = size - tags * PKS_VLAN_TAG_BYTES;
         if (read_at(frame, ends[end_count++], signature, place))
             return true;
     }
@@ -85,9 +83,9 @@ static inline uint64_t native_sum(const uint8_t *bytes, uint32_t size)
 
 static inline uint16_t sum_of_types(const uint8_t *frame, uint32_t tag_count)
 {
-    uint32_t sum = pks_load16(frame + TYPE_OFFSET);
+    uint32_t sum = pks_load16(frame + PKS_ETH_TYPE_OFFSET);
     for (uint32_t tag = 1; tag <= tag_count; tag++)
-        sum += pks_load16(frame + TYPE_OFFSET + tag * TAG_BYTES);
+        sum += pks_load16(frame + PKS_ETH_TYPE_OFFSET + tag * PKS_VLAN_TAG_BYTES);
     return (uint16_t)sum;
 }
 
@@ -95,7 +93,8 @@ static inline uint16_t sum_of_types(const uint8_t *frame, uint32_t tag_count)
 static uint16_t count_tags(const uint8_t *frame, uint32_t end)
 {
     uint16_t count = 0;
-    for (uint32_t at = TYPE_OFFSET; at + TAG_BYTES + 2 <= end; at += TAG_BYTES, count++) {
+    for (uint32_t at = PKS_ETH_TYPE_OFFSET; at + PKS_VLAN_TAG_BYTES + 2 <= end;
+         at += PKS_VLAN_TAG_BYTES, count++) {
         uint16_t type = pks_load16(frame + at);
         if (type != 0x8100 && type != 0x88a8 && type != 0x9100)
             break;

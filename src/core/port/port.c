@@ -148,6 +148,25 @@ void pks_port_read_counters(pks_port *port, pks_port_counters *counters)
     port->backend->read_counters(port, counters);
 }
 
+static uint64_t growth(uint64_t before, uint64_t now)
+{
+    return now - MIN(before, now);
+}
+
+pks_port_counters pks_port_counters_since(pks_port *port, const pks_port_counters *before)
+{
+    pks_port_counters now;
+    pks_port_read_counters(port, &now);
+    return (pks_port_counters){
+        .has_device_counters = before->has_device_counters && now.has_device_counters,
+        .device_tx_frames = growth(before->device_tx_frames, now.device_tx_frames),
+        .device_tx_errors = growth(before->device_tx_errors, now.device_tx_errors),
+        .device_rx_frames = growth(before->device_rx_frames, now.device_rx_frames),
+        .device_rx_errors = growth(before->device_rx_errors, now.device_rx_errors),
+        .rx_dropped = growth(before->rx_dropped, now.rx_dropped),
+    };
+}
+
 bool pks_port_commit(pks_port *port, GError **error)
 {
     return !port->backend->commit || port->backend->commit(port, error);

@@ -102,10 +102,11 @@ uint32_t pks_port_rx_queue_count(const pks_port *port);
 pks_tx_queue *pks_port_tx_queue(pks_port *port, uint32_t index);
 pks_rx_queue *pks_port_rx_queue(pks_port *port, uint32_t index);
 
-/* Any thread may call these two while workers run. The first fails if the link is down or gone, or has
+/* Any thread may call these three while workers run. The first fails if the link is down or gone, or has
  * been down since the last call. */
 bool pks_port_check_link(pks_port *port, GError **error);
 void pks_port_read_counters(pks_port *port, pks_port_counters *counters);
+pks_port_counters pks_port_counters_since(pks_port *port, const pks_port_counters *before);
 
 /* Makes what was sent permanent: a file: port replaces its file here, and not at all without it. */
 bool pks_port_commit(pks_port *port, GError **error);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 
 enum {
     HEADER_ROOM_BYTES = 256, /* for a block's header and a frame's */
@@ -43,7 +44,7 @@ bool pks_raw_ring_map(pks_raw_ring *ring, int socket, uint64_t ring_bytes, uint3
 {
     struct tpacket_req3 plan = plan_ring(ring_bytes, frame_bytes, is_prompt);
     int version = is_prompt ? TPACKET_V2 : TPACKET_V3;
-    int reserve = PKS_RAW_TAG_BYTES;
+    int reserve = PKS_VLAN_TAG_BYTES;
     if (setsockopt(socket, SOL_PACKET, PACKET_VERSION, &version, sizeof version) < 0 ||
         setsockopt(socket, SOL_PACKET, PACKET_RESERVE, &reserve, sizeof reserve) < 0 ||
         setsockopt(socket, SOL_PACKET, PACKET_RX_RING, &plan, sizeof plan) < 0)

@@ -24,10 +24,6 @@ typedef struct {
     uint64_t time_ns;
 } pks_raw_ring_frame;
 
-enum {
-    PKS_RAW_TAG_BYTES = 4,
-};
-
 /* `frame_bytes` is the most that is wanted of one frame. False, with errno, on failure. */
 bool pks_raw_ring_map(pks_raw_ring *ring, int socket, uint64_t ring_bytes, uint32_t frame_bytes,
                       bool is_prompt);

@@ -15,7 +15,6 @@
 #include "port/raw_ring.h"
 
 enum {
-    MAC_PAIR_BYTES = 2 * ETH_ALEN,
     MIN_RING_BYTES = 32 << 20,
     MAX_RING_BYTES = 128 << 20, /* 25 ms at 40 Gbit/s */
     WANTED_RING_FRAMES = 32768,
@@ -46,14 +45,14 @@ struct pks_raw_rx {
 /* The kernel takes the outer tag out of every frame, whatever the offloads. */
 static void restore_tag(pks_raw_ring_frame *frame)
 {
-    uint8_t *start = frame->bytes - PKS_RAW_TAG_BYTES;
-    memmove(start, frame->bytes, MAC_PAIR_BYTES);
-    pks_store16(start + MAC_PAIR_BYTES,
+    uint8_t *start = frame->bytes - PKS_VLAN_TAG_BYTES;
+    memmove(start, frame->bytes, PKS_ETH_TYPE_OFFSET);
+    pks_store16(start + PKS_ETH_TYPE_OFFSET,
                 frame->status & TP_STATUS_VLAN_TPID_VALID ? frame->tag_type : ETH_P_8021Q);
-    pks_store16(start + MAC_PAIR_BYTES + 2, frame->tag_control);
+    pks_store16(start + PKS_ETH_TYPE_OFFSET + 2, frame->tag_control);
     frame->bytes = start;
-    frame->captured_bytes += PKS_RAW_TAG_BYTES;
-    frame->size += PKS_RAW_TAG_BYTES;
+    frame->captured_bytes += PKS_VLAN_TAG_BYTES;
+    frame->size += PKS_VLAN_TAG_BYTES;
 }
 
 static size_t read_frames(raw_rx_queue *raw, pks_rx_frame *frames, size_t max)
@@ -133,7 +132,7 @@ static bool join_fanout(const pks_raw_rx *rx, int socket)
 static bool map_ring(raw_rx_queue *raw, const pks_port_needs *needs)
 {
     const pks_raw_rx *rx = raw->rx;
-    uint32_t link_bytes = rx->netdev->interface.mtu + ETH_HLEN + 2 * PKS_RAW_TAG_BYTES;
+    uint32_t link_bytes = pks_kernel_arrival_bytes(rx->netdev->interface.mtu);
     uint32_t usual_bytes = MIN(needs->max_frame_bytes ? needs->max_frame_bytes : link_bytes, rx->snap_bytes);
     uint64_t ring_bytes = needs->rx_buffer_bytes / needs->rx_queues;
     if (!needs->rx_buffer_bytes)

@@ -22,7 +22,6 @@ enum {
     PASSING_RX_CHUNKS = 512,
     MAX_RX_CHUNKS = 1 << 18,
     MAX_MEMORY_HALVINGS = 6,
-    TAGS_BYTES = 8,
 };
 
 typedef struct {
@@ -220,8 +219,7 @@ static bool set_up(xdp_port *xdp, const pks_port_needs *needs, bool may_attach, 
                    GError **error)
 {
     /* A receiver should also see others' frames, however long: one that does not fit counts as our drop. */
-    uint32_t arriving_bytes =
-        xdp->rx_queues ? xdp->netdev.interface.mtu + PKS_ETH_HEADER_BYTES + TAGS_BYTES : 0;
+    uint32_t arriving_bytes = xdp->rx_queues ? pks_kernel_arrival_bytes(xdp->netdev.interface.mtu) : 0;
     xdp_mode mode = {.is_multi_buffer = needs_multi_buffer(xdp, MAX(needs->max_frame_bytes, arriving_bytes))};
     if (may_attach && try_zero_copy(xdp, needs, mode.is_multi_buffer, warnings))
         return true;

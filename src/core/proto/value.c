@@ -2,12 +2,12 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
+#include "base/limits.h"
 #include "base/nearest.h"
 #include "base/units.h"
 #include "proto/proto.h"
 
 enum {
-    MAC_BYTES = 6,
     MAX_LABEL_BYTES = 63,
     MAX_DOMAIN_NAME_BYTES = 255,
 };
@@ -101,13 +101,13 @@ static bool parse_mac(const char *text, pks_u128 *value)
 {
     g_auto(GStrv) groups = g_strsplit_set(text, ":-.", -1);
     guint count = g_strv_length(groups);
-    if (count != 1 && count != 3 && count != MAC_BYTES)
+    if (count != 1 && count != 3 && count != PKS_MAC_BYTES)
         return false;
-    size_t group_digits = 2 * MAC_BYTES / count;
+    size_t group_digits = 2 * PKS_MAC_BYTES / count;
     *value = 0;
     for (char **group = groups; *group; group++) {
         size_t digits = strlen(*group);
-        if (digits != group_digits && !(count == MAC_BYTES && digits == 1))
+        if (digits != group_digits && !(count == PKS_MAC_BYTES && digits == 1))
             return false;
         if (strspn(*group, "0123456789abcdefABCDEF") != digits)
             return false;

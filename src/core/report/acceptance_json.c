@@ -65,7 +65,7 @@ static json_t *rates_json(int64_t frames, int64_t bytes, uint64_t interval_ns)
     return rates;
 }
 
-static json_t *with_tally(json_t *object, const pks_frame_tally *tally, uint64_t interval_ns)
+static json_t *with_tally(json_t *object, const pks_traffic_tally *tally, uint64_t interval_ns)
 {
     json_t *rx = rates_json(tally->received_frames, tally->received_bytes, interval_ns);
     json_object_set_new(rx, "lost", json_integer(tally->lost));
@@ -74,7 +74,7 @@ static json_t *with_tally(json_t *object, const pks_frame_tally *tally, uint64_t
     return object;
 }
 
-static json_t *interval_json(uint64_t end_ns, uint64_t interval_ns, const pks_frame_tally *tally)
+static json_t *interval_json(uint64_t end_ns, uint64_t interval_ns, const pks_traffic_tally *tally)
 {
     return with_tally(json_pack("{s:o, s:o}", "elapsed_s", pks_json_seconds(end_ns), "interval_s",
                                 pks_json_seconds(interval_ns)),
@@ -105,7 +105,7 @@ static json_t *history_json(const pks_history *history)
     pks_history_point before = {0};
     for (uint32_t i = 0; i < history->count; i++) {
         const pks_history_point *point = &history->points[i];
-        pks_frame_tally change = pks_frame_tally_since(&before.total, &point->total);
+        pks_traffic_tally change = pks_traffic_tally_since(&before.total, &point->total);
         json_array_append_new(intervals,
                               interval_json(point->end_ns, point->end_ns - before.end_ns, &change));
         before = *point;
@@ -222,11 +222,11 @@ static void explain_loss(const pks_rig *rig, const pks_trial *trial, json_t *rea
 json_t *pks_acceptance_json_new(const pks_rig *rig, pks_verdict verdict, const GPtrArray *reasons,
                                 const pks_trial *trial)
 {
-    json_t *report = json_pack(
-        "{s:i, s:o, s:s, s:o, s:[], s:o, s:o}", "version", PKS_ACCEPTANCE_REPORT_VERSION, "command",
-        pks_json_text(pks_plan_text(rig->plan, "command")), "verdict", pks_verdict_name(verdict), "reasons",
-        pks_json_texts(reasons), "warnings", "started", pks_json_utc(rig->started_utc_ns), "duration_s",
-        pks_json_seconds(pks_monotonic_ns() - rig->progress.began_ns));
+    json_t *report = json_pack("{s:i, s:o, s:s, s:o, s:[], s:o, s:o}", "version", PKS_REPORT_VERSION,
+                               "command", pks_json_text(pks_plan_text(rig->plan, "command")), "verdict",
+                               pks_verdict_name(verdict), "reasons", pks_json_texts(reasons), "warnings",
+                               "started", pks_json_utc(rig->started_utc_ns), "duration_s",
+                               pks_json_seconds(pks_monotonic_ns() - rig->progress.began_ns));
     pks_rx_report_warn(trial && trial->leg_count == 1 ? trial->legs[0].rx : &rig->received, rig->warnings);
     for (uint32_t i = 0; trial && i < trial->leg_count; i++)
         pks_rx_report_warn_of_flows(trial->legs[i].rx, trial->legs[i].program, rig->warnings);
@@ -252,9 +252,9 @@ bool pks_acceptance_check(const json_t *report, GError **error)
     if (!json_is_string(json_object_get(report, "verdict")) ||
         !json_is_object(json_object_get(report, "setup")))
         return pks_fail_input(error, "it is not a test's report; save one with pktsmith test --json");
-    if (pks_json_get_count(report, "version") != PKS_ACCEPTANCE_REPORT_VERSION)
+    if (pks_json_get_count(report, "version") != PKS_REPORT_VERSION)
         return pks_fail_input(error, "the report is not of version %d; use the pktsmith that wrote it",
-                              PKS_ACCEPTANCE_REPORT_VERSION);
+                              PKS_REPORT_VERSION);
     return true;
 }
 

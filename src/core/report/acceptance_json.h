@@ -4,10 +4,6 @@
 #include "report/acceptance.h"
 #include "report/json.h"
 
-enum {
-    PKS_ACCEPTANCE_REPORT_VERSION = 1
-};
-
 /* The head of a document, with the counts of `trial`, or with NULL those of all trials. */
 json_t *pks_acceptance_json_new(const pks_rig *rig, pks_verdict verdict, const GPtrArray *reasons,
                                 const pks_trial *trial);

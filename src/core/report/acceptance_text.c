@@ -43,7 +43,7 @@ static pks_text wire_rate(int64_t frames, int64_t bytes, uint64_t interval_ns)
 
 char *pks_sample_text(const pks_sample *sample)
 {
-    const pks_frame_tally *tally = &sample->total;
+    const pks_traffic_tally *tally = &sample->total;
     return g_strdup_printf("%9s  tx %s  rx %s  lost %s", pks_format_duration((double)sample->time_ns).text,
                            wire_rate(tally->sent_frames, tally->sent_bytes, sample->interval_ns).text,
                            wire_rate(tally->received_frames, tally->received_bytes, sample->interval_ns).text,

@@ -168,7 +168,7 @@ json_t *pks_analysis_json(const pks_analysis *first, const pks_analysis *after, 
 {
     pks_analysis_pair pair = pks_analysis_pair_of(first, after);
     uint64_t link_bps = pks_analysis_pair_link_bps(&pair);
-    json_t *report = json_pack("{si}", "version", 1);
+    json_t *report = json_pack("{si}", "version", PKS_REPORT_VERSION);
     json_object_update_new(report, capture_json(first, link_bps));
     if (after) {
         json_t *second = capture_json(after, link_bps);

@@ -13,10 +13,10 @@ json_t *pks_diagnosis_json(const pks_diagnosis *diagnosis)
                                                 pks_json_text(check->found), "why", check->why, "advice",
                                                 pks_json_text(check->advice)));
     }
-    return json_pack("{s:i,s:o,s:o,s:o,s:o}", "version", 1, "port", pks_json_text(diagnosis->port),
-                     "rate_bps", diagnosis->rate_bps ? pks_json_count(diagnosis->rate_bps) : json_null(),
-                     "bdp_bytes", diagnosis->bdp_bytes ? pks_json_count(diagnosis->bdp_bytes) : json_null(),
-                     "checks", checks);
+    return json_pack(
+        "{s:i,s:o,s:o,s:o,s:o}", "version", PKS_REPORT_VERSION, "port", pks_json_text(diagnosis->port),
+        "rate_bps", diagnosis->rate_bps ? pks_json_count(diagnosis->rate_bps) : json_null(), "bdp_bytes",
+        diagnosis->bdp_bytes ? pks_json_count(diagnosis->bdp_bytes) : json_null(), "checks", checks);
 }
 
 static void append_check(GString *text, const pks_check *check)

@@ -5,6 +5,10 @@
 #include <jansson.h>
 #include <stdint.h>
 
+enum {
+    PKS_REPORT_VERSION = 1 /* the "version" of every command's JSON */
+};
+
 /* Any bytes as a JSON string, with what is not UTF-8 replaced; null for NULL. */
 json_t *pks_json_text(const char *text);
 json_t *pks_json_count(uint64_t count);

@@ -2,10 +2,6 @@
 
 #include "base/clock.h"
 
-enum {
-    REPORT_VERSION = 1
-};
-
 static const double REACHED_SHARE = 0.99;
 static const uint64_t SLIPPED_NS = PKS_NS_PER_MS;
 static const uint64_t MISSED_NS = 100 * PKS_NS_PER_MS;
@@ -65,7 +61,7 @@ json_t *pks_tx_report_new(const pks_program *program, const pks_port_info *port,
                           const pks_sender_options *options)
 {
     const pks_link *link = &port->link;
-    json_t *report = json_pack("{s:i}", "version", REPORT_VERSION);
+    json_t *report = json_pack("{s:i}", "version", PKS_REPORT_VERSION);
     json_object_set_new(report, "port", pks_json_text(link->name));
     json_object_set_new(report, "backend", pks_json_text(port->backend));
     json_object_set_new(report, "mode", pks_json_text(port->mode));

@@ -5,14 +5,10 @@
 #include "base/bits.h"
 #include "base/limits.h"
 
-enum {
-    TAG_BYTES = 4
-};
-
 static uint32_t bytes_outside_mtu(const pks_link *link, const uint8_t *frame)
 {
     bool tagged = pks_load16(frame + offsetof(struct ether_header, ether_type)) == ETHERTYPE_VLAN;
-    return PKS_ETH_HEADER_BYTES + (link->allows_tag && tagged ? TAG_BYTES : 0);
+    return PKS_ETH_HEADER_BYTES + (link->allows_tag && tagged ? PKS_VLAN_TAG_BYTES : 0);
 }
 
 uint32_t pks_link_max_frame_bytes(const pks_link *link, const uint8_t *frame)
