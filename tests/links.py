@@ -59,6 +59,20 @@ def add_delay(lab, milliseconds):
     lab.sh(wire("far0", "far1") + bridge("one", "rx0", "near") + bridge("two", "far", "far0"))
 
 
+def add_access_port(lab, trunk, tap, vlan):
+    """A new tap with one VLAN of `trunk`, untagged. vde_switch does it, as not every kernel can."""
+    require_tool("vde_switch")
+    require(os.access("/dev/net/tun", os.W_OK), "tap devices")
+    tagged, folder = f"{tap}-tags", Path(tap).resolve()
+    for name in (tagged, tap):
+        lab.sh(f"ip tuntap add {name} mode tap; ip link set {name} addrgenmode none up")
+    Path(f"{tap}.rc").write_text(f"vlan/create {vlan}\nvlan/addport {vlan} 1\nport/setvlan 2 {vlan}\n")
+    options = ["--tap", tagged, "--tap", tap, "--sock", folder, "--rcfile", f"{folder}.rc"]
+    switch = lab.start("vde_switch", *options, stdin=subprocess.PIPE)
+    lab.sh(f"until [ -S {folder}/ctl ]; do kill -0 {switch.pid}; sleep 0.02; done")
+    lab.sh(bridge(f"{tap}-br", trunk, tagged))
+
+
 class Namespace:
     """Another host in the lab, which takes over some of its interfaces."""
 

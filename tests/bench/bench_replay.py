@@ -88,6 +88,28 @@ def bench_replay_lateness():
         report(f"recorded timing: {title} / tcpreplay's", " / ".join(sides), "no worse", met)
 
 
+def span_s(port, path, count):
+    capture = ["tcpdump", "-i", "rx0", "-s", 60, "--nano", "-c", count, "-w", "-"]
+    with open("seen.pcap", "wb") as seen, running(
+        *OTHER_CORE, *capture, stdout=seen, stderr=subprocess.PIPE
+    ) as tcpdump:
+        tcpdump.stderr.readline()
+        run(*ONE_CORE, PKTSMITH, "send", "-i", port, path)
+        tcpdump.wait()
+    times = [s + ns / 1e9 for s, ns in struct.iter_unpack("<II68x", Path("seen.pcap").read_bytes()[24:])]
+    return times[-1] - times[0]
+
+
+def bench_replay_duration():
+    run(PKTSMITH, "build", "eth/ip/udp", "gap=1ms", "count=5001", "-o", "five.pcap")
+    spans = [
+        span_s(port, "five.pcap", 5001) for port in ("raw:tx0", "xdp:tx0", "dpdk:net_af_packet0,iface=tx0")
+    ]
+    result = ", ".join(f"{span:.4f}" for span in spans) + " s"
+    met = all(abs(span / 5 - 1) < 0.01 for span in spans)
+    report("a capture of 5 s on `raw:`, `xdp:` and `dpdk:` takes", result, "within 1%", met)
+
+
 def bench_replay_memory():
     run(PKTSMITH, "build", "eth/ip/udp", "size=1514", "count=700000", "rate=10G", "-o", "large.pcap")
     megabytes = peak_memory_mb(PKTSMITH, "send", "-i", "tx0", "large.pcap", "rate=max")

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from links import ANY_RATE, PORTS, SWITCH, Namespace, Running, add_delay, fault, judged, wire
+from links import ANY_RATE, PORTS, SWITCH, Namespace, Running, add_access_port, add_delay, fault, judged, wire
 from receiving import PORT_KINDS, Listener, capture, counts, port_name
 from support import pktsmith, require_tool, tshark
 
@@ -107,6 +107,14 @@ def test_a_known_delay_is_measured_and_is_not_loss(lab):
     assert len(report["reasons"]) == 1 and "latency is" in report["reasons"][0]
 
 
+@pytest.mark.slow
+def test_twenty_runs_over_a_long_delay_lose_nothing(lab):
+    add_delay(lab, 200)
+    for _ in range(20):
+        report = judged(lab, *PORTS, *ANY_RATE, "rate=200pps", "size=200", "--count", 100)
+        assert counts(report["rx"]) == {"frames": 100} and report["latency_ns"]["min"] >= 199e6
+
+
 def test_forty_gigabits_asked_of_a_veth_is_inconclusive(lab):
     report = judged(
         lab,
@@ -170,6 +178,26 @@ def test_through_a_router(router):
     assert counts(judged(router, *words)["rx"]) == {"frames": 100}
     back = ["--bidirectional", "--rx-gateway", "198.19.0.1", "--tx-address", "198.18.0.9"]
     assert counts(judged(router, *words, *back)["rx"]) == {"frames": 200}
+
+
+@pytest.mark.parametrize(
+    "memory_ms, seconds", [(100, 1), pytest.param(5000, 30, marks=pytest.mark.slow)], ids=["brief", "long"]
+)
+def test_through_a_router_on_a_vlan_that_keeps_forgetting_us(lab, memory_ms, seconds):
+    lab.sh(wire("far0", "far1"))
+    add_access_port(lab, "rx0", "inward", vlan=100)
+    add_access_port(lab, "far0", "outward", vlan=100)
+    router = Namespace(lab, "inward", "outward")
+    router.sh(f"""
+        cd /proc/sys/net/ipv4; echo 1 > ip_forward
+        echo {memory_ms} > neigh/outward/base_reachable_time_ms; echo 0 > neigh/outward/delay_first_probe_time
+        ip address add 198.18.0.1/24 dev inward; ip address add 198.19.0.1/24 dev outward""")
+    route = ["--gateway", "198.18.0.1", "--rx-address", "198.19.0.9"]
+    stream = ["eth/vlan/ip/udp", "vlan.id=100", "ip.src=198.18.0.2", "size=200", "rate=200pps"]
+    report = judged(lab, *PORTS, *ANY_RATE, *route, *stream, "--count", 200 * seconds, "--settle", "20s")
+    assert counts(report["rx"]) == {"frames": 200 * seconds}
+    questions = json.loads(router.sh("ip -j -s link show outward"))[0]["stats64"]["tx"]["packets"]
+    assert questions - 200 * seconds >= 2
 
 
 def test_jumbo_frames_that_a_router_fragments_do_not_pass(lab):

@@ -114,9 +114,13 @@ def test_two_threads_send_each_frame_once_and_in_their_own_order(wire):
 
 
 @pytest.mark.parametrize("wire", QUICK, indirect=True)
-def test_no_frame_is_early_or_held_back_and_a_long_gap_can_be_stopped(wire):
+@pytest.mark.parametrize("is_replay", [False, True], ids=["gap", "recorded"])
+def test_no_frame_is_early_or_held_back_and_a_long_gap_can_be_stopped(wire, is_replay):
     gap_ns, count = 2_000_000, 50
-    sender = wire.start(*ROTATING, f"gap={gap_ns}ns", f"count={count}", *NEVER)
+    stream = [*ROTATING, f"gap={gap_ns}ns", f"count={count}"]
+    if is_replay:
+        stream = [write_pcap("in.pcap", reference(*stream))]
+    sender = wire.start(*stream, *NEVER)
     sightings = []
 
     def have_all_arrived():

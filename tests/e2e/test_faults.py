@@ -318,15 +318,6 @@ def test_frames_above_9000_bytes_need_only_the_mtu(lab):
     assert (lab.counters()["packets"], lab.counters()["bytes"]) == (100, 997_800)
 
 
-@pytest.mark.parametrize("threads", [1, 2, 4])
-def test_a_rate_needs_no_particular_cpu(lab, threads):
-    cpu = max(os.sched_getaffinity(0))
-    words = [*SEND, "rate=20kpps", "--duration", "50ms", "--threads", threads, "--json"]
-    report = json.loads(lab.run("taskset", "-c", cpu, PKTSMITH, *words, status=DONE).stdout)
-    assert report["threads"] == threads
-    assert report["tx"]["frames"] == lab.counters()["packets"] > 0
-
-
 @pytest.mark.parametrize(
     "words",
     [

@@ -32,6 +32,16 @@ def test_core_never_prints_or_exits():
     }
 
 
+def test_every_known_fault_names_tests_that_exist():
+    code = "".join(
+        path.read_text() for pattern in ("*.py", "*.c") for path in (ROOT / "tests").rglob(pattern)
+    )
+    defined = set(re.findall(r"^(?:def|static void) (\w+)\(", code, re.MULTILINE))
+    rows = re.findall(r"^\| .*", (ROOT / "tests/known_faults.md").read_text(), re.MULTILINE)[1:]
+    named = [set(re.findall(r"`(\w+)`", row)) for row in rows]
+    assert named and all(named) and set().union(*named) - defined == set()
+
+
 def test_lab_needs_no_root_and_has_no_way_out(tmp_path):
     as_nobody = (
         ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]

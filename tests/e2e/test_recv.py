@@ -185,14 +185,14 @@ def test_a_port_that_goes_away_ends_it_with_the_counts_so_far(lab):
 def test_signing_keeps_checksums_right(tmp_path):
     stacks = [
         f"eth/{tags}{ip}/{l4}"
-        for tags in ("", "vlan/vlan/")
+        for tags in ("", "vlan/", "vlan/vlan/")
         for ip in ("ip", "ipv6")
         for l4 in ("udp", "tcp")
     ]
     frames = signed_frames(tmp_path, "size=110..113", "payload=random", "count=8", *stacks)
-    assert len({frame[-18:] for frame in frames}) == 64
+    assert len({frame[-18:] for frame in frames}) == 96
     statuses = tshark(tmp_path / "signed.pcap", "udp.checksum.status", "tcp.checksum.status")
-    assert ["".join(row) for row in statuses] == ["1"] * 64
+    assert ["".join(row) for row in statuses] == ["1"] * 96
 
 
 @pytest.mark.parametrize(

@@ -270,3 +270,16 @@ def test_a_capture_larger_than_memory_from_a_pipe():
     )
     sent = json.loads(done.stdout)["tx"]
     assert (sent["frames"], sent["bytes"]) == (2_000_000, 400_000_000)
+
+
+@pytest.mark.slow
+def test_five_gigabytes_replay_in_full_in_half_a_gigabyte(lab):
+    count, limit = 3_400_000, (512 << 20,) * 2
+    pktsmith("build", "eth/ip/udp", "ip.src=198.18.0.0/16", "size=1514", f"count={count}", "-o", "large.pcap")
+    try:
+        assert Path("large.pcap").stat().st_size > 5e9
+        words = ["send", "-i", "tx0", "large.pcap", "rate=max"]
+        lab.pktsmith(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit))
+    finally:
+        Path("large.pcap").unlink()
+    assert (lab.counters()["packets"], lab.counters()["bytes"]) == (count, count * 1514)
