@@ -62,7 +62,7 @@ static void classify(reading *state, const pks_record *record)
     pks_analysis *analysis = state->analysis;
     pks_flow_key key;
     pks_segment_kind segment = pks_flow_key_read(record, &key);
-    pks_direction direction = pks_link_ends_place(&analysis->ends, record->bytes, &key);
+    pks_flow_direction direction = pks_link_ends_place(&analysis->ends, record->bytes, &key);
     pks_flow_table_add(state->flows, &key, record->size);
 
     add_to_class(&analysis->classes[PKS_CLASS_ALL], analysis->duration_ns, record->size);
@@ -99,9 +99,10 @@ static void add_frame(reading *state, const pks_record *record)
         pks_window_add(&analysis->windows[i], time_ns, wire_bytes);
     if (analysis->options.bottleneck_bps)
         pks_hop_queue_add(&analysis->queue, time_ns, gap_ns, wire_bytes);
-    pks_timeline_add(&analysis->timeline, time_ns,
-                     &(pks_timeline_slot){wire_bytes, analysis->windows[PKS_TIMELINE_WINDOW].bytes,
-                                          analysis->queue.bytes});
+    pks_rate_history_add(&analysis->history, time_ns,
+                         &(pks_rate_history_slot){wire_bytes,
+                                                  analysis->windows[PKS_RATE_HISTORY_WINDOW].bytes,
+                                                  analysis->queue.bytes});
     pks_burst_finder_add(analysis->burst_finder, time_ns, wire_bytes);
 }
 

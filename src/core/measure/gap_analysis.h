@@ -19,7 +19,7 @@ typedef struct {
 /* Gaps run from one frame of a class to the next of the same class. */
 typedef enum {
     PKS_CLASS_ALL,
-    PKS_CLASS_FORWARD, /* these three are in the order of pks_direction */
+    PKS_CLASS_FORWARD, /* these three are in the order of pks_flow_direction */
     PKS_CLASS_REVERSE,
     PKS_CLASS_OTHER,
     PKS_CLASS_TCP_DATA,
@@ -33,7 +33,7 @@ typedef enum {
     PKS_WINDOW_1MS,
     PKS_WINDOW_1S,
     PKS_WINDOWS,
-    PKS_TIMELINE_WINDOW = PKS_WINDOW_100US, /* whose peaks the timeline keeps */
+    PKS_RATE_HISTORY_WINDOW = PKS_WINDOW_100US, /* whose peaks the history keeps */
 } pks_window_size;
 
 enum {
@@ -58,7 +58,7 @@ typedef struct {
     pks_class_totals classes[PKS_CLASSES];
     pks_link_ends ends;
     pks_window windows[PKS_WINDOWS];
-    pks_timeline timeline;
+    pks_rate_history history;
     pks_hop_queue queue;
     const pks_bursts *bursts;
 

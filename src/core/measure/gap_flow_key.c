@@ -144,7 +144,7 @@ static bool same_address(const uint8_t *a, const uint8_t *b)
     return memcmp(a, b, sizeof((pks_flow_key *)0)->source) == 0;
 }
 
-static pks_direction direction_between(const pks_flow_key *ends, const pks_flow_key *key)
+static pks_flow_direction direction_between(const pks_flow_key *ends, const pks_flow_key *key)
 {
     if (ends->address_bytes != key->address_bytes)
         return PKS_DIRECTION_OTHER;
@@ -157,9 +157,9 @@ static pks_direction direction_between(const pks_flow_key *ends, const pks_flow_
 
 /* IP addresses come first, as a capture may have no true MACs; MACs then place the other hosts behind each
  * end. */
-pks_direction pks_link_ends_place(pks_link_ends *ends, const uint8_t *frame, const pks_flow_key *key)
+pks_flow_direction pks_link_ends_place(pks_link_ends *ends, const uint8_t *frame, const pks_flow_key *key)
 {
-    pks_direction direction = direction_between(&ends->ip, key);
+    pks_flow_direction direction = direction_between(&ends->ip, key);
     if (direction != PKS_DIRECTION_OTHER)
         return direction;
 

@@ -33,14 +33,14 @@ typedef enum {
     PKS_DIRECTION_FORWARD,
     PKS_DIRECTION_REVERSE,
     PKS_DIRECTION_OTHER,
-} pks_direction;
+} pks_flow_direction;
 
 /* The two ends of the first unicast frame, by MAC and by IP address. Start from zeros. */
 typedef struct {
     pks_flow_key mac, ip;
 } pks_link_ends;
 
-pks_direction pks_link_ends_place(pks_link_ends *ends, const uint8_t *frame, const pks_flow_key *key);
+pks_flow_direction pks_link_ends_place(pks_link_ends *ends, const uint8_t *frame, const pks_flow_key *key);
 
 typedef struct {
     pks_flow_key key;

@@ -40,27 +40,27 @@ double pks_window_bps(const pks_window *window, double wire_bytes)
     return wire_bytes * 8 * PKS_NS_PER_S / (double)window->length_ns;
 }
 
-static void merge_slot(pks_timeline_slot *into, const pks_timeline_slot *from)
+static void merge_slot(pks_rate_history_slot *into, const pks_rate_history_slot *from)
 {
     into->bytes += from->bytes;
     into->peak_window_bytes = MAX(into->peak_window_bytes, from->peak_window_bytes);
     into->peak_queue_bytes = MAX(into->peak_queue_bytes, from->peak_queue_bytes);
 }
 
-static void double_slots(pks_timeline *timeline)
+static void double_slots(pks_rate_history *history)
 {
-    for (size_t i = 1; i < PKS_TIMELINE_SLOTS; i++) {
-        merge_slot(&timeline->slots[i / 2], &timeline->slots[i]);
-        timeline->slots[i] = (pks_timeline_slot){0};
+    for (size_t i = 1; i < PKS_RATE_HISTORY_SLOTS; i++) {
+        merge_slot(&history->slots[i / 2], &history->slots[i]);
+        history->slots[i] = (pks_rate_history_slot){0};
     }
-    timeline->slot_shift++;
+    history->slot_shift++;
 }
 
-void pks_timeline_add(pks_timeline *timeline, uint64_t time_ns, const pks_timeline_slot *frame)
+void pks_rate_history_add(pks_rate_history *history, uint64_t time_ns, const pks_rate_history_slot *frame)
 {
-    while (time_ns >> timeline->slot_shift >= PKS_TIMELINE_SLOTS)
-        double_slots(timeline);
-    merge_slot(&timeline->slots[time_ns >> timeline->slot_shift], frame);
+    while (time_ns >> history->slot_shift >= PKS_RATE_HISTORY_SLOTS)
+        double_slots(history);
+    merge_slot(&history->slots[time_ns >> history->slot_shift], frame);
 }
 
 void pks_hop_queue_add(pks_hop_queue *queue, uint64_t time_ns, uint64_t gap_ns, uint32_t wire_bytes)

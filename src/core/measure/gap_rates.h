@@ -7,7 +7,7 @@
 enum {
     PKS_WINDOW_STEPS = 1000, /* a window slides by this fraction of its length */
     PKS_WINDOW_RING = 1024,
-    PKS_TIMELINE_SLOTS = 128,
+    PKS_RATE_HISTORY_SLOTS = 128,
 };
 
 /* Start from zeros, with `length_ns` set to a multiple of PKS_WINDOW_STEPS. */
@@ -29,15 +29,15 @@ typedef struct {
     uint64_t bytes;
     uint64_t peak_window_bytes;
     double peak_queue_bytes;
-} pks_timeline_slot;
+} pks_rate_history_slot;
 
 /* Start from zeros. Slots double in length as the capture goes on. */
 typedef struct {
     uint32_t slot_shift; /* a slot is 2^this ns */
-    pks_timeline_slot slots[PKS_TIMELINE_SLOTS];
-} pks_timeline;
+    pks_rate_history_slot slots[PKS_RATE_HISTORY_SLOTS];
+} pks_rate_history;
 
-void pks_timeline_add(pks_timeline *timeline, uint64_t time_ns, const pks_timeline_slot *frame);
+void pks_rate_history_add(pks_rate_history *history, uint64_t time_ns, const pks_rate_history_slot *frame);
 
 /* The queue before a slower hop. Start from zeros, with `bytes_per_ns` set. */
 typedef struct {

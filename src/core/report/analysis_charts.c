@@ -83,13 +83,13 @@ static void add_hop_limit(pks_chart *chart, const pks_analysis *analysis)
 
 static uint64_t slot_count(const pks_analysis *analysis)
 {
-    return (analysis->duration_ns >> analysis->timeline.slot_shift) + 1;
+    return (analysis->duration_ns >> analysis->history.slot_shift) + 1;
 }
 
 static void add_rate_chart(GPtrArray *charts, const char *side_name, const pks_analysis *analysis)
 {
-    const pks_window *window = &analysis->windows[PKS_TIMELINE_WINDOW];
-    double slot_ns = ldexp(1, (int)analysis->timeline.slot_shift);
+    const pks_window *window = &analysis->windows[PKS_RATE_HISTORY_WINDOW];
+    double slot_ns = ldexp(1, (int)analysis->history.slot_shift);
     /* The last frame has its share of time too. */
     double end_ns = (double)analysis->duration_ns + pks_gap_mean(pks_analysis_gaps(analysis));
 
@@ -102,7 +102,7 @@ static void add_rate_chart(GPtrArray *charts, const char *side_name, const pks_a
                            ? pks_chart_add_series(chart, PKS_SERIES_STEP, peak_name, PKS_TONE_AUTO)
                            : NULL;
     for (uint64_t i = 0; i < slot_count(analysis); i++) {
-        const pks_timeline_slot *slot = &analysis->timeline.slots[i];
+        const pks_rate_history_slot *slot = &analysis->history.slots[i];
         double from_ns = (double)i * slot_ns, to_ns = fmin(from_ns + slot_ns, end_ns);
         pks_series_add_bin(mean, from_ns, to_ns, (double)slot->bytes * 8 * PKS_NS_PER_S / (to_ns - from_ns));
         if (peak) {
@@ -163,15 +163,15 @@ static void add_queue_chart(GPtrArray *charts, const pks_analysis_pair *pair)
                                  (pks_axis){.label = "Highest fill", .unit = PKS_UNIT_BYTES});
     for (size_t side = 0; side < pair->count; side++) {
         const pks_analysis *analysis = pair->sides[side];
-        const pks_timeline *timeline = &analysis->timeline;
+        const pks_rate_history *history = &analysis->history;
         pks_series *series = pks_chart_add_series(chart, PKS_SERIES_HISTOGRAM,
                                                   pks_analysis_side_name(pair, side), PKS_TONE_AUTO);
-        double drained_bytes = ldexp(analysis->queue.bytes_per_ns, (int)timeline->slot_shift), bytes = 0;
+        double drained_bytes = ldexp(analysis->queue.bytes_per_ns, (int)history->slot_shift), bytes = 0;
         for (uint64_t i = 0; i < slot_count(analysis); i++) {
-            bytes = timeline->slots[i].bytes ? timeline->slots[i].peak_queue_bytes
-                                             : fmax(bytes - drained_bytes, 0);
-            pks_series_add_bin(series, (double)(i << timeline->slot_shift),
-                               (double)((i + 1) << timeline->slot_shift), bytes);
+            bytes =
+                history->slots[i].bytes ? history->slots[i].peak_queue_bytes : fmax(bytes - drained_bytes, 0);
+            pks_series_add_bin(series, (double)(i << history->slot_shift),
+                               (double)((i + 1) << history->slot_shift), bytes);
         }
     }
 }

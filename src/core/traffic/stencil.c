@@ -47,7 +47,7 @@ static uint32_t add_columns(compiler *c, pks_place place)
     uint32_t first = stencil->columns->len;
     int32_t back = WINDOW_BYTES;
     for (pks_u128 mask = pks_bits_mask(place.bit_width) << spare_bits(place); mask; mask >>= 32) {
-        pks_column column = {(int32_t)span.end - back, (int32_t)row_end - back, (uint32_t)mask};
+        pks_stencil_column column = {(int32_t)span.end - back, (int32_t)row_end - back, (uint32_t)mask};
         g_array_append_val(stencil->columns, column);
         back += WINDOW_BYTES;
     }
@@ -120,7 +120,7 @@ static void add_tail_sums(compiler *c)
 static void add_terms(compiler *c, pks_span span)
 {
     for (uint32_t i = 0; i < c->stencil->columns->len; i++) {
-        const pks_column *column = &g_array_index(c->stencil->columns, pks_column, i);
+        const pks_stencil_column *column = &g_array_index(c->stencil->columns, pks_stencil_column, i);
         uint32_t inside = 0;
         for (int32_t at = column->frame_offset; at < column->frame_offset + WINDOW_BYTES; at++)
             inside = inside << 8 | (at >= (int32_t)span.start && at < (int32_t)span.end ? 0xff : 0);
@@ -201,7 +201,7 @@ pks_stencil *pks_stencil_new(const pks_frame *frame, const pks_sequence *sequenc
     pks_stencil *stencil = g_new(pks_stencil, 1);
     *stencil = (pks_stencil){
         .min_size = sizes->min,
-        .columns = g_array_new(FALSE, FALSE, sizeof(pks_column)),
+        .columns = g_array_new(FALSE, FALSE, sizeof(pks_stencil_column)),
         .patches = g_array_new(FALSE, FALSE, sizeof(pks_patch)),
         .size_patches = g_array_new(FALSE, FALSE, sizeof(pks_size_patch)),
         .sums = g_array_new(FALSE, FALSE, sizeof(pks_stencil_sum)),

@@ -17,7 +17,7 @@ typedef struct {
     int32_t frame_offset; /* the window ends with the field, so it may start before the frame does */
     int32_t row_offset;
     uint32_t mask;
-} pks_column;
+} pks_stencil_column;
 
 /* A varying field. Its columns are consecutive, lowest bits first. */
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
     uint8_t *row;
     uint32_t min_size;
     uint16_t *tail_sums; /* of the payload that each size has beyond min_size; NULL if that is all zeros */
-    GArray *columns;     /* pks_column; none if every frame is the same */
+    GArray *columns;     /* pks_stencil_column; none if every frame is the same */
     GArray *patches;     /* pks_patch */
     GArray *size_patches;
     GArray *sums; /* pks_stencil_sum, innermost first */

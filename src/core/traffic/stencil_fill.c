@@ -10,7 +10,8 @@
 STEP compute_patch(const pks_stencil *stencil, const pks_patch *patch, uint64_t first, uint32_t stride,
                    size_t count, pks_column_values *values)
 {
-    const pks_column *columns = &g_array_index(stencil->columns, pks_column, patch->first_column);
+    const pks_stencil_column *columns =
+        &g_array_index(stencil->columns, pks_stencil_column, patch->first_column);
     values += patch->first_column;
     if (patch->is_narrow) {
         uint32_t shift = patch->shift, mask = columns->mask;
@@ -29,7 +30,7 @@ STEP compute_patch(const pks_stencil *stencil, const pks_patch *patch, uint64_t 
 STEP compute_length(const pks_stencil *stencil, pks_size_patch patch, const uint32_t *restrict sizes,
                     size_t count, uint32_t *restrict lengths)
 {
-    uint32_t mask = g_array_index(stencil->columns, pks_column, patch.column).mask;
+    uint32_t mask = g_array_index(stencil->columns, pks_stencil_column, patch.column).mask;
     for (size_t i = 0; i < count; i++)
         lengths[i] = (sizes[i] - patch.start) << patch.shift & mask;
 }
@@ -75,8 +76,8 @@ STEP compute_sum(const pks_stencil *stencil, pks_stencil_sum sum, const uint32_t
 }
 
 /* Leaves `values` in network order, which the sums no longer need by now. */
-STEP write_column(pks_column column, uint32_t *restrict values, uint8_t *restrict rows, size_t row_bytes,
-                  size_t count)
+STEP write_column(pks_stencil_column column, uint32_t *restrict values, uint8_t *restrict rows,
+                  size_t row_bytes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         values[i] = htobe32(values[i]);
@@ -107,7 +108,8 @@ STEP fill(const pks_stencil *stencil, uint64_t first, uint32_t stride, const uin
     for (guint i = 0; i < stencil->sums->len; i++)
         compute_sum(stencil, g_array_index(stencil->sums, pks_stencil_sum, i), sizes, count, scratch);
     for (guint i = 0; i < stencil->columns->len; i++)
-        write_column(g_array_index(stencil->columns, pks_column, i), scratch[i], rows, row_bytes, count);
+        write_column(g_array_index(stencil->columns, pks_stencil_column, i), scratch[i], rows, row_bytes,
+                     count);
 }
 
 PKS_VECTORISED void pks_stencil_fill(const pks_stencil *stencil, uint64_t first, uint32_t stride,
