@@ -34,6 +34,9 @@ static inline uint32_t pks_histogram_log2(uint32_t value)
 static inline uint64_t *pks_histogram_bucket(pks_histogram *histogram, uint32_t value)
 {
     uint32_t row_buckets = 1U << histogram->precision_bits;
+    /* Frames of one batch have one delay, so most jitter is 0, which this spares the logarithm. */
+    if (value < row_buckets && histogram->rows[0])
+        return histogram->rows[0] + value;
     uint32_t shift = pks_histogram_log2(value | row_buckets) - histogram->precision_bits;
     uint64_t **row = &histogram->rows[shift + (value >= row_buckets)];
     if (G_UNLIKELY(!*row))
