@@ -52,8 +52,9 @@ static void gui_result_table_init(GuiResultTable *self)
     self->view = g_object_new(GTK_TYPE_TREE_VIEW, "enable-search", FALSE, "visible", TRUE, NULL);
     gui_set_class(self->view, "figures", true);
     gtk_tree_selection_set_mode(gtk_tree_view_get_selection(self->view), GTK_SELECTION_NONE);
-    self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "shadow-type", GTK_SHADOW_IN, "child", self->view,
-                                  "visible", TRUE, NULL);
+    /* Without a bar in sight, a count that the edge cuts short reads as a smaller one. */
+    self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "shadow-type", GTK_SHADOW_IN, "overlay-scrolling",
+                                  FALSE, "child", self->view, "visible", TRUE, NULL);
     gtk_box_pack_end(GTK_BOX(self), self->scroller, FALSE, FALSE, 0);
 }
 
