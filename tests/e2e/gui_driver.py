@@ -287,6 +287,10 @@ class Window:
         self.click(port)
         wait_for(lambda: self.find("button", chooser).property("Description") == port, port)
 
+    def resize(self, width, height):
+        for window in self.desktop.xdotool("search", "--onlyvisible", "--class", "pktsmith").split():
+            self.desktop.xdotool("windowsize", window, width, height)
+
     def screenshot(self, path):
         self.desktop.lab.run("import", "-window", "root", path, env=self.desktop.environment)
 

@@ -551,6 +551,16 @@ def test_every_table_of_a_standard_test_is_shown(start, tmp_path):
     }
 
 
+def test_the_window_fits_a_screen_of_1024_pixels(start):
+    window = start(write_plan("[stream a]\nsource = eth/vlan/ip/udp\nsize = 9000\n"))
+    window.see("9000 bytes")
+    window.resize(1024, 700)
+    wait_for(lambda: window.find("frame", "job.plan").box()[2:] == (1024, 700), "the new size")
+    window.click("Start")
+    window.see("Finished")
+    assert window.find("frame", "job.plan").box()[2:] == (1024, 700)
+
+
 def test_every_control_has_a_name(start):
     pktsmith("build", "eth/vlan/ip/tcp", "count=2", "-o", "two.pcap")
     window = start("two.pcap")
