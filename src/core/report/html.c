@@ -4,6 +4,7 @@
 
 #define CHART_WIDTH 860
 #define CHART_HEIGHT 300
+#define LONGEST_UNBROKEN_CELL 17 /* a MAC address */
 
 static const char style[] =
     "*{box-sizing:border-box}\n"
@@ -33,6 +34,7 @@ static const char style[] =
     "thead th{background:#f5f7f9;font-size:.8rem;vertical-align:bottom;border-color:#d5dae1}\n"
     ".facts th{width:28%;padding-left:0;font-weight:400}.facts td{overflow-wrap:anywhere}\n"
     ".number{text-align:right}td.number{white-space:nowrap}\n"
+    "td.long{min-width:9em;overflow-wrap:anywhere}\n"
     "td.good,td.bad,td.caution{color:var(--ink);font-weight:600}\n"
     "figure{margin:24px 0}svg{display:block;width:100%;height:auto}figcaption{margin:6px 4px 0}\n"
     "pre{padding:12px 16px;background:#f5f7f9;border:1px solid #e6e9ee;border-radius:6px;"
@@ -41,7 +43,9 @@ static const char style[] =
     "@media screen and (max-width:700px){body{margin:0;padding:20px 16px;border-radius:0}}\n"
     "@page{margin:16mm}\n"
     "@media print{html{background:none;font-size:12px}body{max-width:none;margin:0;padding:0;box-shadow:none}"
-    ".table{overflow:visible}h2,h3{break-after:avoid}figure,tr,.banner,.figures{break-inside:avoid}}\n";
+    ".table{overflow:visible}table{font-size:.8rem}thead th{font-size:.72rem}th,td{padding:4px 5px}\n"
+    "h2,h3{break-after:avoid}figure,tr,pre,.banner,.figures{break-inside:avoid}\n"
+    ".table:not(:has(tr:nth-child(16))){break-inside:avoid}.table+.note,p+pre{break-before:avoid}}\n";
 
 static const char *const tone_classes[] = {
     [PKS_HTML_PLAIN] = "plain",
@@ -210,10 +214,15 @@ G_GNUC_PRINTF(3, 0)
 static void add_cell(pks_html *page, pks_html_tone tone, const char *format, va_list arguments)
 {
     g_return_if_fail(page->open == &table_block);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    /* A long name that could not break would push the last columns off the paper. */
+    const char *kind = page->column_is_number->data[page->column] ? " number"
+                       : strlen(text) > LONGEST_UNBROKEN_CELL     ? " long"
+                                                                  : "";
     g_string_append_printf(page->text, "%s<td class=\"%s%s\">", page->column == 0 ? "<tr>" : "",
-                           tone_classes[tone], page->column_is_number->data[page->column] ? " number" : "");
+                           tone_classes[tone], kind);
     page->column = (page->column + 1) % page->column_is_number->len;
-    add_formatted(page, "", format, arguments, page->column == 0 ? "</td></tr>\n" : "</td>");
+    add_escaped(page, "", text, page->column == 0 ? "</td></tr>\n" : "</td>");
 }
 
 void pks_html_cell(pks_html *page, const char *format, ...)
