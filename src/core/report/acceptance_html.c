@@ -176,7 +176,8 @@ static void add_setup(pks_html *page, const json_t *report)
     add_method(page, report);
     pks_html_fact(page, "Duration", "%s, %s", seconds_text(report, "duration_s").text,
                   json_is_true(json_object_get(setup, "bidirectional")) ? "both ways at once" : "one way");
-    pks_html_fact(page, "Loss allowed", "%s for each stream", pks_json_get_text(setup, "max_loss"));
+    pks_html_fact(page, "Loss allowed", "%s for each stream that has no limit of its own",
+                  pks_json_get_text(setup, "max_loss"));
     pks_html_fact(page, "Rate tolerance", "%s", pks_json_get_text(setup, "rate_tolerance"));
     pks_html_fact(page, "Arrival times", "%s%s", pks_json_get_text(report, "rx_clock"),
                   json_is_true(json_object_get(setup, "shared_clock"))
