@@ -244,6 +244,14 @@ def test_a_wrong_rate_is_marked_in_the_box_where_it_was_typed(start):
         wait_for(lambda entry=entry: "has a comma" in entry.property("Description"), f"the reason in {box}")
 
 
+def test_a_plan_at_line_rate_asks_for_a_port(start):
+    window = start(ROOT / "pcaps/jumbo-rotation.plan")
+    request = window.see("choose a port")
+    window.use_port("tx0")
+    window.see("100.0% of 10 Gbit/s")
+    wait_for(lambda: request not in window.names("label"), "the request to go")
+
+
 def test_a_killed_sender_is_a_run_that_broke_off(start):
     window = start(write_plan("[stream a]\nsource = eth/ip/udp\nrate = 50pps\ncount = 5000\n"))
     window.click("Start")

@@ -4,6 +4,8 @@
 #include "model/job.h"
 #include "model/plan_ports.h"
 
+#define STAND_IN_SPEED_BPS UINT64_C(100000000000)
+
 enum {
     POLL_S = 1 /* for a cable that is plugged, or an MTU that is raised as a message advised */
 };
@@ -110,6 +112,19 @@ static pks_program *compile(pks_plan *plan, const pks_link *link, GError **error
     return pks_program_compile(plan, link, NULL, error);
 }
 
+/* The core's remedy for an unknown speed is an option, where the window's is its port chooser. */
+static void ask_for_port_if_that_helps(plan_task *task, pks_link link)
+{
+    if (link.speed_bps || gui_plan_tx_port(task->plan))
+        return;
+    link.speed_bps = STAND_IN_SPEED_BPS;
+    g_autoptr(pks_program) program = compile(task->plan, &link, NULL);
+    if (!program)
+        return;
+    g_clear_error(&task->error);
+    pks_fail_input(&task->error, "this plan's rates depend on the speed of the link; choose a port");
+}
+
 static void work_out_plan(void *data, G_GNUC_UNUSED GCancellable *cancellable)
 {
     plan_task *task = data;
@@ -124,8 +139,10 @@ static void work_out_plan(void *data, G_GNUC_UNUSED GCancellable *cancellable)
         link.mtu = 0;
         program = compile(task->plan, &link, NULL);
     }
-    if (!program)
+    if (!program) {
+        ask_for_port_if_that_helps(task, link);
         return;
+    }
     task->total = g_memdup2(pks_program_demand(program), sizeof(pks_demand));
     for (uint32_t i = 0; i < pks_program_stream_count(program); i++)
         g_hash_table_insert(task->demands, g_strdup(pks_program_stream_spec(program, i)->name),
