@@ -81,8 +81,12 @@ static void offer_layers(const char *typed)
     const char *slash = strrchr(typed, '/');
     if (slash && !pks_stack_looks_like(typed))
         return;
-    for (const pks_proto *const *proto = pks_protos(); *proto; proto++)
-        offer((word){typed, slash ? (size_t)(slash - typed) + 1 : 0}, (*proto)->name, "");
+    word current = {typed, slash ? (size_t)(slash - typed) + 1 : 0};
+    for (const pks_proto *const *proto = pks_protos(); *proto; proto++) {
+        g_autofree char *stack = g_strdup_printf("%.*s%s", (int)current.kept, typed, (*proto)->name);
+        if (!slash || pks_stack_parse(stack, &(pks_stack){0}, NULL))
+            offer(current, (*proto)->name, "");
+    }
 }
 
 static void offer_stream_words(const char *typed, unsigned plan_kind)

@@ -9,7 +9,8 @@
 #include "report/json.h"
 
 enum {
-    BAR_COLUMNS = 12
+    BAR_COLUMNS = 12,
+    KEPT_END_BYTES = 1000, /* at each end of a message that quotes a huge value */
 };
 
 static struct {
@@ -73,7 +74,12 @@ static void clear_live_line(void)
 /* A message may quote a file's bytes, which must neither break the line nor drive the terminal. */
 static char *printable(const char *message)
 {
-    char *line = g_utf8_make_valid(message, -1);
+    size_t length = strlen(message);
+    g_autofree char *shortened =
+        length > 2 * KEPT_END_BYTES
+            ? g_strdup_printf("%.*s ... %s", KEPT_END_BYTES, message, message + length - KEPT_END_BYTES)
+            : NULL;
+    char *line = g_utf8_make_valid(shortened ? shortened : message, -1);
     for (char *at = line; *at; at++)
         if (g_ascii_iscntrl(*at))
             *at = '?';

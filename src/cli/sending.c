@@ -1,6 +1,7 @@
 #include "sending.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "engine/neighbour.h"
 #include "host/privilege.h"
 
@@ -127,14 +128,16 @@ static void report_intervals(job *run)
     }
 }
 
-static void wait_for_end(job *run)
+static bool wait_for_end(job *run, GError **error)
 {
-    run->watch_is_over = g_async_queue_new();
-    GThread *watcher = g_thread_new("pks-stop", watch_for_stop, run);
+    g_autoptr(GAsyncQueue) watch_is_over = run->watch_is_over = g_async_queue_new();
+    GThread *watcher = pks_thread_start("pks-stop", watch_for_stop, run, error);
+    if (!watcher)
+        return false;
     report_intervals(run);
-    g_async_queue_push(run->watch_is_over, run);
+    g_async_queue_push(watch_is_over, run);
     g_thread_join(watcher);
-    g_async_queue_unref(run->watch_is_over);
+    return true;
 }
 
 static cli_exit finish(job *run)
@@ -165,7 +168,8 @@ cli_exit cli_send_plan(const pks_plan *plan, const cli_sending_hooks *hooks)
         print_warnings(&run);
         return cli_fail(error);
     }
-    wait_for_end(&run);
+    if (!wait_for_end(&run, &error))
+        return cli_fail(error);
     if (run.is_interrupted && hooks->must_complete) {
         pks_fail_system(&error, "stopped before the end, so %s was not written", run.view.port->link.name);
         return cli_fail(error);

@@ -180,6 +180,22 @@ def test_through_a_router(router):
     assert counts(judged(router, *words, *back)["rx"]) == {"frames": 200}
 
 
+def test_a_replay_gets_the_addresses_for_a_router(router):
+    pktsmith("build", "eth/ip/udp", "ip.src=198.18.7.0/30", "ip.dst=198.18.9.9", "count=4", "-o", "four.pcap")
+    route = ["--gateway", "198.18.0.1", "--rx-address", "198.19.0.9,2001:2::9"]
+    words = [*PORTS, *ANY_RATE, *route, "four.pcap", "rate=200pps", "--count", 20]
+    assert counts(judged(router, *words)["rx"]) == {"frames": 20}
+    words += ["--bidirectional", "--rx-gateway", "198.19.0.1"]
+    assert "add an IPv4 --tx-address" in router.pktsmith("test", *words, status=2).stderr
+    assert counts(judged(router, *words, "--tx-address", "198.18.0.9")["rx"]) == {"frames": 40}
+
+
+def test_frames_that_were_skipped_are_named_in_the_verdict(lab):
+    words = ["test", *DIRECT, *ANY_RATE, "eth/ip/udp", "oversize=skip", "count=10", "rate=1kpps"]
+    assert "10 more were too large to send" in lab.pktsmith(*words, "size=9015,100").stdout.split("PASS")[1]
+    assert "every frame was too large" in lab.pktsmith(*words, "size=9015", status=3).stdout
+
+
 @pytest.mark.parametrize(
     "memory_ms, seconds", [(100, 1), pytest.param(5000, 30, marks=pytest.mark.slow)], ids=["brief", "long"]
 )

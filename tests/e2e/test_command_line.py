@@ -145,6 +145,7 @@ COMPLETIONS = {
     "send -i t": ["tx0"],
     "send -i xdp:r": ["rx0"],
     "build eth/vlan/ipv": ["eth/vlan/ipv6"],
+    "build eth/ip/v": ["eth/ip/vrrp"],
     "build eth/ip ip.tt": ["ip.ttl="],
     "build eth/ip burst": ["burst=", "burst-gap="],
     "build eth/ip checksums=f": ["fix"],

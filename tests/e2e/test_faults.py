@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from links import ANY_RATE, SWITCH, Running
 from receiving import Listener
-from support import PKTSMITH, ROOT, TIMEOUT_S, pktsmith, require_tool, run
+from support import BUILD, PKTSMITH, ROOT, TIMEOUT_S, pktsmith, require_tool, run
 from wires import require_root, wait_for
 
 DIRECT = ["--tx", "tx0", "--rx", "rx0"]
@@ -287,7 +287,7 @@ def capped(*words, **options):
 )
 def test_a_command_line_past_a_limit_is_refused_in_little_memory(words, limit):
     message = capped("send", "-i", "file:out.pcap", *words, status=2).stderr
-    assert limit in message.replace(",", "") and message.count("\n") == 1
+    assert limit in message.replace(",", "") and message.count("\n") == 1 and len(message) < 2100
     assert not os.listdir()
 
 
@@ -303,6 +303,15 @@ def test_a_command_line_past_a_limit_is_refused_in_little_memory(words, limit):
 def test_a_plan_past_a_limit_is_refused_in_little_memory(start, line, limit):
     text = HEAD + start + "\n".join(line.format(i) for i in range(100_000))
     assert limit in capped("run", "-", "-i", "file:out.pcap", input=text, status=2).stderr
+
+
+@pytest.mark.skipif("asan" in BUILD.name, reason="the sanitizer reserves terabytes of addresses")
+@pytest.mark.parametrize("words", [SEND, ["test", *DIRECT, "--count", "100"]], ids=["send", "test"])
+def test_threads_that_cannot_start_are_an_error_and_nothing_is_sent(lab, words):
+    limits = ["prlimit", f"--stack={1 << 30}", f"--as={4 << 30}"]
+    done = lab.run(*limits, PKTSMITH, *words, "size=1000", "--threads", 16, "--json", status=4)
+    assert "cannot start another thread" in json.loads(done.stdout)["error"]["message"]
+    assert lab.counters()["bytes"] < 1000  # a test's learning frames
 
 
 def test_a_count_of_a_trillion_needs_no_more_memory():

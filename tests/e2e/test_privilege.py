@@ -158,6 +158,16 @@ def test_the_doctor_knows_of_the_grant(lab, grant):
         grant("cap_net_raw+p")
 
 
+def test_the_grant_that_is_advised_is_for_the_callers_group_alone(lab, grant):
+    with started(lab, "send", "-i", "tx0", "eth/ip/udp") as refused:
+        advice = refused.stderr.readline().partition("(")[2].rpartition(")")[0]
+    lab.sh(advice.replace("sudo ", ""))
+    with started(lab, "send", "-i", "tx0", "eth/ip/udp"):
+        wait_for(lambda: lab.counters()["packets"] == 1)
+    as_another = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", "sh", "-c"]
+    lab.run(*as_another, f"exec {COPY} --version", status=126)
+
+
 def test_both_ports_of_a_test_are_opened_before_the_drop(lab, grant):
     grant("cap_net_raw+p")
     words = ["test", "--tx", "tx0", "--rx", "rx0", "eth/ip/udp", "rate=2kpps", "--duration", "60s"]

@@ -32,7 +32,7 @@ static pks_text time_text(uint64_t time_ns)
 
 static pks_text rate_text(uint64_t bps)
 {
-    return in_units(bps, (const char *const[]){"", "k", "M", "G"});
+    return in_units(bps, (const char *const[]){"bps", "k", "M", "G"});
 }
 
 pks_plan *packeth_plan_new(const packeth_flags *flags)
@@ -67,7 +67,7 @@ static void set_pace(GPtrArray *settings, const packeth_flags *flags, uint64_t s
         set(settings, "data-rate", "%s..%s:%s", rate_text(rates->first).text, rate_text(rates->last).text,
             rate_text(rates->step).text);
     else if (bps % shares)
-        set(settings, "data-rate", "%" PRIu64 ".%06" PRIu64, bps / shares,
+        set(settings, "data-rate", "%" PRIu64 ".%06" PRIu64 "bps", bps / shares,
             bps % shares * PKS_RATE_SCALE / shares);
     else if (bps)
         pks_entries_set(settings, "data-rate", rate_text(bps / shares).text);

@@ -159,9 +159,11 @@ static void address_stream(pks_stream *stream, const pks_program *program, uint3
         field_view to = view_field(program, index, families[i].destination, 1);
         bool is_default =
             g_strcmp0(pks_entries_get(stream->settings, families[i].source), PKS_TEST_SOURCES) == 0;
-        if (destination && to.is_in_frame && !to.key)
+        bool has_family =
+            to.is_in_frame || pks_program_stream_replays_ip(program, index, families[i].is_ipv6);
+        if (destination && has_family && !to.key)
             pks_entries_set(stream->settings, families[i].destination, destination);
-        if (source && from.is_in_frame && (!from.key || is_default))
+        if (source && has_family && (!from.key || is_default))
             pks_entries_set(stream->settings, families[i].source, source);
         field_view port = view_field(program, index, "udp.srcport", 1);
         if (source && is_default && port.is_in_frame && !port.key)
@@ -223,6 +225,23 @@ static void reverse_stream(pks_stream *stream, const pks_program *program, uint3
         if (destination && pks_entries_get(stream->settings, families[i].destination))
             pks_entries_set(stream->settings, families[i].destination, destination);
     }
+}
+
+/* A setting cannot say "the other address of each frame", so only those that were given can change places. */
+bool pks_plan_check_way_back(const pks_plan *reversed, const pks_program *program, GError **error)
+{
+    for (guint i = 0; i < reversed->streams->len; i++) {
+        const pks_stream *stream = reversed->streams->pdata[i];
+        for (size_t k = 0; k < G_N_ELEMENTS(families); k++)
+            if (pks_program_stream_replays_ip(program, i, families[k].is_ipv6) &&
+                !pks_entries_get(stream->settings, families[k].destination))
+                return pks_fail_input(
+                    error,
+                    "stream %s: a replay's own addresses cannot be swapped, so the router would "
+                    "not bring it back; add an %s --tx-address",
+                    stream->name, families[k].is_ipv6 ? "IPv6" : "IPv4");
+    }
+    return true;
 }
 
 void pks_plan_reverse(pks_plan *plan, const pks_program *program, const pks_route *route_back)

@@ -36,3 +36,6 @@ void pks_plan_address(pks_plan *plan, const pks_program *program, const pks_rout
 
 /* Turns the streams round: IP addresses change places, and so do MAC addresses if the user gave both. */
 void pks_plan_reverse(pks_plan *plan, const pks_program *program, const pks_route *route_back);
+
+/* For streams that were turned round and go through a router: refuses those with no address to go back to. */
+bool pks_plan_check_way_back(const pks_plan *reversed, const pks_program *program, GError **error);

@@ -179,19 +179,20 @@ static pks_route route_of(const pks_rig *rig, const pks_direction *direction, bo
     };
 }
 
-static void address_directions(pks_rig *rig, const pks_program *program)
+static bool address_directions(pks_rig *rig, const pks_program *program, GError **error)
 {
     pks_direction *forward = &rig->directions[0], *reverse = &rig->directions[1];
     pks_route route = route_of(rig, forward, pks_plan_text(rig->plan, "gateway"));
     pks_plan_address(forward->plan, program, &route);
     if (rig->direction_count == 1)
-        return;
+        return true;
     const char *gateway = pks_plan_text(rig->plan, "rx-gateway");
     route = route_of(rig, reverse, gateway);
     reverse->plan = pks_plan_copy(forward->plan);
     pks_entries_set(reverse->plan->options, "gateway", gateway);
     pks_entries_set(reverse->plan->options, "cpus", NULL);
     pks_plan_reverse(reverse->plan, program, &route);
+    return !gateway || pks_plan_check_way_back(reverse->plan, program, error);
 }
 
 static bool start_end(pks_rig *rig, pks_end *end, uint32_t max_frame_bytes, GError **error)
@@ -240,8 +241,7 @@ bool pks_rig_start(pks_rig *rig, const pks_load *heaviest, uint32_t max_frame_by
         return false;
     const pks_demand *demand = pks_program_demand(program);
     max_frame_bytes = MAX(max_frame_bytes, demand->max_frame_bytes);
-    address_directions(rig, program);
-    if (!start_ends(rig, heaviest, max_frame_bytes, error))
+    if (!address_directions(rig, program, error) || !start_ends(rig, heaviest, max_frame_bytes, error))
         return false;
 
     uint64_t rate_bps = demand->is_flat_out ? 0 : (uint64_t)demand->wire_bps;

@@ -198,8 +198,9 @@ static void judge_offer(judgement *j)
         if (counts->failed <= allowed_in(e, i) && (double)counts->failed <= bearable && !excess_loss(e, i))
             unsent -= MIN(unsent, counts->failed);
         if (counts->frames + counts->failed == 0 && !e->tx->was_stopped)
-            find(j, PKS_FOUND_SHORTFALL, "stream %s: no frame was sent; give it more time or a larger count",
-                 e->limits[i].name);
+            find(j, PKS_FOUND_SHORTFALL, "stream %s: %s", e->limits[i].name,
+                 counts->skipped ? "every frame was too large to send; raise the MTU or lower size="
+                                 : "no frame was sent; give it more time or a larger count");
     }
     if (unsent)
         find(j, PKS_FOUND_TESTER_DROPS,

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "host/cpus.h"
 
 #define IDLE_WAIT_NS (5 * PKS_NS_PER_MS)
@@ -101,7 +102,7 @@ pks_rx_pool *pks_rx_pool_start(pks_port *port, const char *cpus, pks_rx_handler 
     for (; pool->worker_count < queues; pool->worker_count++) {
         rx_worker *worker = &pool->workers[pool->worker_count];
         *worker = (rx_worker){.pool = pool, .index = pool->worker_count};
-        worker->thread = g_thread_try_new("pktsmith-rx", run_worker, worker, error);
+        worker->thread = pks_thread_start("pktsmith-rx", run_worker, worker, error);
         if (!worker->thread) {
             pks_rx_pool_stop(pool, NULL);
             return NULL;

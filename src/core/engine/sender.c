@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "engine/worker.h"
 #include "host/cpus.h"
 
@@ -100,8 +101,14 @@ pks_sender *pks_sender_start(const pks_program *program, pks_port *port, const p
 
     g_mutex_init(&sender->lock);
     g_cond_init(&sender->changed);
-    for (uint32_t i = 0; i < options->threads; i++)
-        sender->threads[i] = g_thread_new("pks-send", run_thread, sender);
+    for (uint32_t i = 0; i < options->threads; i++) {
+        if (!(sender->threads[i] = pks_thread_start("pks-send", run_thread, sender, error))) {
+            pks_sender_stop(sender);
+            atomic_store(&sender->run.has_started, true); /* lets the others out of start_together */
+            pks_sender_free(sender);
+            return NULL;
+        }
+    }
     g_mutex_lock(&sender->lock);
     while (sender->ready_count < options->threads)
         g_cond_wait(&sender->changed, &sender->lock);
@@ -275,7 +282,7 @@ void pks_sender_free(pks_sender *sender)
         return;
     pks_sender_stop(sender);
     join_workers(sender);
-    for (uint32_t i = 0; i < sender->run.options.threads; i++)
+    for (uint32_t i = 0; i < sender->claimed_count; i++)
         pks_worker_clear(&sender->workers[i]);
     g_aligned_free(sender->workers);
     g_mutex_clear(&sender->lock);

@@ -99,7 +99,7 @@ static void check_privileges(pks_exam *exam)
     if (exam->check->status == PKS_CHECK_OK)
         return;
     g_autofree char *command = pks_privilege_grant_command(
-        is_xdp ? "cap_net_raw,cap_net_admin,cap_bpf,cap_ipc_lock" : "cap_net_raw");
+        is_xdp ? "cap_net_raw,cap_net_admin,cap_bpf,cap_ipc_lock" : "cap_net_raw", "");
     pks_exam_advise(exam, "%s  # or run with sudo", command);
 }
 

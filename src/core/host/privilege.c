@@ -119,15 +119,16 @@ void pks_privilege_drop(void)
         keep_only(NULL, 0, false);
 }
 
-char *pks_privilege_grant_command(const char *capabilities)
+char *pks_privilege_grant_command(const char *capabilities, const char *prefix)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *quoted = g_shell_quote(program ? program : "pktsmith");
-    return g_strdup_printf("setcap %s+p %s", capabilities, quoted);
+    return g_strdup_printf("%schgrp %u %s && %schmod 750 %s && %ssetcap %s=ep %s", prefix, getgid(), quoted,
+                           prefix, quoted, prefix, capabilities, quoted);
 }
 
 char *pks_privilege_remedy(void)
 {
-    g_autofree char *command = pks_privilege_grant_command("cap_net_raw");
-    return g_strdup_printf("run it with sudo, or grant that once (sudo %s)", command);
+    g_autofree char *command = pks_privilege_grant_command("cap_net_raw", "sudo ");
+    return g_strdup_printf("run it with sudo, or grant that to your group (%s)", command);
 }

@@ -33,8 +33,9 @@ bool pks_privilege_has(int capability);
 /* The same, but also if it came from the program file and has been dropped since. */
 bool pks_privilege_was_given(int capability);
 
-/* The setcap command that grants this program `capabilities` (cap_net_raw,cap_bpf). The caller frees it. */
-char *pks_privilege_grant_command(const char *capabilities);
+/* The commands that grant this program `capabilities` (cap_net_raw,cap_bpf), each after `prefix`. They keep
+ * it to the caller's group, or every user could send. The caller frees them. */
+char *pks_privilege_grant_command(const char *capabilities, const char *prefix);
 
 /* "run it with sudo, or ...", for a lack of CAP_NET_RAW. The caller frees it. */
 char *pks_privilege_remedy(void);

@@ -125,6 +125,9 @@ bool pks_option_check(const pks_option *option, const char *text, GError **error
 
 static bool refuse_unknown(const pks_plan *plan, const char *name, GError **error)
 {
+    if (pks_plan_kind(plan) != PKS_FOR_SEND && g_str_equal(name, "interface"))
+        return pks_fail_input(error, "not an option of %s, which has two ports; give --tx and --rx",
+                              pks_plan_text(plan, "command"));
     if (pks_run_option_find(name))
         return pks_fail_input(error, "not an option of %s; see pktsmith %s --help",
                               pks_plan_text(plan, "command"), pks_plan_text(plan, "command"));

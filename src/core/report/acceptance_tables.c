@@ -114,7 +114,7 @@ const char *pks_verdict_headline(const json_t *report)
     return g_str_equal(verdict, "fail") ? "FAIL" : "INCONCLUSIVE";
 }
 
-char *pks_pass_summary(const json_t *report)
+static char *grounds_for_pass(const json_t *report)
 {
     const char *command = pks_json_get_text(report, "command");
     if (g_str_equal(command, "rfc2544"))
@@ -133,4 +133,14 @@ char *pks_pass_summary(const json_t *report)
         pks_format_bps(pks_json_get_number(tx, "wire_bps")).text,
         json_object_get(report, "directions") ? " (both ways together)" : "",
         pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text, loss, remark);
+}
+
+char *pks_pass_summary(const json_t *report)
+{
+    g_autofree char *grounds = grounds_for_pass(report);
+    uint64_t skipped = pks_json_get_count(json_object_get(report, "tx"), "skipped");
+    if (!skipped)
+        return g_steal_pointer(&grounds);
+    return g_strdup_printf("%s; %s more %s too large to send, so the largest size is untested", grounds,
+                           pks_format_count(skipped).text, skipped == 1 ? "was" : "were");
 }

@@ -19,7 +19,16 @@ static pks_order order_of(const pks_plan *plan)
     return order && g_ascii_strcasecmp(order, "random") == 0 ? PKS_ORDER_RANDOM : PKS_ORDER_INTERLEAVE;
 }
 
-static bool add_streams(pks_program *program, const pks_plan *plan, GError **error)
+/* Other generators take a bare number for Mbit/s. */
+static void warn_of_bare_rate(const char *text, GPtrArray *warnings)
+{
+    double bps;
+    if (text && pks_parse_number(text, &bps, NULL) && bps < 1e6)
+        pks_warn(warnings, "the rate %s has no unit, so it is %s bit/s; write %sM for Mbit/s", text, text,
+                 text);
+}
+
+static bool add_streams(pks_program *program, const pks_plan *plan, GPtrArray *warnings, GError **error)
 {
     for (guint i = 0; i < plan->streams->len; i++) {
         const pks_stream *stream = g_ptr_array_index(plan->streams, i);
@@ -28,6 +37,8 @@ static bool add_streams(pks_program *program, const pks_plan *plan, GError **err
             return false;
         if (!spec->enabled)
             continue;
+        warn_of_bare_rate(pks_entries_get(stream->settings, "rate"), warnings);
+        warn_of_bare_rate(pks_entries_get(stream->settings, "data-rate"), warnings);
         program->streams[program->stream_count++].spec = g_steal_pointer(&spec);
     }
     if (program->stream_count)
@@ -60,8 +71,9 @@ pks_program *pks_program_compile(const pks_plan *plan, const pks_link *link, GPt
     };
     const char *rate_text = pks_plan_text(plan, "rate");
     pks_rate rate;
-    bool ok = (!rate_text || pks_parse_rate(rate_text, &rate, error)) && add_streams(program, plan, error) &&
-              pks_content_compile(program, warnings, error) &&
+    warn_of_bare_rate(rate_text, warnings);
+    bool ok = (!rate_text || pks_parse_rate(rate_text, &rate, error)) &&
+              add_streams(program, plan, warnings, error) && pks_content_compile(program, warnings, error) &&
               pks_timing_compile(program, rate_text ? &rate : NULL, warnings, error) &&
               pks_demand_check(program, pks_plan_flag(plan, "force"), warnings, error);
     return ok ? g_steal_pointer(&program) : NULL;
@@ -151,6 +163,13 @@ const pks_frame *pks_program_stream_frame(const pks_program *program, uint32_t s
     if (compiled->first_frame)
         pks_stream_address(compiled, compiled->first_frame->bytes);
     return compiled->first_frame;
+}
+
+bool pks_program_stream_replays_ip(const pks_program *program, uint32_t stream, bool is_ipv6)
+{
+    const pks_replay *replay = program->streams[stream].replay;
+    return replay &&
+           (is_ipv6 ? pks_replay_get_facts(replay)->has_ipv6 : pks_replay_get_facts(replay)->has_ipv4);
 }
 
 pks_u128 pks_program_field_value(const pks_program *program, uint32_t stream, size_t field,

@@ -39,6 +39,9 @@ const pks_demand *pks_program_stream_demand(const pks_program *program, uint32_t
 /* A stream's first frame with its layout, less any signature; NULL for a replay. For one thread only. */
 const pks_frame *pks_program_stream_frame(const pks_program *program, uint32_t stream);
 
+/* Whether the stream is a replay, and any of its frames has an IP header of this family. */
+bool pks_program_stream_replays_ip(const pks_program *program, uint32_t stream, bool is_ipv6);
+
 /* The value that spec->fields[field] has in frame `frame_number` (from 0) of a stream. */
 pks_u128 pks_program_field_value(const pks_program *program, uint32_t stream, size_t field,
                                  uint64_t frame_number);

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t bytes;         /* of those, as they will be sent */
     uint32_t max_frame_bytes;
     uint64_t duration_ns; /* the sum of their gaps */
+    bool has_ipv4, has_ipv6;
     /* If exactly one frame is picked, that frame before any edit: it is a template, not a replay, so the
      * caller edits and checks it, and the counts above it do not apply. */
     GBytes *template_frame;

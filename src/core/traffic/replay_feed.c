@@ -1,5 +1,6 @@
 #include "traffic/replay_feed.h"
 
+#include "base/thread.h"
 #include <semaphore.h>
 #include <stdatomic.h>
 
@@ -103,8 +104,10 @@ pks_replay_feed *pks_replay_feed_start(const pks_replay_source *source)
     sem_init(&feed->empty, false, PKS_FEED_BLOCKS);
     sem_init(&feed->full, false, 0);
     sem_init(&feed->primed, false, 0);
-    feed->thread = g_thread_new("read-ahead", read_ahead, feed);
-    wait_for(&feed->primed);
+    feed->thread = pks_thread_start("read-ahead", read_ahead, feed, &feed->error);
+    feed->has_failed = !feed->thread;
+    if (feed->thread)
+        wait_for(&feed->primed);
     return feed;
 }
 
@@ -131,7 +134,7 @@ void pks_replay_feed_stop(pks_replay_feed *feed)
 {
     atomic_store(&feed->is_stopping, true);
     sem_post(&feed->empty);
-    g_thread_join(feed->thread);
+    g_clear_pointer(&feed->thread, g_thread_join);
 
     for (size_t i = 0; i < PKS_FEED_BLOCKS; i++)
         g_free(feed->blocks[i].bytes);

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct pks_replay_feed pks_replay_feed;
 
-/* Returns once it has read as far ahead as it can. */
+/* Returns once it has read as far ahead as it can. A failure shows when a block is taken. */
 pks_replay_feed *pks_replay_feed_start(const pks_replay_source *source);
 
 /* A block stays valid until the next but one is taken. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "proto/table.h"
 
 /* A longer silence looks like a hang. */
 #define FAR_JUMP_NS (60 * PKS_NS_PER_S)
@@ -23,17 +24,11 @@ static void look_for_fields(pks_replay_survey *survey, const pks_prepared_frame 
 }
 
 /* Only an untouched frame can have a bad sum that the user did not ask for. */
-static bool keeps_a_bad_sum(const pks_record *record, const pks_prepared_frame *prepared)
+static bool keeps_a_bad_sum(const pks_record *record, const pks_replay_frame *frame, const pks_layout *layout)
 {
-    const pks_replay_frame *frame = &prepared->frame;
-    pks_layout dissected;
-    const pks_layout *layout = prepared->layout;
-    if (!layout) {
-        pks_dissect(frame->bytes, frame->size, &dissected);
-        layout = &dissected;
-    } else if (frame->size != record->size || memcmp(frame->bytes, record->bytes, frame->size) != 0) {
+    if (frame->bytes != record->bytes &&
+        (frame->size != record->size || memcmp(frame->bytes, record->bytes, frame->size) != 0))
         return false;
-    }
     for (size_t i = 0; i < layout->sum_count; i++)
         if (!layout->sums[i].is_partial && !pks_sum_is_right(&layout->sums[i], frame->bytes))
             return true;
@@ -75,6 +70,14 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
         add_oversize(survey, record->number, frame);
         return;
     }
+    pks_layout dissected;
+    const pks_layout *layout = prepared->layout ? prepared->layout : &dissected;
+    if (!prepared->layout)
+        pks_dissect(frame->bytes, frame->size, &dissected);
+    for (size_t i = 0; i < layout->layer_count; i++) {
+        facts->has_ipv4 |= layout->layers[i].proto == &pks_proto_ip;
+        facts->has_ipv6 |= layout->layers[i].proto == &pks_proto_ipv6;
+    }
     facts->frames++;
     facts->bytes += frame->size;
     facts->max_frame_bytes = MAX(facts->max_frame_bytes, frame->size);
@@ -86,7 +89,7 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
         pks_frame_tally_add(&survey->backward, record->number);
     if (record->captured_bytes < record->size)
         pks_frame_tally_add(&survey->clipped, record->number);
-    else if (survey->recipe->edits->checksums == PKS_CHECKSUMS_AUTO && keeps_a_bad_sum(record, prepared))
+    else if (survey->recipe->edits->checksums == PKS_CHECKSUMS_AUTO && keeps_a_bad_sum(record, frame, layout))
         pks_frame_tally_add(&survey->bad_sums, record->number);
 }
 

@@ -58,8 +58,9 @@ bool pks_eal_fail(const pks_dpdk_request *request, const char *action, int resul
                         request->name, cause[0] ? cause : rte_strerror(-result));
     return pks_fail_system(error, "cannot %s %s: %s; %s", action, request->name,
                            cause[0] ? cause : rte_strerror(-result),
-                           request->is_virtual ? "check its arguments against the driver's guide"
-                                               : "see dmesg, and check that no other program is using it");
+                           result == -ENOMEM     ? "free some memory, or raise ulimit -v"
+                           : request->is_virtual ? "check its arguments against the driver's guide"
+                                                 : "see dmesg, and check that no other program is using it");
 }
 
 /* Distributions ship each driver as a plugin in a package of its own. */
