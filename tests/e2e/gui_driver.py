@@ -3,6 +3,7 @@
 The X server and the window are inside the lab, so the window sees only the lab's ports.
 """
 
+import contextlib
 import os
 import subprocess
 import time
@@ -238,7 +239,17 @@ class Window:
         self.click_at(x + width // 2, y + height // 2)
 
     def click(self, name, role="button"):
-        self.click_on(self.find(role, name))
+        self.use(role, name, None, self.click_on)
+
+    def use(self, role, name, within, action):
+        """An edit may rebuild the form between finding a widget and using it."""
+
+        def attempt():
+            with contextlib.suppress(GLib.Error):
+                action(self.find(role, name, within))
+                return True
+
+        wait_for(attempt, f"the {role} {name!r} to stay")
 
     def keys(self, *keys):
         self.desktop.xdotool("key", "--delay", 0, *keys)
@@ -247,7 +258,7 @@ class Window:
         self.desktop.xdotool("type", "--delay", 0, "--", text)
 
     def fill(self, name, text, within=None):
-        self.fill_in(self.find("entry", name, within), text)
+        self.use("entry", name, within, lambda entry: self.fill_in(entry, text))
 
     def fill_in(self, entry, text):
         name = entry.name()

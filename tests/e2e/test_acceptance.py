@@ -190,6 +190,13 @@ def test_a_replay_gets_the_addresses_for_a_router(router):
     assert counts(judged(router, *words, "--tx-address", "198.18.0.9")["rx"]) == {"frames": 40}
 
 
+def test_long_names_stay_apart_in_both_tables(lab):
+    names = ["uplink-to-frankfurt-rack-12-primary", "uplink-to-frankfurt-rack-12-backup", "x" * 40, "y" * 41]
+    streams = [word for name in names for word in ("eth/ip/udp", f"name={name}")]
+    words = lab.pktsmith("test", *DIRECT, *ANY_RATE, "count=1", *streams).stdout.split()
+    assert [words.count(name) for name in (*names[:3], "y" * 39 + "~")] == [2] * 4
+
+
 def test_frames_that_were_skipped_are_named_in_the_verdict(lab):
     words = ["test", *DIRECT, *ANY_RATE, "eth/ip/udp", "oversize=skip", "count=10", "rate=1kpps"]
     assert "10 more were too large to send" in lab.pktsmith(*words, "size=9015,100").stdout.split("PASS")[1]

@@ -144,6 +144,7 @@ def test_an_icmpv6_echo_built_layer_by_layer(start, tmp_path):
     for layer in ("IPv6", "ICMPv6"):
         window.click("Add Layer")
         window.click(layer)
+        window.find("button", f"Remove {layer}")
     window.fill("IPv6 Destination", "2001:2::99")
     window.fill("ICMPv6 Identifier", "0x1234")
     window.fill("ICMPv6 Sequence number", "7")

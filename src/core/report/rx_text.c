@@ -5,7 +5,7 @@
 
 enum {
     MAX_TABLE_STREAMS = 32,
-    NAME_COLUMNS = 12,
+    MIN_NAME_COLUMNS = 12,
     MAX_NAMED_FLOWS = 8,
     MAX_FLOW_LINES = 8,
 };
@@ -82,9 +82,8 @@ static bool has_faults(const pks_rx_stream *stream)
            stream->counts.reordered;
 }
 
-static void append_row(GString *text, const pks_rx_stream *stream, const char *name, bool has_latency)
+static void append_row(GString *text, const pks_rx_stream *stream, const char *cell, bool has_latency)
 {
-    g_autofree char *cell = pks_text_column(name, NAME_COLUMNS);
     const pks_rx_counts *counts = &stream->counts;
     const pks_delays *delays = has_latency ? &stream->latency : &stream->jitter;
     g_string_append_printf(
@@ -101,7 +100,11 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
     bool only_faults = false;
     for (uint32_t stream = MAX_TABLE_STREAMS; stream < results->stream_count; stream++)
         only_faults |= has_faults(&results->streams[stream]);
-    g_string_append_printf(text, "\n  %-*s %15s %13s %10s %10s %10s %12s\n", NAME_COLUMNS, "stream", "frames",
+    size_t columns = MIN_NAME_COLUMNS;
+    for (uint32_t stream = 0; program && stream < pks_program_stream_count(program); stream++)
+        columns =
+            CLAMP(strlen(pks_program_stream_spec(program, stream)->name), columns, PKS_MAX_NAME_COLUMNS);
+    g_string_append_printf(text, "\n  %-*s %15s %13s %10s %10s %10s %12s\n", (int)columns, "stream", "frames",
                            "lost", "corrupted", "duplicated", "reordered",
                            has_latency ? "latency 99%" : "jitter 99%");
     uint32_t shown = 0;
@@ -109,7 +112,8 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
         if (only_faults && !has_faults(&results->streams[stream]))
             continue;
         g_autofree char *name = pks_rx_stream_name(program, stream);
-        append_row(text, &results->streams[stream], name, has_latency);
+        g_autofree char *cell = pks_text_column(name, columns);
+        append_row(text, &results->streams[stream], cell, has_latency);
         shown++;
     }
     if (shown < results->stream_count)
@@ -149,7 +153,7 @@ static void append_flows(GString *text, const pks_rx_results *results, const pks
         if (!flows)
             continue;
         g_autofree char *name = pks_rx_stream_name(program, stream);
-        g_autofree char *cell = pks_text_column(name, NAME_COLUMNS);
+        g_autofree char *cell = pks_text_column(name, PKS_MAX_NAME_COLUMNS);
         g_string_append_printf(text, "%s  %s: %s\n", shown++ ? "" : "\n", g_strchomp(cell), flows);
     }
 }

@@ -3,10 +3,6 @@
 #include "base/clock.h"
 #include "base/units.h"
 
-enum {
-    MAX_NAME_COLUMNS = 24
-};
-
 static pks_text count_text(const json_t *object, const char *key)
 {
     return pks_format_count(pks_json_get_count(object, key));
@@ -63,8 +59,11 @@ char *pks_text_column(const char *name, size_t columns)
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         size_t width = g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
-        if (width > columns)
+        if (width > columns || (width && width == columns && *g_utf8_next_char(at))) {
+            g_string_append_c(cell, '~');
+            columns--;
             break;
+        }
         columns -= width;
         g_string_append_unichar(cell, g_unichar_iscntrl(character) ? '?' : character);
     }
@@ -78,7 +77,7 @@ static void append_streams(GString *text, const json_t *streams, size_t max_stre
     size_t columns = strlen("stream");
     for (size_t i = 0; i < shown; i++)
         columns = MAX(columns, strlen(pks_json_get_text(json_array_get(streams, i), "name")));
-    columns = MIN(columns, MAX_NAME_COLUMNS);
+    columns = MIN(columns, PKS_MAX_NAME_COLUMNS);
     g_string_append_printf(text, "\n  %-*s %15s", (int)columns, "stream", "frames");
     if (has_rate)
         g_string_append_printf(text, " %15s %15s %13s", "wire rate", "data rate", "frame rate");

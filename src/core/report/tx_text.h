@@ -15,5 +15,9 @@ char *pks_tx_text_summary(const json_t *report, size_t max_streams);
 /* A sentence with the asked and achieved rates; NULL if the rate was reached. */
 char *pks_tx_text_shortfall(const json_t *report);
 
-/* A name cut or padded to `columns` on a terminal, with no control characters. */
+enum {
+    PKS_MAX_NAME_COLUMNS = 40
+};
+
+/* A name padded to `columns` on a terminal, or cut and ended with a ~; with no control characters. */
 char *pks_text_column(const char *name, size_t columns);
