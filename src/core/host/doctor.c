@@ -5,6 +5,7 @@
 #include "base/bits.h"
 #include "base/clock.h"
 #include "base/limits.h"
+#include "base/shell_word.h"
 #include "host/cpus.h"
 #include "host/exam.h"
 #include "host/privilege.h"
@@ -62,18 +63,12 @@ static void clear_check(void *data)
     g_free(check->advice);
 }
 
-static char *quote_if_needed(const char *word)
-{
-    return word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")] ? g_shell_quote(word)
-                                                                             : g_strdup(word);
-}
-
 pks_diagnosis *pks_doctor_judge(const pks_doctor_request *request, const pks_patient *patient, GError **error)
 {
     g_autoptr(GArray) cpus = request->cpus ? pks_cpus_parse(request->cpus, error) : pks_cpus_allowed();
     if (!cpus)
         return NULL;
-    g_autofree char *device = quote_if_needed(patient->interface.name);
+    g_autofree char *device = pks_shell_word(patient->interface.name);
     pks_pci_device pci = {.numa_node = -1};
     bool is_pci = pks_pci_read(request->root, patient->pci_address, &pci);
     pks_exam exam = {

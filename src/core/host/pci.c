@@ -4,7 +4,6 @@
 
 enum {
     CLASS_NETWORK = 0x02,
-    VENDOR_MELLANOX = 0x15b3,
     FIRST_MLX5_ID = 0x1011,
 };
 
@@ -40,7 +39,7 @@ bool pks_pci_read(const char *root, const char *address, pks_pci_device *device)
 
 bool pks_pci_must_be_shared(const pks_pci_device *device)
 {
-    return device->vendor_id == VENDOR_MELLANOX;
+    return device->vendor_id == PKS_VENDOR_MELLANOX;
 }
 
 const char *pks_pci_driver_for_dpdk(const pks_pci_device *device)

@@ -12,6 +12,12 @@ enum {
     PKS_DPDK_HUGE_MIB = 256, /* the least that DPDK needs for a card */
 };
 
+enum {
+    PKS_VENDOR_BROADCOM = 0x14e4,
+    PKS_VENDOR_INTEL = 0x8086,
+    PKS_VENDOR_MELLANOX = 0x15b3,
+};
+
 typedef struct {
     char address[16];     /* 0000:03:00.0; "" for no device */
     char driver[32];      /* the kernel's: vfio-pci, mlx5_core; "" if none is bound */

@@ -1,4 +1,4 @@
-/* Running with file capabilities (setcap cap_net_raw+p), where the caller has less right than the process. */
+/* Running with file capabilities (setcap), where the caller has less right than the process. */
 #pragma once
 
 #include "base/error.h"

@@ -7,22 +7,16 @@
 #include "host/privilege.h"
 #include "host/sysfs.h"
 
-enum {
-    VENDOR_BROADCOM = 0x14e4,
-    VENDOR_INTEL = 0x8086,
-    VENDOR_MELLANOX = 0x15b3,
-};
-
 const char *pks_dpdk_pci_driver(const pks_pci_device *device)
 {
     static const struct {
         uint16_t vendor_id, first_id, last_id;
         const char *driver;
     } cards[] = {
-        {VENDOR_INTEL, 0x1572, 0x1574, "net_i40e"},    {VENDOR_INTEL, 0x1580, 0x158b, "net_i40e"},
-        {VENDOR_INTEL, 0x37ce, 0x37d3, "net_i40e"},    {VENDOR_INTEL, 0x1591, 0x159b, "net_ice"},
-        {VENDOR_INTEL, 0x10f7, 0x10fc, "net_ixgbe"},   {VENDOR_MELLANOX, 0x1003, 0x1007, "net_mlx4"},
-        {VENDOR_MELLANOX, 0x1013, 0xffff, "net_mlx5"}, {VENDOR_BROADCOM, 0x16c8, 0x1752, "net_bnxt"},
+        {PKS_VENDOR_INTEL, 0x1572, 0x1574, "net_i40e"},    {PKS_VENDOR_INTEL, 0x1580, 0x158b, "net_i40e"},
+        {PKS_VENDOR_INTEL, 0x37ce, 0x37d3, "net_i40e"},    {PKS_VENDOR_INTEL, 0x1591, 0x159b, "net_ice"},
+        {PKS_VENDOR_INTEL, 0x10f7, 0x10fc, "net_ixgbe"},   {PKS_VENDOR_MELLANOX, 0x1003, 0x1007, "net_mlx4"},
+        {PKS_VENDOR_MELLANOX, 0x1013, 0xffff, "net_mlx5"}, {PKS_VENDOR_BROADCOM, 0x16c8, 0x1752, "net_bnxt"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cards); i++)
         if (device->vendor_id == cards[i].vendor_id && device->device_id >= cards[i].first_id &&

@@ -253,17 +253,14 @@ static void add_benchmarks(pks_html *page, const json_t *report)
          pks_throughput_columns, pks_chart_throughput},
         {"latency", "Latency",
          "Every frame is timed at the throughput rate, from its hand-over to the sending port to its "
-         "arrival, whole, at "
-         "the receiver. That is the store-and-forward latency of RFC 1242 plus the tester's own paths and "
-         "the "
-         "frame's time on the wire, in and out.",
+         "arrival, whole, at the receiver. That is the store-and-forward latency of RFC 1242 plus the "
+         "tester's own paths and the frame's time on the wire, in and out.",
          pks_latency_columns, pks_chart_latency_by_size},
         {"frame_loss", "Frame loss", "The rate steps down until two trials in a row lose nothing.",
          pks_frame_loss_columns, pks_chart_frame_loss},
         {"back_to_back", "Back-to-back frames",
          "Frames in the longest burst that lost nothing, by a binary search without loss verification. The "
-         "buffer "
-         "time allows for what is forwarded during the burst (RFC 9004).",
+         "buffer time allows for what is forwarded during the burst (RFC 9004).",
          pks_back_to_back_columns, NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
