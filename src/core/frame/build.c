@@ -154,7 +154,8 @@ static bool find_default(const builder *b, size_t layer, const pks_field *field,
 static void write_defaults(const builder *b, size_t layer, bool of_forms)
 {
     const pks_proto *proto = b->stack->protos[layer];
-    for (const pks_field *field = proto->fields; field < proto->fields + proto->field_count; field++) {
+    for (size_t i = 0; i < proto->field_count; i++) {
+        const pks_field *field = &proto->fields[i];
         pks_u128 value;
         if (field->kind != PKS_KIND_BYTES && (field->forms != 0) == of_forms &&
             find_default(b, layer, field, &value))
