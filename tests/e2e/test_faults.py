@@ -246,15 +246,18 @@ def test_soak(lab, kind):
     """For 15 minutes, or PKS_SOAK_S seconds. The receiver's window of recent frames may grow by 1 MiB."""
     seconds = int(os.environ.get("PKS_SOAK_S", 15 * 60))
     streams = ["eth/ip/udp", "ip.src=198.18.0.0/16", "size=imix", "eth/vlan/ipv6/tcp", "size=1518"]
-    words = [*direct(kind), *ANY_RATE, "--rate", "10kpps", *streams, "--duration", f"{seconds}s"]
+    frames = seconds * 10_000  # a count, so that a busy machine takes longer and sends no fewer
+    words = [*direct(kind), *ANY_RATE, "--rate", "10kpps", *streams, "--count", frames]
     test = lab.start(PKTSMITH, "test", *words, "--json-lines")
     memory_kib = []
     for line in map(json.loads, test.stdout):
         if line["type"] == "interval" and seconds / 4 < line["elapsed_s"] < seconds - 1:
             memory_kib.append(resident_kib(test.pid))
     assert test.wait(TIMEOUT_S) == 0, line.get("reasons")
-    assert line["tx"]["frames"] == line["rx"]["frames"] == lab.counters()["packets"] > seconds * 9000
-    assert line["tx"]["bytes"] == line["rx"]["bytes"] == lab.counters()["bytes"]
+    assert line["tx"]["frames"] == line["rx"]["frames"] == lab.counters()["packets"] == frames
+    # A veth with an XDP program counts bytes without the Ethernet header.
+    uncounted_bytes = 14 * frames if kind == "xdp" else 0
+    assert line["tx"]["bytes"] == line["rx"]["bytes"] == lab.counters()["bytes"] + uncounted_bytes
     print(f"{line['tx']['frames']} frames; resident {memory_kib[0]} KiB, then at most {max(memory_kib)}")
     assert max(memory_kib) - memory_kib[0] < 2048
 
