@@ -9,5 +9,6 @@ for path in sys.argv[1:]:
     for case in ElementTree.parse(path).iter("testcase"):
         tags = {child.tag for child in case}
         totals["failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"] += 1
-skipped = f", {totals['skipped']} skipped" if totals["skipped"] else ""
-print(f"{totals['passed']} passed, {totals['failed']} failed{skipped}")
+if totals["skipped"]:
+    print(f"{totals['skipped']} skipped")
+print(f"{totals['passed']} passed, {totals['failed']} failed")
