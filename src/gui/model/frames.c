@@ -1,8 +1,6 @@
 #include "model/frames.h"
 
-enum {
-    MAX_802_3_LENGTH = 1500
-};
+#include "proto/table.h"
 
 pks_frame *gui_frame_copy(const pks_frame *frame)
 {
@@ -51,7 +49,7 @@ static bool is_the_other_reading(const pks_field *field, pks_u128 value)
 {
     if (!pks_field_proto(field)->length.is_next_field)
         return false;
-    return field->role == (value > MAX_802_3_LENGTH ? PKS_ROLE_LENGTH : PKS_ROLE_NEXT_PROTOCOL);
+    return field->role == (value > PKS_MAX_8023_LENGTH ? PKS_ROLE_LENGTH : PKS_ROLE_NEXT_PROTOCOL);
 }
 
 char *gui_frame_field_text(const pks_frame *frame, const pks_field_ref *ref)
