@@ -23,7 +23,7 @@ configure_file(output: 'config.h', configuration: config)
 config_include = include_directories('.')
 
 subdir('src/core')
-subdir('src/core/port/dpdk')
+subdir('src/core/port/dpdk/module')
 subdir('src/cli')
 subdir('src/gui')
 subdir('man')

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import BUILD, PKTSMITH, TIMEOUT_S, require, require_tool
 
-DPDK_MODULE = BUILD / "src/core/port/dpdk/pktsmith-dpdk.so"
+DPDK_MODULE = BUILD / "src/core/port/dpdk/module/pktsmith-dpdk.so"
 SEEN = Path("seen.pcap")
 NEVER = ["eth/ip/udp", "name=never", "start=1h", "count=1"]  # keeps a run open until it is stopped
 

@@ -1,7 +1,7 @@
 #include "cli.h"
 #include "host/interface.h"
 #include "host/pci.h"
-#include "port/dpdk.h"
+#include "port/dpdk/dpdk.h"
 #include "report/json.h"
 
 static const pks_option OPTIONS[] = {

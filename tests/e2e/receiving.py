@@ -13,7 +13,7 @@ def port_name(lab, kind, interface):
     if kind != "raw":
         require_root()
     if kind == "dpdk":
-        require(list(BUILD.glob("src/core/port/dpdk/*.so")), "the DPDK module")
+        require(list(BUILD.glob("src/core/port/dpdk/module/*.so")), "the DPDK module")
         return f"dpdk:net_af_packet0,iface={interface},framecnt=8192"
     return f"{kind}:{interface}"
 

@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "port/dpdk_pci.h"
+#include "port/dpdk/pci.h"
 
 #define CARD "0000:03:00.0"
 #define TWIN "0000:03:00.1"

@@ -1,7 +1,7 @@
 /* Facts about a veth pair, in a network namespace that the test makes for itself. */
 #include <sched.h>
 
-#include "host/nic.h"
+#include "host/statistics.h"
 
 static bool make_wire(void)
 {

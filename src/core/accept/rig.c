@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "engine/neighbour.h"
 #include "plan/options.h"
-#include "port/dpdk.h"
+#include "port/dpdk/dpdk.h"
 
 static const pks_link *link_of(const pks_end *end)
 {

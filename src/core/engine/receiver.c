@@ -49,6 +49,7 @@ uint32_t pks_largest_arrival_bytes(const pks_port_info *port)
 void pks_receiver_add_port_needs(pks_port_needs *needs, uint32_t threads)
 {
     needs->rx_queues = MAX(needs->rx_queues, MAX(threads, 1));
+    needs->counts_frames = true;
 }
 
 static void count_batch(void *context, uint32_t queue, const pks_rx_frame *frames, size_t count,

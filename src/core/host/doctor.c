@@ -1,4 +1,5 @@
 #include "host/doctor.h"
+#include "host/statistics.h"
 
 #include <linux/capability.h>
 

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "host/ethtool.h"
 #include "host/netlink.h"
 #include "host/privilege.h"
 
@@ -16,60 +17,10 @@ enum {
     NETDEV_ZERO_COPY_FEATURE = 1 << 3,
 };
 
-/* The names in one of the driver's sets, or NULL. An older kernel writes as many as there are by then,
- * whatever room it is told of, hence the spare half. */
-static struct ethtool_gstrings *read_names(const pks_interface *interface, uint32_t set)
-{
-    g_autofree struct ethtool_sset_info *sets = g_malloc0(sizeof *sets + sizeof sets->data[0]);
-    sets->cmd = ETHTOOL_GSSET_INFO;
-    sets->sset_mask = 1U << set;
-    uint32_t count = pks_interface_ethtool(interface, sets) ? sets->data[0] : 0;
-    g_autofree struct ethtool_gstrings *names =
-        g_malloc0(sizeof *names + 2 * (size_t)count * ETH_GSTRING_LEN);
-    *names = (struct ethtool_gstrings){.cmd = ETHTOOL_GSTRINGS, .string_set = set, .len = count};
-    return count && pks_interface_ethtool(interface, names) ? g_steal_pointer(&names) : NULL;
-}
-
-static bool is_named(const struct ethtool_gstrings *names, uint32_t index, const char *name)
-{
-    return strncmp((const char *)names->data + (size_t)index * ETH_GSTRING_LEN, name, ETH_GSTRING_LEN) == 0;
-}
-
-bool pks_nic_read_statistic(const pks_interface *interface, const char *name, uint64_t *value)
-{
-    g_autofree struct ethtool_gstrings *names = read_names(interface, ETH_SS_STATS);
-    if (!names)
-        return false;
-    g_autofree struct ethtool_stats *stats =
-        g_malloc0(sizeof *stats + 2 * sizeof stats->data[0] * names->len);
-    *stats = (struct ethtool_stats){.cmd = ETHTOOL_GSTATS, .n_stats = names->len};
-    if (!pks_interface_ethtool(interface, stats) || stats->n_stats != names->len)
-        return false;
-    for (uint32_t i = 0; i < names->len; i++) {
-        if (is_named(names, i, name)) {
-            *value = stats->data[i];
-            return true;
-        }
-    }
-    return false;
-}
-
-void pks_nic_add_hidden_misses(pks_interface *interface)
-{
-    static const char *const statistics[][2] = {
-        {"i40e", "rx_dropped"}, {"ice", "rx_dropped"}, {"mlx5_core", "rx_out_of_buffer"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(statistics); i++) {
-        uint64_t missed;
-        if (g_str_equal(interface->driver, statistics[i][0]) &&
-            pks_nic_read_statistic(interface, statistics[i][1], &missed))
-            interface->counters.rx_missed = MAX(interface->counters.rx_missed, missed);
-    }
-}
-
 /* A feature's bit changes between kernels, so they are found by name. */
 static bool read_offloads(const pks_interface *interface, pks_nic_settings *nic)
 {
-    g_autofree struct ethtool_gstrings *names = read_names(interface, ETH_SS_FEATURES);
+    g_autofree struct ethtool_gstrings *names = pks_ethtool_names(interface, ETH_SS_FEATURES);
     uint32_t count = names ? names->len : 0;
     uint32_t words = (count + 31) / 32;
     g_autofree struct ethtool_gfeatures *states =
@@ -81,10 +32,10 @@ static bool read_offloads(const pks_interface *interface, pks_nic_settings *nic)
     for (uint32_t i = 0; i < count; i++) {
         if (!(states->features[i / 32].active >> i % 32 & 1))
             continue;
-        nic->gro |= is_named(names, i, "rx-gro");
-        nic->hardware_gro |= is_named(names, i, "rx-gro-hw");
-        nic->lro |= is_named(names, i, "rx-lro");
-        nic->keeps_fcs |= is_named(names, i, "rx-fcs");
+        nic->gro |= pks_ethtool_is_named(names, i, "rx-gro");
+        nic->hardware_gro |= pks_ethtool_is_named(names, i, "rx-gro-hw");
+        nic->lro |= pks_ethtool_is_named(names, i, "rx-lro");
+        nic->keeps_fcs |= pks_ethtool_is_named(names, i, "rx-fcs");
     }
     return true;
 }

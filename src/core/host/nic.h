@@ -23,11 +23,3 @@ typedef struct {
 } pks_nic_settings;
 
 pks_nic_settings pks_nic_read_settings(const pks_interface *interface);
-
-/* One of the driver's own counters, as ethtool -S names it. */
-bool pks_nic_read_statistic(const pks_interface *interface, const char *name, uint64_t *value);
-
-/* Corrects freshly read counters. Some drivers, in Linux 6.1 for one, report the frames that found the ring
- * full only as "dropped", among those that the kernel had no use for; they would pass for the link's losses.
- */
-void pks_nic_add_hidden_misses(pks_interface *interface);

@@ -1,7 +1,7 @@
 #include "port/bare.h"
 
-#include "port/raw.h"
-#include "port/xdp.h"
+#include "port/raw/raw.h"
+#include "port/xdp/xdp.h"
 
 typedef struct {
     pks_port *raw;

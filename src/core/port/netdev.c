@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-#include "host/nic.h"
 #include "host/privilege.h"
+#include "host/statistics.h"
 
 bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, GError **error)
 {
@@ -27,6 +27,7 @@ bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, 
         .has_mac = interface->is_ethernet,
     };
     memcpy(info->link.mac, interface->mac, sizeof info->link.mac);
+    info->interface_index = interface->index;
     info->numa_node = interface->numa_node;
     info->driver = interface->driver;
     info->max_tx_queues = info->useful_tx_queues = MIN(interface->tx_queues, PKS_MAX_THREADS);

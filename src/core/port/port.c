@@ -3,10 +3,10 @@
 #include "base/nearest.h"
 #include "host/privilege.h"
 #include "port/bare.h"
-#include "port/dpdk.h"
+#include "port/dpdk/dpdk.h"
 #include "port/file.h"
-#include "port/raw.h"
-#include "port/xdp.h"
+#include "port/raw/raw.h"
+#include "port/xdp/xdp.h"
 
 typedef struct {
     const char *prefix;
@@ -164,6 +164,12 @@ pks_port_counters pks_port_counters_since(pks_port *port, const pks_port_counter
         .device_rx_frames = growth(before->device_rx_frames, now.device_rx_frames),
         .device_rx_errors = growth(before->device_rx_errors, now.device_rx_errors),
         .rx_dropped = growth(before->rx_dropped, now.rx_dropped),
+        .rx_ring_fills = growth(before->rx_ring_fills, now.rx_ring_fills),
+        .rx_crc_errors = growth(before->rx_crc_errors, now.rx_crc_errors),
+        .fec_corrected = growth(before->fec_corrected, now.fec_corrected),
+        .fec_uncorrected = growth(before->fec_uncorrected, now.fec_uncorrected),
+        .pauses_received = growth(before->pauses_received, now.pauses_received),
+        .pauses_sent = growth(before->pauses_sent, now.pauses_sent),
     };
 }
 

@@ -12,8 +12,16 @@ typedef struct pks_port pks_port;
 typedef struct pks_tx_queue pks_tx_queue;
 typedef struct pks_rx_queue pks_rx_queue;
 
+/* What a started port cannot show of the frames that reach it. */
+typedef enum {
+    PKS_HIDES_OWN_DROPS = 1 << 0, /* its driver has no counter for frames that it had no room for */
+    PKS_MERGES_FRAMES = 1 << 1,   /* GRO or LRO is on and could not be switched off */
+    PKS_LOSES_TAGS = 1 << 2,      /* VLAN tags are stripped or filtered, which could not be switched off */
+} pks_blind_spot;
+
 typedef struct {
     pks_link link;
+    int interface_index; /* of the kernel's interface; 0: it has none */
     bool holds_default_route;
     int numa_node;             /* -1: unknown */
     uint32_t max_tx_queues;    /* workers that it can serve; at least 1 */
@@ -21,10 +29,13 @@ typedef struct {
     const char *driver;        /* i40e, veth, net_null; "" if unknown */
 
     /* Settled by pks_port_start. */
-    const char *backend;    /* raw, xdp, dpdk or file */
-    const char *mode;       /* zero-copy, copy, "qdisc bypass"; may be "" */
-    const char *rx_clock;   /* what stamps received frames, in words */
-    bool stamps_on_arrival; /* not as they are read, so a slow reader adds no delay */
+    const char *backend;     /* raw, xdp, dpdk or file */
+    const char *mode;        /* zero-copy, copy, "qdisc bypass"; may be "" */
+    const char *rx_clock;    /* what stamps received frames, in words */
+    bool stamps_on_arrival;  /* not as they are read, so a slow reader adds no delay */
+    uint32_t blind_spots;    /* pks_blind_spot */
+    uint32_t tx_ring_frames; /* the most that can wait between a send queue and the wire; 0: unknown */
+    uint64_t counter_lag_ns; /* how old the device's counters may be */
 } pks_port_info;
 
 typedef struct {
@@ -35,6 +46,7 @@ typedef struct {
     uint64_t rx_buffer_bytes;      /* 0: the port's choice */
     const char *rx_filter;         /* BPF; may be NULL */
     bool wants_hardware_time;      /* where the NIC offers it; the times are then on the NIC's clock */
+    bool counts_frames;            /* it must see each frame as it was on the wire, and no other run may */
     bool wants_prompt_frames;      /* hand over each frame as it comes, not in batches a moment later */
 } pks_port_needs;
 
@@ -42,7 +54,11 @@ typedef struct {
 typedef struct {
     bool has_device_counters;
     uint64_t device_tx_frames, device_tx_errors, device_rx_frames, device_rx_errors;
-    uint64_t rx_dropped; /* frames that reached this host and that it failed to deliver to us */
+    uint64_t rx_dropped;    /* frames that reached this host and that it failed to deliver to us */
+    uint64_t rx_ring_fills; /* with PKS_HIDES_OWN_DROPS: how often a receive ring may have been full */
+    uint64_t rx_crc_errors;
+    uint64_t fec_corrected, fec_uncorrected; /* in the driver's own unit: bits, symbols or blocks */
+    uint64_t pauses_received, pauses_sent;
 } pks_port_counters;
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "port/rx_trim.h"
 
-#include "port/raw_filter.h"
+#include "port/filter.h"
 
 typedef struct {
     pks_rx_queue queue;
@@ -9,7 +9,7 @@ typedef struct {
 } trimmed_queue;
 
 struct pks_rx_trim {
-    pks_raw_filter *filter; /* may be NULL */
+    pks_filter *filter; /* may be NULL */
     uint32_t snap_bytes;
     trimmed_queue queues[PKS_MAX_THREADS];
 };
@@ -36,7 +36,7 @@ static size_t receive(pks_rx_queue *queue, pks_rx_frame *frames, size_t max, uin
     size_t count = trimmed->source->ops->receive(trimmed->source, frames, max, timeout_ns, error), kept = 0;
     for (size_t i = 0; i < count; i++) {
         pks_rx_frame frame = frames[i];
-        if (trim->filter && !pks_raw_filter_accepts(trim->filter, &frame))
+        if (trim->filter && !pks_filter_accepts(trim->filter, &frame))
             continue;
         if (trim->snap_bytes)
             frame.captured_bytes = MIN(frame.captured_bytes, trim->snap_bytes);
@@ -49,8 +49,7 @@ pks_rx_trim *pks_rx_trim_new(const pks_port_needs *needs, GError **error)
 {
     pks_rx_trim *trim = g_new0(pks_rx_trim, 1);
     trim->snap_bytes = needs->snap_bytes;
-    if (needs->rx_filter &&
-        !(trim->filter = pks_raw_filter_new(needs->rx_filter, PKS_MAX_RECORD_BYTES, error)))
+    if (needs->rx_filter && !(trim->filter = pks_filter_new(needs->rx_filter, PKS_MAX_RECORD_BYTES, error)))
         g_clear_pointer(&trim, g_free);
     return trim;
 }
@@ -69,6 +68,6 @@ void pks_rx_trim_wrap(pks_rx_trim *trim, pks_port *port)
 void pks_rx_trim_free(pks_rx_trim *trim)
 {
     if (trim)
-        pks_raw_filter_free(trim->filter);
+        pks_filter_free(trim->filter);
     g_free(trim);
 }

@@ -1,0 +1,10 @@
+core_sources += files(
+  'address.c',
+  'bits.c',
+  'checksum.c',
+  'error.c',
+  'format.c',
+  'nearest.c',
+  'shuffle.c',
+  'units.c',
+)

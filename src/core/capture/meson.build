@@ -1,0 +1,9 @@
+core_sources += files(
+  'frame_tally.c',
+  'input.c',
+  'link_type.c',
+  'log.c',
+  'output.c',
+  'reader.c',
+  'writer.c',
+)

@@ -1,0 +1,18 @@
+core_sources += files(
+  'checks_dpdk.c',
+  'checks_link.c',
+  'checks_pci.c',
+  'checks_system.c',
+  'checks_tcp.c',
+  'cpus.c',
+  'doctor.c',
+  'ethtool.c',
+  'interface.c',
+  'netlink.c',
+  'nic.c',
+  'pci.c',
+  'privilege.c',
+  'routes.c',
+  'statistics.c',
+  'sysfs.c',
+)

@@ -1,0 +1,18 @@
+core_sources += files(
+  'flows.c',
+  'gap_analysis.c',
+  'gap_bursts.c',
+  'gap_flow_key.c',
+  'gap_flow_table.c',
+  'gap_histogram.c',
+  'gap_rates.c',
+  'gap_set.c',
+  'histogram.c',
+  'inspect.c',
+  'ledger.c',
+  'meter.c',
+  'results.c',
+  'signature.c',
+  'tally.c',
+  'transfer.c',
+)

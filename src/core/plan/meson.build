@@ -1,0 +1,17 @@
+core_sources += files(
+  'options.c',
+  'paths.c',
+  'plan.c',
+  'plan_read.c',
+  'plan_write.c',
+  'run_options.c',
+  'series.c',
+  'spec.c',
+  'spec_settings.c',
+  'standard_options.c',
+  'stream_settings.c',
+  'test_options.c',
+  'test_values.c',
+  'values.c',
+  'words.c',
+)

@@ -1,0 +1,12 @@
+core_sources += files(
+  'bare.c',
+  'file.c',
+  'filter.c',
+  'netdev.c',
+  'pool.c',
+  'port.c',
+  'rx_trim.c',
+)
+subdir('raw')
+subdir('xdp')
+subdir('dpdk')
