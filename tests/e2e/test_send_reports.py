@@ -34,6 +34,28 @@ def test_summary_labels_wire_and_data_rate():
     assert pktsmith("send", "-i", "file:o", "eth", "--quiet").stdout == ""
 
 
+@pytest.mark.parametrize("extra", [(), ("--order", "sequence"), ("--order", "random"), ("start=3s",)])
+def test_each_stream_has_the_rate_of_its_own_time(extra):
+    streams = [word for gap_ms in (10, 20, 25, 40) for word in ("eth/ip/udp", f"gap={gap_ms}ms", "count=8")]
+    report = json.loads(pktsmith("send", "-i", "file:o", *streams, *extra, "--json").stdout)
+    assert [stream["tx"]["pps"] for stream in report["streams"]] == [100, 50, 40, 25]
+    assert [stream["duration_s"] for stream in report["streams"]] == [0.08, 0.16, 0.2, 0.32]
+
+
+def test_a_stream_that_the_run_cuts_short_lasts_as_long_as_the_run():
+    streams = ("gap=10ms", "eth/ip/udp", "count=5", "eth/ip/udp", "start=500ms", "eth/ip/udp", "start=2s")
+    report = json.loads(pktsmith("send", "-i", "file:o", *streams, "--duration", "1s", "--json").stdout)
+    assert [(s["duration_s"], s["tx"]["pps"]) for s in report["streams"]] == [(0.05, 100), (0.5, 100), (0, 0)]
+
+
+def test_waiting_for_a_full_port_is_timed(lab):
+    words = ("send", "-i", "raw:tx0", "eth/ip/udp", "size=1250", "count=500", "--json")
+    assert json.loads(lab.pktsmith(*words[:-2], "count=10", "--json").stdout)["port_full_ns"] == 0
+    lab.sh("tc qdisc add dev tx0 root tbf rate 10mbit burst 2k limit 4k")
+    report = json.loads(lab.pktsmith(*words).stdout)
+    assert 0 < report["port_full_ns"] <= report["duration_s"] * 1e9
+
+
 def test_a_file_in_which_no_time_passes_has_no_rates():
     done = pktsmith("send", "-i", "file:o", "count=2", "eth/ip/udp", "eth/ip/tcp")
     assert [line.split() for line in done.stdout.splitlines()[-3:]] == [

@@ -77,7 +77,9 @@ static void test_plans_keep_every_byte(void)
 static void test_totals_keep_every_bit(void)
 {
     g_autofree pks_tx_totals *totals = pks_tx_totals_new(2);
-    totals->total = totals->streams[1] = (pks_tx_counts){UINT64_MAX, (UINT64_C(1) << 53) + 1, 3, 4};
+    totals->total = totals->streams[1] = (pks_tx_counts){UINT64_MAX, (UINT64_C(1) << 53) + 1, 3, 4, 5};
+    totals->caught_up_ns = 7;
+    totals->port_full_ns = 8;
     totals->behind_ns = 5;
     totals->longest_stall_ns = 6;
     totals->was_stopped = true;
@@ -85,6 +87,7 @@ static void test_totals_keep_every_bit(void)
     g_autofree pks_tx_totals *copy = pks_tx_totals_unpack(packed, 2, NULL);
     g_assert_true(memcmp(&copy->streams[1], &totals->total, sizeof totals->total) == 0);
     g_assert_true(copy->behind_ns == 5 && copy->longest_stall_ns == 6 && copy->was_stopped);
+    g_assert_true(copy->caught_up_ns == 7 && copy->port_full_ns == 8);
     g_assert_null(pks_tx_totals_unpack(packed, 3, NULL));
 }
 

@@ -166,6 +166,23 @@ static void test_no_catch_up(void)
     g_assert_cmpuint(times_ns[11999], ==, 11999 * 10000 + 10 * PKS_NS_PER_MS - 25000);
 }
 
+static void test_caught_up_is_the_lag_made_up(void)
+{
+    pks_pacer pacer = pks_pacer_make(1, 0), steady = pks_pacer_make(0, 0);
+    pks_pacer_schedule_ns(&pacer, 1000);
+    g_assert_cmpuint(pks_pacer_caught_up_ns(&pacer), ==, 0);
+    g_assert_cmpuint(pks_pacer_release_ns(&pacer, 600), ==, 1300);
+    g_assert_cmpuint(pks_pacer_caught_up_ns(&pacer), ==, 300);
+    g_assert_cmpuint(pks_pacer_release_ns(&pacer, 9000), ==, 9000);
+    pks_pacer_schedule_ns(&pacer, 9400);
+    pks_pacer_release_ns(&pacer, 20000);
+    g_assert_cmpuint(pks_pacer_caught_up_ns(&pacer), ==, 1000);
+
+    pks_pacer_schedule_ns(&steady, 1000);
+    pks_pacer_release_ns(&steady, 9000);
+    g_assert_cmpuint(pks_pacer_caught_up_ns(&steady), ==, 0);
+}
+
 /* The batch takes 500 ns to send, and the pause starts after that. */
 static void test_flat_out_pause_counts_from_the_send(void)
 {
@@ -189,6 +206,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pacing/counts-are-exact-after-a-month", test_counts_are_exact_after_a_month);
     g_test_add_func("/pacing/timeline-does-not-drift", test_timeline_does_not_drift);
     g_test_add_func("/pacing/catch-up-is-bounded-and-complete", test_catch_up_is_bounded_and_complete);
+    g_test_add_func("/pacing/caught-up-is-the-lag-made-up", test_caught_up_is_the_lag_made_up);
     g_test_add_func("/pacing/no-catch-up", test_no_catch_up);
     g_test_add_func("/pacing/flat-out-pause-counts-from-the-send", test_flat_out_pause_counts_from_the_send);
     return g_test_run();

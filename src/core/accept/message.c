@@ -217,16 +217,16 @@ bool pks_port_info_unpack(json_t *json, GStringChunk *strings, pks_port_info *in
 
 static json_t *pack_counts(const pks_tx_counts *counts)
 {
-    return json_pack("[I, I, I, I]", (json_int_t)counts->frames, (json_int_t)counts->bytes,
-                     (json_int_t)counts->failed, (json_int_t)counts->skipped);
+    return json_pack("[I, I, I, I, I]", (json_int_t)counts->frames, (json_int_t)counts->bytes,
+                     (json_int_t)counts->failed, (json_int_t)counts->skipped, (json_int_t)counts->elapsed_ns);
 }
 
 static bool unpack_counts(json_t *json, pks_tx_counts *counts, GError **error)
 {
-    json_int_t n[4];
-    if (!pks_message_read(json, error, "[I, I, I, I]", &n[0], &n[1], &n[2], &n[3]))
+    json_int_t n[5];
+    if (!pks_message_read(json, error, "[I, I, I, I, I]", &n[0], &n[1], &n[2], &n[3], &n[4]))
         return false;
-    *counts = (pks_tx_counts){(uint64_t)n[0], (uint64_t)n[1], (uint64_t)n[2], (uint64_t)n[3]};
+    *counts = (pks_tx_counts){(uint64_t)n[0], (uint64_t)n[1], (uint64_t)n[2], (uint64_t)n[3], (uint64_t)n[4]};
     return true;
 }
 
@@ -235,11 +235,12 @@ json_t *pks_tx_totals_pack(const pks_tx_totals *totals)
     json_t *streams = json_array();
     for (uint32_t i = 0; i < totals->stream_count; i++)
         json_array_append_new(streams, pack_counts(&totals->streams[i]));
-    return json_pack("{s:o, s:o, s:[I, I, I, I, I, I], s:b, s:[b, I, I]}", "total",
+    return json_pack("{s:o, s:o, s:[I, I, I, I, I, I, I, I], s:b, s:[b, I, I]}", "total",
                      pack_counts(&totals->total), "streams", streams, "times", (json_int_t)totals->elapsed_ns,
                      (json_int_t)totals->behind_ns, (json_int_t)totals->started_utc_ns,
                      (json_int_t)totals->first_frame_utc_ns, (json_int_t)totals->last_frame_utc_ns,
-                     (json_int_t)totals->longest_stall_ns, "was_stopped", totals->was_stopped, "device",
+                     (json_int_t)totals->longest_stall_ns, (json_int_t)totals->caught_up_ns,
+                     (json_int_t)totals->port_full_ns, "was_stopped", totals->was_stopped, "device",
                      totals->device.has_device_counters, (json_int_t)totals->device.device_tx_frames,
                      (json_int_t)totals->device.device_tx_errors);
 }
@@ -256,12 +257,12 @@ pks_tx_totals *pks_tx_totals_unpack(json_t *json, uint32_t stream_count, GError 
 {
     g_autofree pks_tx_totals *totals = pks_tx_totals_new(stream_count);
     json_t *total, *streams;
-    json_int_t times[6], device[2];
+    json_int_t times[8], device[2];
     int was_stopped, has_counters;
-    if (!pks_message_read(json, error, "{s:o, s:o, s:[I, I, I, I, I, I], s:b, s:[b, I, I]}", "total", &total,
-                          "streams", &streams, "times", &times[0], &times[1], &times[2], &times[3], &times[4],
-                          &times[5], "was_stopped", &was_stopped, "device", &has_counters, &device[0],
-                          &device[1]) ||
+    if (!pks_message_read(json, error, "{s:o, s:o, s:[I, I, I, I, I, I, I, I], s:b, s:[b, I, I]}", "total",
+                          &total, "streams", &streams, "times", &times[0], &times[1], &times[2], &times[3],
+                          &times[4], &times[5], &times[6], &times[7], "was_stopped", &was_stopped, "device",
+                          &has_counters, &device[0], &device[1]) ||
         !unpack_counts(total, &totals->total, error))
         return NULL;
     for (uint32_t i = 0; i < stream_count; i++)
@@ -273,6 +274,8 @@ pks_tx_totals *pks_tx_totals_unpack(json_t *json, uint32_t stream_count, GError 
     totals->first_frame_utc_ns = (uint64_t)times[3];
     totals->last_frame_utc_ns = (uint64_t)times[4];
     totals->longest_stall_ns = (uint64_t)times[5];
+    totals->caught_up_ns = (uint64_t)times[6];
+    totals->port_full_ns = (uint64_t)times[7];
     totals->was_stopped = was_stopped;
     totals->device = (pks_port_counters){.has_device_counters = has_counters,
                                          .device_tx_frames = (uint64_t)device[0],

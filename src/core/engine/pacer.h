@@ -6,8 +6,9 @@
 #include "base/units.h"
 
 typedef struct {
-    pks_fine_ns slip;
-    pks_fine_ns recovery; /* slip made up in each nanosecond of the schedule */
+    pks_fine_ns slip, peak_slip;
+    pks_fine_ns caught_up; /* the furthest that the slip has come down from its peak */
+    pks_fine_ns recovery;  /* slip made up in each nanosecond of the schedule */
     uint64_t
         tolerance_ns; /* lateness up to this is made up at once, which is what lets frames go in batches */
     uint64_t due_ns;
@@ -26,11 +27,17 @@ static inline uint64_t pks_pacer_slip_ns(const pks_pacer *pacer)
     return (uint64_t)(pacer->slip >> 64);
 }
 
+static inline uint64_t pks_pacer_caught_up_ns(const pks_pacer *pacer)
+{
+    return (uint64_t)(pacer->caught_up >> 64);
+}
+
 /* The real time at which the next frame, due at `due_ns`, may go. */
 static inline uint64_t pks_pacer_release_ns(pks_pacer *pacer, uint64_t due_ns)
 {
     if (due_ns > pacer->due_ns) {
         pacer->slip -= MIN(pacer->slip, pacer->recovery * (due_ns - pacer->due_ns));
+        pacer->caught_up = MAX(pacer->caught_up, pacer->peak_slip - pacer->slip);
         pacer->due_ns = due_ns;
     }
     return pacer->due_ns + pks_pacer_slip_ns(pacer);
@@ -42,6 +49,7 @@ static inline uint64_t pks_pacer_schedule_ns(pks_pacer *pacer, uint64_t now_ns)
     uint64_t late_ns = now_ns - pacer->due_ns - pks_pacer_slip_ns(pacer);
     if (late_ns > pacer->tolerance_ns) {
         pacer->slip += PKS_FINE_NS(late_ns - pacer->tolerance_ns);
+        pacer->peak_slip = MAX(pacer->peak_slip, pacer->slip);
         pacer->longest_stall_ns = MAX(pacer->longest_stall_ns, late_ns);
     }
     return now_ns - pks_pacer_slip_ns(pacer);

@@ -153,7 +153,7 @@ static uint64_t read_count(const _Atomic uint64_t *counter)
 void pks_tx_counts_add(pks_tx_counts *sum, const pks_tx_counts *part)
 {
     *sum = (pks_tx_counts){sum->frames + part->frames, sum->bytes + part->bytes, sum->failed + part->failed,
-                           sum->skipped + part->skipped};
+                           sum->skipped + part->skipped, MAX(sum->elapsed_ns, part->elapsed_ns)};
 }
 
 static pks_tx_counts read_counts(const pks_worker_counts *counts)
@@ -191,6 +191,17 @@ static void join_workers(pks_sender *sender)
     g_clear_pointer(&sender->cpus, pks_cpu_claim_free);
 }
 
+static uint64_t stream_elapsed_ns(const pks_sender *sender, uint32_t stream)
+{
+    pks_time_span whole = {PKS_FOREVER, 0};
+    for (uint32_t i = 0; i < sender->run.options.threads; i++) {
+        pks_time_span part = pks_worker_stream_span(&sender->workers[i], stream);
+        whole = (pks_time_span){MIN(whole.start_ns, part.start_ns), MAX(whole.end_ns, part.end_ns)};
+    }
+    uint64_t end_ns = MIN(whole.end_ns, sender->totals.elapsed_ns);
+    return end_ns - MIN(whole.start_ns, end_ns);
+}
+
 static void gather_times(pks_sender *sender)
 {
     pks_tx_totals *totals = &sender->totals;
@@ -203,7 +214,12 @@ static void gather_times(pks_sender *sender)
         totals->elapsed_ns = MAX(totals->elapsed_ns, worker->elapsed_ns);
         totals->behind_ns = MAX(totals->behind_ns, worker->behind_ns);
         totals->longest_stall_ns = MAX(totals->longest_stall_ns, worker->pacer.longest_stall_ns);
+        totals->caught_up_ns = MAX(totals->caught_up_ns, pks_pacer_caught_up_ns(&worker->pacer));
+        totals->port_full_ns = MAX(totals->port_full_ns, worker->port_full_ns);
     }
+    totals->total.elapsed_ns = totals->elapsed_ns;
+    for (uint32_t i = 0; i < totals->stream_count; i++)
+        totals->streams[i].elapsed_ns = stream_elapsed_ns(sender, i);
     if (first_ns != PKS_FOREVER) {
         totals->first_frame_utc_ns = totals->started_utc_ns + first_ns;
         totals->last_frame_utc_ns = totals->started_utc_ns + last_ns;
@@ -235,7 +251,8 @@ static void check_against_device(pks_sender *sender, GPtrArray *warnings)
     total->frames -= missing;
     total->failed += missing;
     if (totals->stream_count == 1)
-        totals->streams[0] = *total;
+        totals->streams[0] = (pks_tx_counts){total->frames, total->bytes, total->failed, total->skipped,
+                                             totals->streams[0].elapsed_ns};
 }
 
 /* One worker cannot tell this from being crowded out by the others in a short run. */

@@ -18,8 +18,12 @@ typedef struct {
     uint64_t frames, bytes; /* that the port took, less those that failed */
     uint64_t failed;        /* taken, but missing from the device's counters; in the final totals only */
     uint64_t skipped;       /* oversize=skip */
+    /* What its rates are taken over; in the final totals only. For a stream that is its own time: from its
+     * start to the end of its last frame's gap, or to the end of the run if that came first. */
+    uint64_t elapsed_ns;
 } pks_tx_counts;
 
+/* The parts ran side by side, so the sum has the longer time. */
 void pks_tx_counts_add(pks_tx_counts *sum, const pks_tx_counts *part);
 
 typedef struct {
@@ -32,6 +36,8 @@ typedef struct {
     /* In the final totals only. */
     uint64_t started_utc_ns, first_frame_utc_ns, last_frame_utc_ns;
     uint64_t longest_stall_ns; /* the most that a frame was late, beyond time already lost */
+    uint64_t caught_up_ns;     /* the largest lag that was made up by sending faster than asked */
+    uint64_t port_full_ns;     /* spent waiting for the port to take frames, by the worker that waited most */
     bool was_stopped;          /* by pks_sender_stop or an error */
     pks_port_counters device;  /* the change over the run */
 } pks_tx_totals;

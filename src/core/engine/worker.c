@@ -124,10 +124,15 @@ static size_t send_batch(pks_worker *worker, const pks_slots *slots, pks_buffer 
 {
     size_t sent = 0;
     patience p = {0};
-    for (;;) {
+    for (uint64_t refused_ns = 0;;) {
         size_t taken = *rendered > sent ? offer(worker, buffers + sent, *rendered - sent) : 0;
         count_frames(worker, slots, buffers, sent, sent + taken);
         sent += taken;
+        if (refused_ns || sent < slots->count) {
+            uint64_t now_ns = pks_monotonic_ns();
+            worker->port_full_ns += refused_ns ? MIN(now_ns - refused_ns, MAX_SLEEP_NS) : 0;
+            refused_ns = now_ns;
+        }
         if (sent == slots->count || worker->error || is_stopped(worker))
             return sent;
         if (taken)
@@ -145,6 +150,15 @@ static size_t send_batch(pks_worker *worker, const pks_slots *slots, pks_buffer 
         }
         if (*rendered < slots->count)
             *rendered = pks_render(worker->renderer, slots, *rendered, buffers);
+    }
+}
+
+static void note_stream_times(pks_worker *worker, const uint32_t *streams, size_t count, uint64_t began_ns)
+{
+    uint64_t ended_ns = run_time_ns(worker);
+    for (size_t i = 0; i < count; i++) {
+        pks_time_span *span = &worker->sent_spans[streams[i]];
+        *span = (pks_time_span){MIN(span->start_ns, began_ns), ended_ns};
     }
 }
 
@@ -185,6 +199,8 @@ static bool send_next(pks_worker *worker, uint64_t due_ns)
     if (sent) {
         worker->first_frame_ns = MIN(worker->first_frame_ns, now_ns);
         worker->last_frame_ns = now_ns;
+        if (slots.times_ns && worker->run->program->stream_count > 1)
+            note_stream_times(worker, slots.streams, sent, now_ns);
         schedule_time_ns(worker, now_ns); /* a late wake-up is a stall too */
         atomic_store_explicit(&worker->slip_ns, pks_pacer_slip_ns(&worker->pacer), memory_order_relaxed);
     }
@@ -231,6 +247,21 @@ void pks_worker_run(pks_worker *worker)
             program->demand.is_flat_out ? pks_pacer_slip_ns(&worker->pacer) : worker->elapsed_ns - reached_ns;
 }
 
+pks_time_span pks_worker_stream_span(const pks_worker *worker, uint32_t stream)
+{
+    const pks_program *program = worker->run->program;
+    pks_time_span span = {program->streams[stream].spec->start_ns, PKS_FOREVER};
+    uint64_t due_end_ns;
+    if (program->stream_count == 1 || !worker->schedule ||
+        !pks_schedule_stream_end_ns(worker->schedule, stream, &due_end_ns))
+        return span;
+    const pks_time_span *sent = &worker->sent_spans[stream];
+    /* The last batch is not out until the port has drained, which ends the run. */
+    bool ends_run = sent->end_ns > MAX(due_end_ns, worker->last_frame_ns);
+    return (pks_time_span){program->order == PKS_ORDER_SEQUENCE ? sent->start_ns : span.start_ns,
+                           ends_run ? PKS_FOREVER : MAX(due_end_ns, sent->end_ns)};
+}
+
 static size_t take_buffers(void *queue, pks_buffer **buffers, size_t max)
 {
     return ((pks_tx_queue *)queue)->ops->take(queue, buffers, max);
@@ -252,9 +283,11 @@ bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_qu
         .last_chance_ns = is_timed ? duration_ns + overtime_ns : PKS_FOREVER,
         .next_sequences = g_new0(uint64_t, program->stream_count),
         .counts = g_aligned_alloc0(program->stream_count + 2, sizeof(pks_worker_counts), PKS_LINE_BYTES),
+        .sent_spans = g_new(pks_time_span, program->stream_count),
         .first_frame_ns = PKS_FOREVER,
     };
     for (uint32_t i = 0; i < program->stream_count; i++) {
+        worker->sent_spans[i] = (pks_time_span){PKS_FOREVER, 0};
         worker->signs |= program->streams[i].spec->sign;
         count_up(&worker->counts[i].skipped, index ? 0 : program->streams[i].never_sent);
     }
@@ -271,5 +304,6 @@ void pks_worker_clear(pks_worker *worker)
     pks_stock_clear(&worker->stock);
     g_aligned_free(worker->counts);
     g_free(worker->next_sequences);
+    g_free(worker->sent_spans);
     g_clear_error(&worker->error);
 }

@@ -22,6 +22,10 @@ typedef struct {
 } pks_worker_counts;
 
 typedef struct {
+    uint64_t start_ns, end_ns;
+} pks_time_span;
+
+typedef struct {
     _Alignas(64) pks_run *run;
     uint32_t index;
     pks_tx_queue *queue;
@@ -35,11 +39,12 @@ typedef struct {
 
     uint64_t *next_sequences;  /* for each stream */
     pks_worker_counts *counts; /* for each stream */
+    pks_time_span *sent_spans; /* for each stream, from its first batch to its last; not kept in a round */
     _Atomic uint64_t slip_ns;
 
     /* Results, once pks_worker_run has returned. Times count from the start. */
     uint64_t first_frame_ns, last_frame_ns; /* PKS_FOREVER and 0 if there was none */
-    uint64_t elapsed_ns, behind_ns;
+    uint64_t elapsed_ns, behind_ns, port_full_ns;
     bool ended_refused; /* its time ran out with the port taking nothing */
     GError *error;
 } pks_worker;
@@ -47,6 +52,8 @@ typedef struct {
 /* Allocates all that the loop needs. A failure is left in worker->error. */
 bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_queue *queue);
 void pks_worker_run(pks_worker *worker);
+/* After the run: a stream's own time. It ends at PKS_FOREVER if the stream lasted as long as the run. */
+pks_time_span pks_worker_stream_span(const pks_worker *worker, uint32_t stream);
 /* Sets worker->error for a port that has taken nothing for so long. */
 void pks_worker_fail_stuck(pks_worker *worker, uint64_t waited_ns);
 void pks_worker_clear(pks_worker *worker);

@@ -58,8 +58,8 @@ json_t *pks_setup_json(const pks_rig *rig)
 
 static json_t *rates_json(int64_t frames, int64_t bytes, uint64_t interval_ns)
 {
-    json_t *rates =
-        pks_tx_counts_json(&(pks_tx_counts){(uint64_t)frames, (uint64_t)bytes, 0, 0}, interval_ns);
+    json_t *rates = pks_tx_counts_json(&(pks_tx_counts){.frames = (uint64_t)frames, .bytes = (uint64_t)bytes},
+                                       interval_ns);
     json_object_del(rates, "failed");
     json_object_del(rates, "skipped");
     return rates;

@@ -103,10 +103,13 @@ void pks_tx_report_add_totals(json_t *report, const pks_program *program, const 
     json_object_set_new(report, "rate_share", json_real(pks_tx_totals_rate_share(totals)));
     json_object_set_new(report, "behind_ns", pks_json_count(totals->behind_ns));
     json_object_set_new(report, "longest_stall_ns", pks_json_count(totals->longest_stall_ns));
+    json_object_set_new(report, "caught_up_ns", pks_json_count(totals->caught_up_ns));
+    json_object_set_new(report, "port_full_ns", pks_json_count(totals->port_full_ns));
     json_object_set_new(report, "device", device_json(&totals->device));
     json_t *streams = json_array();
     for (uint32_t i = 0; i < totals->stream_count; i++) {
-        json_t *stream = stream_json(program, i, &totals->streams[i], totals->elapsed_ns);
+        json_t *stream = stream_json(program, i, &totals->streams[i], totals->streams[i].elapsed_ns);
+        json_object_set_new(stream, "duration_s", pks_json_seconds(totals->streams[i].elapsed_ns));
         json_object_set_new(stream, "asked", demand_json(pks_program_stream_demand(program, i)));
         json_array_append_new(streams, stream);
     }
@@ -130,7 +133,7 @@ void pks_tx_intervals_free(pks_tx_intervals *intervals)
 static pks_tx_counts advance(pks_tx_counts *last, const pks_tx_counts *now)
 {
     pks_tx_counts change = {now->frames - last->frames, now->bytes - last->bytes, now->failed - last->failed,
-                            now->skipped - last->skipped};
+                            now->skipped - last->skipped, 0};
     *last = *now;
     return change;
 }

@@ -57,6 +57,11 @@ static bool is_over(const pks_merge *merge, const pks_timeline *timeline)
     return timeline->has_ended || timeline->due >= merge->limit;
 }
 
+static pks_fine_ns gap_end(const pks_timeline *timeline)
+{
+    return timeline->due - MIN(timeline->due, timeline->stream->timing.phase);
+}
+
 static void wait_for_time(pks_merge *merge, uint32_t stream)
 {
     if (!is_over(merge, &merge->members[stream].timeline))
@@ -199,7 +204,7 @@ bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, 
         steps++;
     if (!steps && !pks_timeline_advance(timeline, sent, error))
         return false;
-    merge->end = MAX(merge->end, timeline->due - MIN(timeline->due, timeline->stream->timing.phase));
+    merge->end = MAX(merge->end, gap_end(timeline));
     if (flat_out) {
         merge->last_turn = m->turn;
         m->turn += m->turn_step * MAX(steps, 1);
@@ -225,4 +230,10 @@ bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, 
 uint64_t pks_merge_end_ns(const pks_merge *merge)
 {
     return (uint64_t)(MIN(merge->end, merge->limit) >> 64);
+}
+
+uint64_t pks_merge_stream_end_ns(const pks_merge *merge, uint32_t stream)
+{
+    const pks_timeline *timeline = &merge->members[stream].timeline;
+    return timeline->has_ended ? (uint64_t)(gap_end(timeline) >> 64) : PKS_FOREVER;
 }

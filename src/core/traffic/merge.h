@@ -30,3 +30,6 @@ bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, 
 
 /* Where the gap after the last frame taken ends, for the stream where that is latest. */
 uint64_t pks_merge_end_ns(const pks_merge *merge);
+
+/* The same for one stream; PKS_FOREVER if it has frames left. */
+uint64_t pks_merge_stream_end_ns(const pks_merge *merge, uint32_t stream);

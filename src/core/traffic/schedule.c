@@ -93,3 +93,10 @@ uint64_t pks_schedule_end_ns(const pks_schedule *schedule)
     /* Where --count ended the run, the last gap ends when the next frame would have gone. */
     return MIN(pks_merge_end_ns(schedule->merge), pks_merge_due_ns(schedule->merge));
 }
+
+bool pks_schedule_stream_end_ns(const pks_schedule *schedule, uint32_t stream, uint64_t *end_ns)
+{
+    if (schedule->merge)
+        *end_ns = pks_merge_stream_end_ns(schedule->merge, stream);
+    return schedule->merge;
+}

@@ -31,3 +31,7 @@ bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots
 
 /* Once none is left: the end of the last frame's gap, or of the run's duration if that cut it short. */
 uint64_t pks_schedule_end_ns(const pks_schedule *schedule);
+
+/* The end of a stream's last frame's gap; PKS_FOREVER if it has frames left. False where the streams go in
+ * rounds, and so start and end together. */
+bool pks_schedule_stream_end_ns(const pks_schedule *schedule, uint32_t stream, uint64_t *end_ns);
