@@ -18,20 +18,40 @@ static void test_driver_statistics(void)
         g_test_skip("needs root, for a network namespace");
         return;
     }
-    pks_interface near, far;
+    pks_interface near;
     g_assert_true(pks_interface_find("near", &near, NULL));
-    g_assert_true(pks_interface_find("far", &far, NULL));
-    uint64_t value = 0;
-    g_assert_true(pks_nic_read_statistic(&near, "peer_ifindex", &value));
-    g_assert_cmpuint(value, ==, (uint64_t)far.index);
-    g_assert_true(pks_nic_read_statistic(&near, "rx_queue_0_drops", &value));
-    g_assert_cmpuint(value, ==, 0);
-    g_assert_false(pks_nic_read_statistic(&near, "peer", &value));
+    pks_reading reading;
+    g_assert_true(pks_reading_take(&reading, &near));
+    g_assert_false(pks_reading_hides_drops(&reading));
+
+    /* The kernel's own answer to ethtool -S, which has none of this driver's counters. */
+    g_strlcpy(near.driver, "mlx4_en", sizeof near.driver);
+    g_assert_true(pks_reading_take(&reading, &near));
+    g_assert_true(pks_reading_hides_drops(&reading));
+}
+
+static uint64_t drops_between(const char *driver, uint64_t before, uint64_t after)
+{
+    pks_reading last = {.driver = pks_driver_find(driver, true)}, now = last;
+    pks_reading_add(&last, "rx_dropped", before);
+    pks_reading_add(&now, "rx_dropped", after);
+    uint64_t totals[PKS_STAT_COUNT] = {0};
+    pks_reading_advance(&last, &now, totals);
+    return totals[PKS_STAT_OWN_DROPS];
+}
+
+static void test_wraps_and_resets(void)
+{
+    g_assert_cmpuint(drops_between("mlx4_en", 10, 15), ==, 5);
+    g_assert_cmpuint(drops_between("mlx4_en", UINT32_MAX - 1, 3), ==, 5);
+    g_assert_cmpuint(drops_between("mlx4_en", 1000, 3), ==, 3);
+    g_assert_cmpuint(drops_between("ice", UINT32_MAX - 1, 3), ==, 3);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/interface/driver_statistics", test_driver_statistics);
+    g_test_add_func("/interface/wraps_and_resets", test_wraps_and_resets);
     return g_test_run();
 }

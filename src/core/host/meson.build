@@ -6,6 +6,7 @@ core_sources += files(
   'checks_tcp.c',
   'cpus.c',
   'doctor.c',
+  'drivers.c',
   'ethtool.c',
   'interface.c',
   'netlink.c',

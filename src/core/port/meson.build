@@ -1,5 +1,6 @@
 core_sources += files(
   'bare.c',
+  'counters.c',
   'file.c',
   'filter.c',
   'netdev.c',

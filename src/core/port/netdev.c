@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "host/privilege.h"
-#include "host/statistics.h"
+
+#define WRAP_GUARD_NS (5 * PKS_NS_PER_S)
 
 bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, GError **error)
 {
@@ -31,6 +33,7 @@ bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, 
     info->numa_node = interface->numa_node;
     info->driver = interface->driver;
     info->max_tx_queues = info->useful_tx_queues = MIN(interface->tx_queues, PKS_MAX_THREADS);
+    pks_kernel_counters_open(&netdev->counters, interface, info);
     return pks_interface_holds_default_route(interface, &info->holds_default_route, error);
 }
 
@@ -38,7 +41,7 @@ bool pks_netdev_start(pks_netdev *netdev, GError **error)
 {
     if (!pks_interface_refresh(&netdev->interface, error))
         return false;
-    pks_nic_add_hidden_misses(&netdev->interface);
+    pks_kernel_counters_zero(&netdev->counters);
     netdev->carrier_changes_seen = netdev->interface.carrier_changes;
     return pks_interface_check_ready(&netdev->interface, error);
 }
@@ -46,6 +49,8 @@ bool pks_netdev_start(pks_netdev *netdev, GError **error)
 bool pks_netdev_check_link(pks_netdev *netdev, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&netdev->lock);
+    if (pks_monotonic_ns() - netdev->counters.read_ns > WRAP_GUARD_NS)
+        pks_kernel_counters_update(&netdev->counters);
     pks_interface now = netdev->interface;
     if (!pks_interface_refresh(&now, error))
         return false;
@@ -58,32 +63,21 @@ bool pks_netdev_check_link(pks_netdev *netdev, GError **error)
                            now.name);
 }
 
-/* Some drivers clear their counters when they reset the device. */
-static uint64_t growth(uint64_t before, uint64_t now)
-{
-    return now >= before ? now - before : now;
-}
-
 void pks_netdev_read_counters(pks_netdev *netdev, pks_port_counters *counters)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&netdev->lock);
-    pks_interface interface = netdev->interface;
-    if (pks_interface_refresh(&interface, NULL)) {
-        pks_nic_add_hidden_misses(&interface);
-        const pks_interface_counters *start = &netdev->interface.counters, *now = &interface.counters;
-        netdev->last_counters = (pks_port_counters){
-            .has_device_counters = true,
-            .device_tx_frames = growth(start->tx_frames, now->tx_frames),
-            .device_tx_errors = growth(start->tx_errors, now->tx_errors),
-            .device_rx_frames = growth(start->rx_frames, now->rx_frames),
-            .device_rx_errors = growth(start->rx_errors, now->rx_errors),
-            .rx_dropped = growth(start->rx_missed, now->rx_missed),
-        };
-    } else {
-        /* They stop short of the end, so nothing can be checked against them. */
-        netdev->last_counters.has_device_counters = false;
-    }
-    *counters = netdev->last_counters;
+    pks_kernel_counters_update(&netdev->counters);
+    *counters = pks_port_counters_of(netdev->counters.totals);
+    counters->rx_ring_fills = netdev->counters.rx_ring_fills;
+    /* If they stop short of the end, nothing can be checked against them. */
+    counters->has_device_counters = netdev->counters.is_current;
+}
+
+bool pks_netdev_wire_tx_frames(pks_netdev *netdev, uint64_t *frames)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&netdev->lock);
+    *frames = netdev->counters.totals[PKS_STAT_WIRE_TX_FRAMES];
+    return netdev->counters.devices[0].last.has[PKS_STAT_WIRE_TX_FRAMES];
 }
 
 void pks_netdev_raise_send_buffer(int socket)

@@ -1,14 +1,14 @@
 /* What the ports on a kernel interface, raw and xdp, have in common. */
 #pragma once
 
-#include "host/interface.h"
 #include "port/backend.h"
+#include "port/counters.h"
 
 /* Part of the backend's state; it needs no freeing. */
 typedef struct {
     pks_interface interface; /* as it was at the open, then at the start */
     uint32_t carrier_changes_seen;
-    pks_port_counters last_counters;
+    pks_kernel_counters counters;
     GMutex lock; /* of the two above */
 } pks_netdev;
 
@@ -18,12 +18,15 @@ bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, 
 /* Checks that the link is up, and takes the point from which counters and carrier changes count. */
 bool pks_netdev_start(pks_netdev *netdev, GError **error);
 
-/* As pks_port_check_link. */
+/* As pks_port_check_link. It also keeps counters of 32 bits from wrapping unseen. */
 bool pks_netdev_check_link(pks_netdev *netdev, GError **error);
 
 /* Sets all of `counters`; rx_dropped is what the NIC missed, to which the backend adds its own. Once the
  * interface is gone, they stay as they last were. */
 void pks_netdev_read_counters(pks_netdev *netdev, pks_port_counters *counters);
+
+/* All that had left the card by the last read of the counters, whoever sent it. False if it does not say. */
+bool pks_netdev_wire_tx_frames(pks_netdev *netdev, uint64_t *frames);
 
 /* A frame counts against a socket's send buffer until the NIC reports it sent, which coalescing puts off. The
  * default holds only some 17 jumbo frames. */

@@ -14,9 +14,10 @@ typedef struct pks_rx_queue pks_rx_queue;
 
 /* What a started port cannot show of the frames that reach it. */
 typedef enum {
-    PKS_HIDES_OWN_DROPS = 1 << 0, /* its driver has no counter for frames that it had no room for */
-    PKS_MERGES_FRAMES = 1 << 1,   /* GRO or LRO is on and could not be switched off */
-    PKS_LOSES_TAGS = 1 << 2,      /* VLAN tags are stripped or filtered, which could not be switched off */
+    PKS_HIDES_OWN_DROPS = 1 << 0,   /* its driver has no counter for frames that it had no room for */
+    PKS_MERGES_FRAMES = 1 << 1,     /* GRO or LRO is on and could not be switched off */
+    PKS_LOSES_TAGS = 1 << 2,        /* VLAN tags are stripped or filtered, which could not be switched off */
+    PKS_PRUNES_OWN_SOURCE = 1 << 3, /* it discards frames whose source is its own MAC address */
 } pks_blind_spot;
 
 typedef struct {
