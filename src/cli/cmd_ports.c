@@ -45,13 +45,21 @@ static bool add_interface(json_t *ports, const pks_interface *interface, GError 
 }
 
 /* Only DPDK could tell the rest, and starting it would reset the device. */
-static void add_dpdk_device(json_t *ports, const pks_pci_device *device)
+static void add_dpdk_device(json_t *ports, const pks_pci_device *device, const char *arguments)
 {
-    json_array_append_new(ports, json_pack("{s:s+,s:s,s:s,s:n,s:n,s:o,s:n,s:s,s:o,s:n,s:[],s:b}", "name",
-                                           "dpdk:", device->address, "kind", "dpdk", "state", "unknown",
-                                           "speed_bps", "mtu", "driver", text_or_null(device->driver), "mac",
-                                           "bus", device->address, "numa_node", node_json(device->numa_node),
-                                           "queues", "addresses", "default_route", false));
+    json_array_append_new(ports,
+                          json_pack("{s:s++,s:s,s:s,s:n,s:n,s:o,s:n,s:s,s:o,s:n,s:[],s:b}", "name",
+                                    "dpdk:", device->address, arguments, "kind", "dpdk", "state", "unknown",
+                                    "speed_bps", "mtu", "driver", text_or_null(device->driver), "mac", "bus",
+                                    device->address, "numa_node", node_json(device->numa_node), "queues",
+                                    "addresses", "default_route", false));
+}
+
+static void add_dpdk_ports(json_t *ports, const pks_pci_device *device)
+{
+    add_dpdk_device(ports, device, "");
+    if (device->ports[0][0] && device->ports[1][0])
+        add_dpdk_device(ports, device, ",port=1");
 }
 
 static json_t *list_ports(GError **error)
@@ -67,7 +75,7 @@ static json_t *list_ports(GError **error)
     }
     g_autoptr(GArray) devices = pks_pci_list_dpdk_cards(NULL);
     for (guint i = 0; i < devices->len; i++)
-        add_dpdk_device(ports, &g_array_index(devices, pks_pci_device, i));
+        add_dpdk_ports(ports, &g_array_index(devices, pks_pci_device, i));
     return json_incref(ports);
 }
 
@@ -88,14 +96,17 @@ static const char *note_on(const json_t *port)
 
 static void print_ports(const json_t *ports)
 {
-    static const char row[] = "%-17s  %-10s  %10s  %5s  %-10s  %s%s\n";
-    cli_say(row, "PORT", "STATE", "SPEED", "MTU", "DRIVER", "MAC", "");
+    static const char row[] = "%-*s  %-10s  %10s  %5s  %-10s  %s%s\n";
+    int width = (int)strlen("dpdk:0000:03:00.0");
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        width = MAX(width, (int)strlen(cell(json_array_get(ports, i), "name")));
+    cli_say(row, width, "PORT", "STATE", "SPEED", "MTU", "DRIVER", "MAC", "");
     for (size_t i = 0; i < json_array_size(ports); i++) {
         const json_t *port = json_array_get(ports, i);
         double speed_bps = pks_json_get_number(port, "speed_bps"), mtu = pks_json_get_number(port, "mtu");
         g_autofree char *speed_text = g_strdup_printf("%g Gbit/s", speed_bps / 1e9);
         g_autofree char *mtu_text = g_strdup_printf("%.0f", mtu);
-        cli_say(row, cell(port, "name"), cell(port, "state"), speed_bps > 0 ? speed_text : "-",
+        cli_say(row, width, cell(port, "name"), cell(port, "state"), speed_bps > 0 ? speed_text : "-",
                 mtu > 0 ? mtu_text : "-", cell(port, "driver"), cell(port, "mac"), note_on(port));
     }
 }

@@ -69,6 +69,12 @@ static void check_binding(pks_exam *exam)
     const pks_pci_device *pci = exam->pci;
     if (!pci) {
         pks_exam_find(exam, PKS_CHECK_INFO, "not a PCI device, so there is nothing to bind");
+    } else if (pks_pci_lacks_flow_steering(exam->root, pci)) {
+        pks_exam_find(exam, needs_dpdk(exam) ? PKS_CHECK_FAIL : PKS_CHECK_INFO,
+                      "mlx4_core was loaded without the flow steering that DPDK needs");
+        if (needs_dpdk(exam))
+            pks_exam_advise(exam, "echo " PKS_MLX4_STEERING_OPTION " > " PKS_MLX4_OPTIONS_FILE
+                                  " && update-initramfs -u  # then reboot");
     } else if (pks_pci_binding_of(pci) != PKS_BINDING_NONE) {
         pks_exam_find(exam, PKS_CHECK_OK, "bound to %s, and usable as dpdk:%s", pci->driver, pci->address);
     } else if (!needs_dpdk(exam)) {

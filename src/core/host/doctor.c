@@ -115,12 +115,15 @@ static bool admit_dpdk_device(pks_patient *patient, const char *root, const char
     patient->path = PKS_PATH_DPDK;
     if (g_str_has_prefix(device, "net_"))
         return true;
-    g_autofree char *typed = g_strndup(device, strcspn(device, ","));
+    g_auto(GStrv) words = g_strsplit(device, ",", 0);
+    const char *typed = words[0] ? words[0] : "";
     g_autofree char *address = pks_pci_parse_address(typed);
     pks_pci_device card;
     if (!address || !pks_pci_read(root, address, &card))
         return pks_fail_input(
             error, "there is no PCI device %s; `pktsmith ports` lists those that DPDK can use", typed);
+    if (!pks_pci_choose_port(&card, words + 1, error))
+        return false;
     if (card.interface[0])
         admit_interface(patient, card.interface, NULL);
     g_strlcpy(patient->pci_address, address, sizeof patient->pci_address);

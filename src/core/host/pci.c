@@ -1,9 +1,12 @@
 #include "host/pci.h"
 
+#include <net/if_arp.h>
+
 #include "host/sysfs.h"
 
 enum {
     CLASS_NETWORK = 0x02,
+    MLX4_VIRTUAL_FUNCTION_ID = 0x1004,
     FIRST_MLX5_ID = 0x1011,
 };
 
@@ -14,6 +17,18 @@ char *pks_pci_parse_address(const char *text)
         return NULL;
     g_autofree char *lower = g_ascii_strdown(text, -1);
     return g_strconcat(strlen(text) == strlen("03:00.0") ? "0000:" : "", lower, NULL);
+}
+
+/* Names do not sort as the ports do, and a port in InfiniBand mode has an interface too. */
+static void read_mlx4_ports(const char *root, char **interfaces, pks_pci_device *device)
+{
+    for (char **name = interfaces; *name; name++) {
+        int64_t port = pks_sysfs_number(root, PKS_PCI_FOLDER "net/%s/dev_port", device->address, *name);
+        int64_t type = pks_sysfs_number(root, PKS_PCI_FOLDER "net/%s/type", device->address, *name);
+        if (port >= 0 && port < PKS_PCI_MAX_PORTS && type == ARPHRD_ETHER)
+            g_strlcpy(device->ports[port], *name, sizeof device->ports[port]);
+    }
+    g_strlcpy(device->interface, device->ports[device->ports[0][0] ? 0 : 1], sizeof device->interface);
 }
 
 bool pks_pci_read(const char *root, const char *address, pks_pci_device *device)
@@ -34,6 +49,8 @@ bool pks_pci_read(const char *root, const char *address, pks_pci_device *device)
     g_strlcpy(device->driver, driver ? driver : "", sizeof device->driver);
     g_strlcpy(device->iommu_group, group ? group : "", sizeof device->iommu_group);
     g_strlcpy(device->interface, interfaces[0] ? interfaces[0] : "", sizeof device->interface);
+    if (pks_pci_is_mlx4(device))
+        read_mlx4_ports(root, interfaces, device);
     return true;
 }
 
@@ -42,11 +59,44 @@ bool pks_pci_must_be_shared(const pks_pci_device *device)
     return device->vendor_id == PKS_VENDOR_MELLANOX;
 }
 
+bool pks_pci_is_mlx4(const pks_pci_device *device)
+{
+    return device->vendor_id == PKS_VENDOR_MELLANOX && device->device_id < FIRST_MLX5_ID;
+}
+
+bool pks_pci_choose_port(pks_pci_device *device, char *const *arguments, GError **error)
+{
+    if (!pks_pci_is_mlx4(device))
+        return true;
+    for (int given = 0; *arguments; arguments++) {
+        if (!g_str_has_prefix(*arguments, "port="))
+            continue;
+        guint64 port;
+        if (given++ ||
+            !g_ascii_string_to_unsigned(*arguments + strlen("port="), 10, 0, PKS_PCI_MAX_PORTS - 1, &port,
+                                        NULL) ||
+            !device->ports[port][0])
+            return pks_fail_input(error,
+                                  "dpdk:%s takes one Ethernet port, counted from 0, and cannot take %s; "
+                                  "`pktsmith ports` lists them",
+                                  device->address, *arguments);
+        g_strlcpy(device->interface, device->ports[port], sizeof device->interface);
+    }
+    return true;
+}
+
+/* A virtual function steers as its host does. */
+bool pks_pci_lacks_flow_steering(const char *root, const pks_pci_device *device)
+{
+    return pks_pci_is_mlx4(device) && device->device_id != MLX4_VIRTUAL_FUNCTION_ID &&
+           pks_sysfs_number(root, "sys/module/mlx4_core/parameters/log_num_mgm_entry_size") > 0;
+}
+
 const char *pks_pci_driver_for_dpdk(const pks_pci_device *device)
 {
     if (!pks_pci_must_be_shared(device))
         return "vfio-pci";
-    return device->device_id < FIRST_MLX5_ID ? "mlx4_core" : "mlx5_core";
+    return pks_pci_is_mlx4(device) ? "mlx4_core" : "mlx5_core";
 }
 
 pks_pci_binding pks_pci_binding_of(const pks_pci_device *device)

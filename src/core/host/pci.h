@@ -9,6 +9,7 @@
 #define PKS_PCI_FOLDER "sys/bus/pci/devices/%s/"
 
 enum {
+    PKS_PCI_MAX_PORTS = 2,
     PKS_DPDK_HUGE_MIB = 256, /* the least that DPDK needs for a card */
 };
 
@@ -23,6 +24,8 @@ typedef struct {
     char driver[32];      /* the kernel's: vfio-pci, mlx5_core; "" if none is bound */
     char iommu_group[16]; /* "" if the IOMMU is off */
     char interface[16];   /* the kernel's first for it; "" if there is none */
+    /* A ConnectX-3 has its ports at one address. Their Ethernet interfaces, by number from 0; "" for none. */
+    char ports[PKS_PCI_MAX_PORTS][16];
     uint16_t vendor_id, device_id;
     int numa_node; /* -1: unknown */
     bool is_network_card;
@@ -47,6 +50,17 @@ pks_pci_binding pks_pci_binding_of(const pks_pci_device *device);
 
 /* A Mellanox card, which DPDK can use only through the card's own kernel driver. */
 bool pks_pci_must_be_shared(const pks_pci_device *device);
+
+bool pks_pci_is_mlx4(const pks_pci_device *device);
+
+/* Makes the port that port=N names among a ConnectX-3's `arguments` its `interface`. Other cards have no
+ * such choice. */
+bool pks_pci_choose_port(pks_pci_device *device, char *const *arguments, GError **error);
+
+/* Whether mlx4_core was loaded without the flow steering that DPDK needs. */
+bool pks_pci_lacks_flow_steering(const char *root, const pks_pci_device *device);
+#define PKS_MLX4_STEERING_OPTION "options mlx4_core log_num_mgm_entry_size=-1"
+#define PKS_MLX4_OPTIONS_FILE "/etc/modprobe.d/mlx4-dpdk.conf"
 
 /* The kernel driver to bind it to: vfio-pci, or a shared card's own. */
 const char *pks_pci_driver_for_dpdk(const pks_pci_device *device);

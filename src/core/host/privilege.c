@@ -17,6 +17,8 @@ static const char *const harmless_variables[] = {
     "TERM", "NO_COLOR", "COLUMNS", "SSH_*",   "KRB5CCNAME", "DISPLAY",
 };
 
+static _Atomic bool spares_memory_lock;
+
 bool pks_privilege_is_elevated(void)
 {
     return getauxval(AT_SECURE) && getuid() != 0;
@@ -116,7 +118,12 @@ void pks_privilege_scope_end(pks_privilege_scope *scope)
 void pks_privilege_drop(void)
 {
     if (pks_privilege_is_elevated())
-        keep_only(NULL, 0, false);
+        keep_only(&(cap_value_t){CAP_IPC_LOCK}, spares_memory_lock, true);
+}
+
+void pks_privilege_spare_memory_lock(void)
+{
+    spares_memory_lock = true;
 }
 
 char *pks_privilege_grant_command(const char *capabilities, const char *prefix)

@@ -27,6 +27,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pks_privilege_scope, pks_privilege_scope_end)
  * once the last port is started and before any worker is. */
 void pks_privilege_drop(void);
 
+/* Spares CAP_IPC_LOCK from that, for a driver that locks its memory only once it is sending. */
+void pks_privilege_spare_memory_lock(void);
+
 /* Whether the process can still use a capability, such as CAP_NET_RAW. */
 bool pks_privilege_has(int capability);
 

@@ -23,7 +23,8 @@ enum {
 typedef struct {
     GStrv words; /* the device, then key=value arguments */
     char *name, *devargs, *driver;
-    char *pci_address; /* NULL for a virtual device */
+    char *pci_address;    /* NULL for a virtual device */
+    char *port_arguments; /* of a ConnectX-3, in place of the user's port= */
     pks_dpdk_request request;
     const pks_dpdk_module *module;
     pks_dpdk_nic *nic;
@@ -58,14 +59,36 @@ static bool share_interface(dpdk_port *dpdk, const char *interface, GError **err
     return !interface || pks_netdev_open(&dpdk->netdev, interface, &dpdk->kernel_info, error);
 }
 
+/* The driver takes a ConnectX-3's ports all at once, and brings up each that it takes. So it is given every
+ * port that is up, in case the job wants the other too, and no more. */
+static bool describe_mlx4_port(dpdk_port *dpdk, const pks_pci_device *card, GError **error)
+{
+    if (!dpdk->netdev.interface.is_up)
+        return pks_interface_check_ready(&dpdk->netdev.interface, error);
+    GString *arguments = g_string_new("");
+    for (int port = 0; port < PKS_PCI_MAX_PORTS; port++) {
+        pks_interface interface;
+        if (card->ports[port][0] && pks_interface_find(card->ports[port], &interface, NULL) &&
+            interface.is_up)
+            g_string_append_printf(arguments, ",port=%d", port);
+    }
+    dpdk->port_arguments = g_string_free(arguments, false);
+    dpdk->request.interface_index = dpdk->netdev.interface.index;
+    return true;
+}
+
 static bool describe_pci(dpdk_port *dpdk, GError **error)
 {
     pks_pci_device card;
-    if (!pks_dpdk_pci_check(NULL, dpdk->pci_address, &card, error))
+    if (!pks_dpdk_pci_check(NULL, dpdk->pci_address, &card, error) ||
+        !pks_pci_choose_port(&card, dpdk->words + 1, error))
         return false;
     dpdk->request.device = dpdk->pci_address;
     dpdk->request.driver = pks_dpdk_pci_driver(&card);
-    return share_interface(dpdk, card.interface[0] ? card.interface : NULL, error);
+    if (dpdk->request.driver && pks_driver_find(dpdk->request.driver, true)->quirks & PKS_DRIVER_PINS_LATE)
+        pks_privilege_spare_memory_lock();
+    return share_interface(dpdk, card.interface[0] ? card.interface : NULL, error) &&
+           (!pks_pci_is_mlx4(&card) || describe_mlx4_port(dpdk, &card, error));
 }
 
 /* This driver answers one unknown key by ignoring them all, and so would use its default socket. */
@@ -136,21 +159,27 @@ static bool describe_virtual(dpdk_port *dpdk, GError **error)
 /* Drivers' arguments name files, sockets and programs, and some virtual drivers reconfigure the host. */
 static bool check_caller(const dpdk_port *dpdk, GError **error)
 {
-    bool is_harmless = !dpdk->words[1] && (dpdk->pci_address || g_str_has_prefix(dpdk->words[0], "net_null"));
+    char **arguments = dpdk->words + 1;
+    if (dpdk->pci_address && *arguments && g_regex_match_simple("^port=\\d\\z", *arguments, G_REGEX_RAW, 0))
+        arguments++;
+    bool is_harmless = !*arguments && (dpdk->pci_address || g_str_has_prefix(dpdk->words[0], "net_null"));
     if (is_harmless || !pks_privilege_is_elevated())
         return true;
     return pks_fail(error, PKS_ERROR_PRIVILEGE,
                     "dpdk:%s: with file capabilities pktsmith takes only a PCI address or net_null, and no "
-                    "device arguments; run it with sudo",
+                    "device arguments but port=; run it with sudo",
                     dpdk->words[0]);
 }
 
 static bool open_device(dpdk_port *dpdk, const char *more_arguments, pks_port_info *info, GError **error)
 {
-    g_autofree char *arguments = g_strjoinv(",", dpdk->words + 1);
+    GString *devargs = g_string_new(dpdk->request.device);
+    for (char **word = dpdk->words + 1; *word; word++)
+        if (**word && !(dpdk->port_arguments && g_str_has_prefix(*word, "port=")))
+            g_string_append_printf(devargs, ",%s", *word);
+    g_string_append(devargs, dpdk->port_arguments ? dpdk->port_arguments : more_arguments);
     g_free(dpdk->devargs);
-    dpdk->devargs =
-        g_strconcat(dpdk->request.device, arguments[0] ? "," : "", arguments, more_arguments, NULL);
+    dpdk->devargs = g_string_free(devargs, false);
     dpdk->request.devargs = dpdk->devargs;
     dpdk->nic = dpdk->module->open(&dpdk->request, info, error);
     return dpdk->nic != NULL;
@@ -187,6 +216,8 @@ static bool open_af_packet(dpdk_port *dpdk, pks_port_info *info, GError **error)
 static void adopt_kernel_facts(const dpdk_port *dpdk, pks_port_info *info)
 {
     info->link = dpdk->kernel_info.link;
+    info->blind_spots = dpdk->kernel_info.blind_spots;
+    info->counter_lag_ns = dpdk->kernel_info.counter_lag_ns;
     info->interface_index = dpdk->kernel_info.interface_index;
     info->holds_default_route = dpdk->kernel_info.holds_default_route;
 }
@@ -213,7 +244,9 @@ static bool dpdk_open(pks_port *port, const char *address, GError **error)
         !(dpdk->pci_address ? describe_pci(dpdk, error) : describe_virtual(dpdk, error)) ||
         !(dpdk->module = pks_dpdk_module_load(error)))
         return false;
-    dpdk->request.name = dpdk->name = g_strconcat("dpdk:", dpdk->request.device, NULL);
+    const char *number = dpdk->port_arguments ? argument(dpdk, "port") : NULL;
+    dpdk->request.name = dpdk->name =
+        g_strconcat("dpdk:", dpdk->request.device, number ? ",port=" : NULL, number, NULL);
     dpdk->request.drop_privilege = pks_privilege_drop;
 
     pks_port_info *info = &port->info;
@@ -227,8 +260,7 @@ static bool dpdk_open(pks_port *port, const char *address, GError **error)
     return true;
 }
 
-static bool dpdk_start(pks_port *port, const pks_port_needs *needs, G_GNUC_UNUSED GPtrArray *warnings,
-                       GError **error)
+static bool dpdk_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings, GError **error)
 {
     dpdk_port *dpdk = port->state;
     bool is_shared_nic = dpdk->request.shares_interface && !dpdk->request.is_virtual;
@@ -239,8 +271,10 @@ static bool dpdk_start(pks_port *port, const pks_port_needs *needs, G_GNUC_UNUSE
             "route; use raw:%s",
             dpdk->name, port->info.link.name, port->info.link.name);
     if (!(dpdk->trim = pks_rx_trim_new(needs, error)) ||
-        (dpdk->request.shares_interface && !pks_netdev_start(&dpdk->netdev, error)) ||
-        !dpdk->module->start(dpdk->nic, port, needs, error))
+        (dpdk->request.shares_interface && !pks_netdev_start(&dpdk->netdev, error)))
+        return false;
+    dpdk->request.kernel_mtu = is_shared_nic ? dpdk->netdev.interface.mtu : 0;
+    if (!dpdk->module->start(dpdk->nic, port, needs, warnings, error))
         return false;
     pks_rx_trim_wrap(dpdk->trim, port);
     return true;
@@ -254,18 +288,35 @@ static bool dpdk_check_link(pks_port *port, GError **error)
     return dpdk->module->check_link(dpdk->nic, error);
 }
 
+/* The kernel has the port's own counters. Drivers on its interfaces count a frame as sent when they have
+ * queued it, or even when the kernel has refused it. */
+static void merge_kernel_counters(dpdk_port *dpdk, pks_port_counters *counters)
+{
+    pks_port_counters own = *counters;
+    pks_netdev_read_counters(&dpdk->netdev, counters);
+    counters->rx_dropped += own.rx_dropped;
+    if (dpdk->request.is_virtual)
+        return;
+    counters->has_device_counters &= own.has_device_counters;
+    counters->device_rx_frames = own.device_rx_frames;
+    counters->device_rx_errors += own.device_rx_errors;
+    counters->device_tx_errors += own.device_tx_errors;
+    counters->rx_ring_fills = own.rx_ring_fills;
+    if (!pks_netdev_wire_tx_frames(&dpdk->netdev, &counters->device_tx_frames))
+        counters->device_tx_frames = own.device_tx_frames;
+}
+
 static void dpdk_read_counters(pks_port *port, pks_port_counters *counters)
 {
     dpdk_port *dpdk = port->state;
     dpdk->module->read_counters(dpdk->nic, counters);
-    if (dpdk->request.shares_interface && dpdk->request.is_virtual) {
-        /* These drivers count a frame as sent even when the kernel refuses it. */
-        uint64_t rx_dropped = counters->rx_dropped;
-        pks_netdev_read_counters(&dpdk->netdev, counters);
-        counters->rx_dropped += rx_dropped;
-    }
-    if (dpdk->sockets && port->rx_queue_count)
+    if (dpdk->request.shares_interface)
+        merge_kernel_counters(dpdk, counters);
+    if (dpdk->sockets)
         counters->rx_dropped += pks_dpdk_sockets_dropped(dpdk->sockets);
+    /* A port that only sends has a receive queue that nobody reads. */
+    if (!port->rx_queue_count)
+        counters->rx_dropped = 0;
 }
 
 static void dpdk_close(pks_port *port)
@@ -279,6 +330,7 @@ static void dpdk_close(pks_port *port)
     g_clear_pointer(&dpdk->sockets, pks_dpdk_sockets_free);
     g_strfreev(dpdk->words);
     g_free(dpdk->pci_address);
+    g_free(dpdk->port_arguments);
     g_free(dpdk->name);
     g_free(dpdk->devargs);
     g_free(dpdk->driver);

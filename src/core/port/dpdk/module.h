@@ -17,6 +17,8 @@ typedef struct {
     bool has_ring_peer;           /* its link is memory shared with another program */
     bool awaits_peer;             /* which connects to it */
     bool shares_interface;        /* the kernel drives it too, and owns its MTU and link */
+    int interface_index;          /* which of the device's ports, by its kernel interface; 0: the first */
+    uint32_t kernel_mtu;          /* of a card that it shares, by the start; 0: DPDK sets the MTU */
     bool needs_every_rx_queue;    /* it spreads frames over all its queues, whatever is configured */
     uint32_t driver_slot_bytes;   /* the size of a virtual driver's own buffers; 0: unknown */
     void (*drop_privilege)(void); /* run on the thread that DPDK starts for itself */
@@ -28,11 +30,12 @@ typedef struct pks_dpdk_nic pks_dpdk_nic;
 typedef struct {
     const char *version; /* first, so that any release can read it */
     pks_dpdk_nic *(*open)(const pks_dpdk_request *request, pks_port_info *info, GError **error);
-    bool (*start)(pks_dpdk_nic *nic, pks_port *port, const pks_port_needs *needs, GError **error);
+    bool (*start)(pks_dpdk_nic *nic, pks_port *port, const pks_port_needs *needs, GPtrArray *warnings,
+                  GError **error);
     bool (*check_link)(pks_dpdk_nic *nic, GError **error);
     void (*read_counters)(pks_dpdk_nic *nic, pks_port_counters *counters);
     void (*close)(pks_dpdk_nic *nic);
 } pks_dpdk_module;
 
-/* dpdk_loader.c. The module stays loaded. */
+/* loader.c. The module stays loaded. */
 const pks_dpdk_module *pks_dpdk_module_load(GError **error);

@@ -1,5 +1,7 @@
 #include "port/dpdk/pci.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -60,6 +62,71 @@ static bool check_access(const char *root, const pks_pci_device *device, const c
                     device->address, node, getuid(), node);
 }
 
+/* The first process that has the file open, of those that this user may look into; 0: none. */
+static int holder_of(const char *path)
+{
+    g_auto(GStrv) processes = pks_sysfs_list(NULL, "proc");
+    for (char **process = processes; *process; process++) {
+        g_auto(GStrv) descriptors =
+            g_ascii_isdigit(**process) ? pks_sysfs_list(NULL, "proc/%s/fd", *process) : NULL;
+        for (char **descriptor = descriptors; descriptor && *descriptor; descriptor++) {
+            g_autofree char *link = g_strdup_printf("/proc/%s/fd/%s", *process, *descriptor);
+            g_autofree char *target = g_file_read_link(link, NULL);
+            if (g_strcmp0(target, path) == 0)
+                return (int)g_ascii_strtoll(*process, NULL, 10);
+        }
+    }
+    return 0;
+}
+
+static bool fail_as_held(const pks_pci_device *device, int holder, GError **error)
+{
+    g_autofree char *program = pks_sysfs_text(NULL, "proc/%d/comm", holder);
+    g_autofree char *who =
+        program ? g_strdup_printf("%s (process %d)", program, holder) : g_strdup("another program");
+    return pks_fail_system(error, "dpdk:%s is in use by %s; wait for that run to end, or stop it",
+                           device->address, who);
+}
+
+/* VFIO gives a group to one process at a time, and this one may have it already, for another port. */
+static bool check_group_is_free(const char *root, const pks_pci_device *device, const char *node,
+                                GError **error)
+{
+    g_autofree char *path = g_build_filename(root ? root : "/", node, NULL);
+    int group = open(path, O_RDWR | O_CLOEXEC);
+    if (group >= 0)
+        close(group);
+    if (group >= 0 || errno != EBUSY)
+        return true;
+    int holder = holder_of(path);
+    return holder == getpid() || fail_as_held(device, holder, error);
+}
+
+/* UIO would let a second program reset the card under the first. */
+static bool check_uio(const char *root, const pks_pci_device *device, GError **error)
+{
+    if (geteuid() != 0)
+        return pks_fail(error, PKS_ERROR_PRIVILEGE,
+                        "dpdk:%s is bound to %s, which only root can use; run it with sudo", device->address,
+                        device->driver);
+    g_auto(GStrv) nodes = pks_sysfs_list(root, PKS_PCI_FOLDER "uio", device->address);
+    g_autofree char *path = g_build_filename(root ? root : "/", "dev", nodes[0], NULL);
+    int holder = nodes[0] ? holder_of(path) : 0;
+    return !holder || holder == getpid() || fail_as_held(device, holder, error);
+}
+
+static bool check_memory_lock(const pks_pci_device *device, GError **error)
+{
+    struct rlimit limit;
+    if (!pks_privilege_has(CAP_IPC_LOCK) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+        limit.rlim_cur < (rlim_t)PKS_DPDK_HUGE_MIB << 20)
+        return pks_fail(error, PKS_ERROR_PRIVILEGE,
+                        "dpdk:%s locks %d MiB of memory, more than this user may; use sudo, or run: sudo "
+                        "prlimit --memlock=unlimited --pid $$",
+                        device->address, PKS_DPDK_HUGE_MIB);
+    return true;
+}
+
 static bool check_vfio(const char *root, const pks_pci_device *device, GError **error)
 {
     /* What VFIO accepts on the other devices of a group. */
@@ -75,21 +142,23 @@ static bool check_vfio(const char *root, const pks_pci_device *device, GError **
                 device->address, device->iommu_group, *member, driver, *member);
     }
     g_autofree char *node = pks_pci_vfio_node(root, device);
-    if (!check_access(root, device, node, error))
-        return false;
-
-    struct rlimit limit;
-    if (!pks_privilege_has(CAP_IPC_LOCK) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-        limit.rlim_cur < (rlim_t)PKS_DPDK_HUGE_MIB << 20)
-        return pks_fail(error, PKS_ERROR_PRIVILEGE,
-                        "dpdk:%s locks %d MiB of memory, more than this user may; use sudo, or run: sudo "
-                        "prlimit --memlock=unlimited --pid $$",
-                        device->address, PKS_DPDK_HUGE_MIB);
-    return true;
+    return check_access(root, device, node, error) && check_group_is_free(root, device, node, error) &&
+           check_memory_lock(device, error);
 }
 
 static bool check_verbs(const char *root, const pks_pci_device *device, GError **error)
 {
+    if (pks_pci_lacks_flow_steering(root, device))
+        return pks_fail_system(error,
+                               "dpdk:%s needs flow steering, which mlx4_core was loaded without; run: "
+                               "echo " PKS_MLX4_STEERING_OPTION " | sudo tee " PKS_MLX4_OPTIONS_FILE
+                               " && sudo update-initramfs -u, and reboot",
+                               device->address);
+    if (pks_pci_is_mlx4(device) && !device->interface[0])
+        return pks_fail_system(error,
+                               "dpdk:%s has no Ethernet port; run: echo eth | sudo tee /" PKS_PCI_FOLDER
+                               "mlx4_port1 && sudo modprobe mlx4_en",
+                               device->address, device->address);
     g_auto(GStrv) verbs = pks_sysfs_list(root, PKS_PCI_FOLDER "infiniband_verbs", device->address);
     if (!verbs[0])
         return pks_fail_system(error,
@@ -99,9 +168,10 @@ static bool check_verbs(const char *root, const pks_pci_device *device, GError *
     if (!check_access(root, device, node, error))
         return false;
     g_autofree char *remedy = pks_privilege_remedy();
-    return pks_privilege_has(CAP_NET_RAW) ||
-           pks_fail(error, PKS_ERROR_PRIVILEGE, "dpdk:%s needs the CAP_NET_RAW privilege; %s",
-                    device->address, remedy);
+    if (!pks_privilege_has(CAP_NET_RAW))
+        return pks_fail(error, PKS_ERROR_PRIVILEGE, "dpdk:%s needs the CAP_NET_RAW privilege; %s",
+                        device->address, remedy);
+    return check_memory_lock(device, error);
 }
 
 static bool check_hugepages(const char *root, const pks_pci_device *device, GError **error)
@@ -126,9 +196,7 @@ static bool check_binding(const char *root, const pks_pci_device *device, GError
     case PKS_BINDING_SHARED:
         return check_verbs(root, device, error);
     case PKS_BINDING_UIO:
-        return geteuid() == 0 || pks_fail(error, PKS_ERROR_PRIVILEGE,
-                                          "dpdk:%s is bound to %s, which only root can use; run it with sudo",
-                                          device->address, device->driver);
+        return check_uio(root, device, error);
     default:
         return fail_binding(device, error);
     }

@@ -19,6 +19,7 @@ static struct {
         EAL_VIRTUAL_ONLY,
         EAL_WITH_PCI,
     } state;
+    bool is_open[RTE_MAX_ETHPORTS];
     GMutex log_lock;
     char first_log_line[200];
 } eal;
@@ -93,13 +94,18 @@ static bool blames_arguments(const pks_dpdk_request *request, int system_failure
            (system_failure == ENOENT && !request->has_ring_peer);
 }
 
+/* Of a key or a card that no driver knows, DPDK logs nothing, or only that it was not attached. */
+static bool is_explained(void)
+{
+    g_autofree char *cause = logged_cause();
+    return cause[0] && !g_str_has_prefix(cause, "Driver cannot attach");
+}
+
 static bool fail_for_arguments(const pks_dpdk_request *request, GError **error)
 {
-    /* Of a key that its driver does not know, DPDK logs only this. */
     g_autofree char *cause = logged_cause();
-    bool is_vague = !cause[0] || g_str_has_prefix(cause, "Driver cannot attach");
     return pks_fail_input(error, "cannot open %s: %s; check its arguments against the driver's guide",
-                          request->name, is_vague ? "the driver refused an argument" : cause);
+                          request->name, is_explained() ? cause : "the driver refused an argument");
 }
 
 static GStrv eal_arguments(const pks_dpdk_request *request)
@@ -146,12 +152,13 @@ static bool start_eal(const pks_dpdk_request *request, GError **error)
     return true;
 }
 
-/* A device's ports need not carry its name. */
-static bool find_port(const char *device, uint16_t *port_id)
+/* A device's ports need not carry its name. With an `interface_index` of 0, any of them will do. */
+static bool find_port(const char *device, int interface_index, uint16_t *port_id)
 {
     struct rte_eth_dev_info info;
     for (*port_id = 0; (*port_id = rte_eth_find_next(*port_id)) < RTE_MAX_ETHPORTS; ++*port_id)
-        if (rte_eth_dev_info_get(*port_id, &info) == 0 && g_str_equal(rte_dev_name(info.device), device))
+        if (rte_eth_dev_info_get(*port_id, &info) == 0 && g_str_equal(rte_dev_name(info.device), device) &&
+            (!interface_index || info.if_index == (unsigned)interface_index))
             return true;
     return false;
 }
@@ -166,7 +173,8 @@ static bool check_pluggable(const pks_dpdk_request *request, GError **error)
             error,
             "%s needs hugepages, but DPDK was started without them for a virtual device; open the card first",
             request->name);
-    if (eal.state != EAL_UNTRIED && find_port(request->device, &port_id))
+    if (eal.state != EAL_UNTRIED && find_port(request->device, request->interface_index, &port_id) &&
+        eal.is_open[port_id])
         return pks_fail_input(error, "%s is already open; give the second device another name",
                               request->name);
 
@@ -187,18 +195,20 @@ bool pks_eal_plug(const pks_dpdk_request *request, uint16_t *port_id, GError **e
         return false;
 
     int result = 0, system_failure = 0;
-    if (!is_first || request->is_virtual) {
+    /* A card's other port has brought this one with it. */
+    if (request->is_virtual || (!is_first && !find_port(request->device, 0, port_id))) {
         pks_eal_forget_log();
         errno = 0;
         result = rte_dev_probe(request->devargs);
         system_failure = errno;
     }
-    if (find_port(request->device, port_id))
-        return true;
+    if (find_port(request->device, request->interface_index, port_id))
+        return eal.is_open[*port_id] = true;
     /* -EFAULT is how DPDK says that no bus knows the name. */
     if (request->is_virtual && result == -EFAULT)
         return fail_for_plugin(request, request->driver, error);
-    if (!request->is_virtual && !request->driver && (result == 0 || result == -ENOTSUP))
+    /* A driver that knew the card and failed has logged why. */
+    if (!request->is_virtual && !request->driver && !is_explained() && (result == 0 || result == -ENOTSUP))
         return pks_fail_system(
             error, "no installed DPDK driver knows %s; run: sudo apt install librte-meta-net", request->name);
     if (request->is_virtual && blames_arguments(request, system_failure))
@@ -206,11 +216,26 @@ bool pks_eal_plug(const pks_dpdk_request *request, uint16_t *port_id, GError **e
     return pks_eal_fail(request, "open", result < 0 && result != -1 ? result : -ENODEV, error);
 }
 
+static bool belongs_to(uint16_t port_id, const struct rte_device *device)
+{
+    struct rte_eth_dev_info info;
+    return rte_eth_dev_is_valid_port(port_id) && rte_eth_dev_info_get(port_id, &info) == 0 &&
+           info.device == device;
+}
+
+/* A device goes with the last of its ports that was open, and takes the unused ones along. */
 void pks_eal_unplug(uint16_t port_id)
 {
     struct rte_eth_dev_info info = {0};
     rte_eth_dev_info_get(port_id, &info);
     rte_eth_dev_close(port_id);
+    eal.is_open[port_id] = false;
+    for (uint16_t other = 0; other < RTE_MAX_ETHPORTS; other++)
+        if (eal.is_open[other] && belongs_to(other, info.device))
+            return;
+    for (uint16_t other = 0; other < RTE_MAX_ETHPORTS; other++)
+        if (belongs_to(other, info.device))
+            rte_eth_dev_close(other);
     if (info.device)
         rte_dev_remove(info.device);
 }

@@ -1,4 +1,4 @@
-/* The link's state and the device's counters. */
+/* The link's state. */
 #include "base/clock.h"
 #include "port/dpdk/module/nic.h"
 
@@ -77,25 +77,4 @@ bool pks_dpdk_link_check(pks_dpdk_nic *nic, GError **error)
     return !atomic_exchange(&nic->has_lost_link, false) ||
            pks_fail_system(error, "%s lost its link for a moment; check the cable and the far end",
                            request->name);
-}
-
-void pks_dpdk_read_counters(pks_dpdk_nic *nic, pks_port_counters *counters)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&nic->lock);
-    struct rte_eth_stats now = {0}, *seen = &nic->stats;
-    bool is_read = rte_eth_stats_get(nic->port_id, &now) == 0;
-    /* net_memif shows zeros once its peer has gone. */
-    struct rte_eth_link link = {0};
-    if (nic->request->has_ring_peer)
-        is_read = is_read && rte_eth_link_get_nowait(nic->port_id, &link) == 0 && link.link_status;
-    *counters = (pks_port_counters){
-        .has_device_counters = is_read,
-        .device_tx_frames = seen->opackets = MAX(seen->opackets, now.opackets),
-        .device_tx_errors = seen->oerrors = MAX(seen->oerrors, now.oerrors),
-        .device_rx_frames = seen->ipackets = MAX(seen->ipackets, now.ipackets),
-        .device_rx_errors = seen->ierrors = MAX(seen->ierrors, now.ierrors),
-    };
-    /* rx_nombuf is left out: it counts failed refills, and a frame lost to one is also missed. */
-    seen->imissed = MAX(seen->imissed, now.imissed);
-    counters->rx_dropped = nic->rx_queue_count > 0 ? seen->imissed : 0;
 }

@@ -45,6 +45,11 @@ struct rte_mempool *pks_dpdk_pool_new(const pks_dpdk_nic *nic, uint32_t held, ui
     return pool;
 }
 
+bool pks_dpdk_pool_is_starved(const struct rte_mempool *pool)
+{
+    return rte_mempool_avail_count(pool) < 2 * CACHE_PEAK_MBUFS + PKS_BATCH_FRAMES;
+}
+
 void pks_dpdk_cache_acquire(pks_dpdk_cache_lease *lease, struct rte_mempool *pool)
 {
     lease->has_registered_thread = rte_lcore_id() == LCORE_ID_ANY && rte_thread_register() == 0;

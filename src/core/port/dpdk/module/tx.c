@@ -6,6 +6,7 @@
  * once, and the pool would cost more than the rest of the frame; there the queue keeps a reference to every
  * mbuf, and its own stack of them. */
 #include "base/clock.h"
+#include "port/dpdk/module/backlog.h"
 #include "port/dpdk/module/nic.h"
 
 #define STILL_COUNTER_NS (200 * PKS_NS_PER_MS)
@@ -26,6 +27,7 @@ typedef struct {
     _Atomic uint64_t sent_frames;
     pks_buffer **kept; /* the stack, for a driver that copies */
     size_t kept_count;
+    pks_backlog backlog; /* for a driver that counts a frame as it takes it */
 
     /* Of the drain under way, or the last one. */
     uint64_t drain_sent_frames, drain_target_frames, drain_seen_frames, drain_progress_ns;
@@ -119,6 +121,17 @@ static size_t send_pooled(pks_tx_queue *queue, pks_buffer *const *buffers, size_
     return sent;
 }
 
+static size_t send_timed(pks_tx_queue *queue, pks_buffer *const *buffers, size_t count, GError **error)
+{
+    count = MIN(count, PKS_BATCH_FRAMES);
+    size_t sent = send_pooled(queue, buffers, count, error);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < sent; i++)
+        bytes += MAX(buffers[i]->size, PKS_MIN_FRAME_BYTES);
+    pks_backlog_note(&((dpdk_tx *)queue)->backlog, pks_monotonic_ns(), sent, bytes, sent < count);
+    return sent;
+}
+
 static size_t send_kept(pks_tx_queue *queue, pks_buffer *const *buffers, size_t count,
                         G_GNUC_UNUSED GError **error)
 {
@@ -151,14 +164,26 @@ static bool drain(pks_tx_queue *queue)
         return true;
     }
 
-    pks_port_counters counters;
-    pks_dpdk_read_counters(tx->nic, &counters);
-    uint64_t left_frames = counters.device_tx_frames + counters.device_tx_errors;
+    uint64_t left_frames = pks_dpdk_frames_gone(tx->nic);
     if (left_frames != tx->drain_seen_frames)
         tx->drain_progress_ns = now_ns;
     tx->drain_seen_frames = left_frames;
     return left_frames >= tx->drain_target_frames || now_ns - tx->drain_progress_ns > STILL_COUNTER_NS;
 }
+
+static bool drain_timed(pks_tx_queue *queue)
+{
+    return pks_monotonic_ns() >= ((dpdk_tx *)queue)->backlog.empty_ns;
+}
+
+static const pks_tx_ops timed_ops = {
+    .enter = enter,
+    .leave = leave,
+    .take = take_from_pool,
+    .give_back = give_back_to_pool,
+    .send = send_timed,
+    .drain = drain_timed,
+};
 
 static const pks_tx_ops pooled_ops = {
     .enter = enter,
@@ -193,7 +218,11 @@ pks_tx_queue *pks_dpdk_tx_new(pks_dpdk_nic *nic, uint16_t index, uint32_t max_fr
     if (!pool)
         return NULL;
     dpdk_tx *tx = g_aligned_alloc0(1, RTE_CACHE_LINE_ROUNDUP(sizeof *tx), RTE_CACHE_LINE_SIZE);
-    tx->queue.ops = nic->request->copies_frames ? &kept_ops : &pooled_ops;
+    tx->queue.ops = nic->request->copies_frames                      ? &kept_ops
+                    : nic->driver->quirks & PKS_DRIVER_COUNTS_QUEUED ? &timed_ops
+                                                                     : &pooled_ops;
+    tx->backlog =
+        (pks_backlog){.ring_frames = nic->tx_descriptors, .speed_bps = nic->speed_bps / nic->tx_queue_count};
     tx->nic = nic;
     tx->port_id = nic->port_id;
     tx->index = index;
