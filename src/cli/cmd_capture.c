@@ -41,8 +41,8 @@ static const pks_option OPTIONS[] = {
     {"max-files", 0, PKS_VALUE_COUNT, 0, "N", NULL, "Files", "keep only the newest N files", NULL},
     {"buffer", 0, PKS_VALUE_BYTES, 0, "BYTES", "64MiB", "Buffer", "room for frames while the disk is busy",
      check_buffer},
-    {"clock", 0, PKS_VALUE_CHOICE, 0, "auto|software", "auto", "Clock",
-     "auto takes the NIC's timestamps where it offers them", NULL},
+    {"clock", 0, PKS_VALUE_CHOICE, 0, "auto|hardware|software", "auto", "Clock",
+     "auto takes the NIC's timestamps where that does not restart it", NULL},
     {"cpus", 0, PKS_VALUE_TEXT, 0, "LIST", NULL, "CPUs", "run on the first of these CPUs", NULL},
     {"interval", 0, PKS_VALUE_DURATION, 0, "TIME", "1s", "Interval", "time between progress lines", NULL},
     {"json", 0, PKS_VALUE_FLAG, 0, NULL, NULL, "JSON", "print the report as JSON", NULL},
@@ -89,6 +89,11 @@ static bool check_request(const pks_plan *plan, const char *const *words, GError
     return true;
 }
 
+static bool has_nic_clock(const capture *job)
+{
+    return g_str_equal(pks_port_get_info(job->recorder.port)->rx_clock, PKS_NIC_CLOCK);
+}
+
 /* The file comes last, so that a capture that cannot start leaves an older one as it was. */
 static bool start(capture *job, GError **error)
 {
@@ -107,17 +112,26 @@ static bool start(capture *job, GError **error)
     pks_port *port = job->recorder.port = pks_port_open(pks_plan_text(plan, "interface"), 0, error);
     if (!port)
         return false;
+    const char *clock = pks_plan_text(plan, "clock");
+    bool demands_hardware = g_ascii_strcasecmp(clock, "hardware") == 0;
     pks_port_needs needs = {
         .rx_queues = 1,
         .max_frame_bytes = pks_port_get_info(port)->link.mtu + PKS_ETH_HEADER_BYTES,
         .snap_bytes = snap_bytes,
         .rx_buffer_bytes = pks_plan_whole(plan, "buffer"),
         .rx_filter = pks_plan_text(plan, "filter"),
-        .wants_hardware_time = g_ascii_strcasecmp(pks_plan_text(plan, "clock"), "auto") == 0,
+        .wants_hardware_time = g_ascii_strcasecmp(clock, "software") != 0,
+        .may_restart_for_time = demands_hardware,
     };
     if (!pks_port_start(port, &needs, job->warnings, error))
         return false;
     pks_privilege_drop();
+    if (demands_hardware && !has_nic_clock(job))
+        return pks_fail_system(
+            error,
+            "%s gives no hardware timestamps: they take root, a raw: port and a NIC that can "
+            "stamp every frame (ethtool -T); leave out --clock hardware",
+            pks_plan_text(plan, "interface"));
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit is then an error like a full disk */
     job->recorder.max_frames = pks_plan_whole(plan, "count");
     job->recorder.log = pks_log_open(&job->log_options, error);
@@ -206,6 +220,28 @@ static void warn_of_flaws(capture *job, uint64_t drops)
             link->name);
 }
 
+/* Only the frames show whether a NIC keeps its offer. */
+static void report_clock(capture *job, json_t *report)
+{
+    pks_port_counters counters;
+    pks_port_read_counters(job->recorder.port, &counters);
+    const char *name = pks_port_get_info(job->recorder.port)->link.name;
+    if (!counters.rx_unstamped)
+        return;
+    if (counters.rx_unstamped >= job->recorder.frames) {
+        json_object_set_new(report, "clock", json_string(PKS_KERNEL_CLOCK));
+        pks_warn(job->warnings, "%s offered hardware timestamps and gave none, so the times are the kernel's",
+                 name);
+    } else {
+        json_object_set_new(report, "unstamped_frames", pks_json_count(counters.rx_unstamped));
+        pks_warn(
+            job->warnings,
+            "%s did not stamp %s of the frames, so the kernel timed those and the gaps beside them are not "
+            "exact; --clock software uses one clock for all",
+            name, pks_format_count(counters.rx_unstamped).text);
+    }
+}
+
 static json_t *make_report(capture *job)
 {
     const pks_log_totals *written = pks_log_get_totals(job->recorder.log);
@@ -217,6 +253,7 @@ static json_t *make_report(capture *job)
     json_t *totals = totals_json(job);
     warn_of_flaws(job, pks_json_get_count(totals, "tester_drops"));
     json_t *report = setup_json(job);
+    report_clock(job, report);
     json_object_update_new(report, json_pack("{s:o,s:o,s:o,s:o,s:o,s:o}", "started",
                                              pks_json_utc(job->started_utc_ns), "duration_s",
                                              pks_json_seconds(job->elapsed_ns), "rx", totals, "files", files,

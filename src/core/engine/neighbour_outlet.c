@@ -66,7 +66,6 @@ size_t pks_outlet_send(pks_outlet *outlet, size_t count, pks_outlet_fill fill, v
             break;
     }
     queue->ops->give_back(queue, buffers + sent, taken - sent);
-    queue->ops->drain(queue);
     g_mutex_unlock(&outlet->lock);
     if (failure)
         g_propagate_error(error, failure);

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "host/ethtool.h"
+#include "host/features.h"
 #include "host/netlink.h"
 #include "host/privilege.h"
 
@@ -17,26 +17,15 @@ enum {
     NETDEV_ZERO_COPY_FEATURE = 1 << 3,
 };
 
-/* A feature's bit changes between kernels, so they are found by name. */
 static bool read_offloads(const pks_interface *interface, pks_nic_settings *nic)
 {
-    g_autofree struct ethtool_gstrings *names = pks_ethtool_names(interface, ETH_SS_FEATURES);
-    uint32_t count = names ? names->len : 0;
-    uint32_t words = (count + 31) / 32;
-    g_autofree struct ethtool_gfeatures *states =
-        g_malloc0(sizeof *states + words * sizeof states->features[0]);
-    *states = (struct ethtool_gfeatures){.cmd = ETHTOOL_GFEATURES, .size = words};
-    if (!count || !pks_interface_ethtool(interface, states))
+    pks_features features;
+    if (!pks_features_read(&features, interface))
         return false;
-
-    for (uint32_t i = 0; i < count; i++) {
-        if (!(states->features[i / 32].active >> i % 32 & 1))
-            continue;
-        nic->gro |= pks_ethtool_is_named(names, i, "rx-gro");
-        nic->hardware_gro |= pks_ethtool_is_named(names, i, "rx-gro-hw");
-        nic->lro |= pks_ethtool_is_named(names, i, "rx-lro");
-        nic->keeps_fcs |= pks_ethtool_is_named(names, i, "rx-fcs");
-    }
+    nic->gro = features.active & PKS_GRO;
+    nic->hardware_gro = features.active & PKS_HARDWARE_GRO;
+    nic->lro = features.active & PKS_LRO;
+    nic->keeps_fcs = features.active & PKS_KEEP_FCS;
     return true;
 }
 

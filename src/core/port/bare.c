@@ -41,6 +41,7 @@ static bool bare_start(pks_port *port, const pks_port_needs *needs, GPtrArray *w
     port->info = bare->raw->info;
     port->info.backend = sender->info.backend;
     port->info.mode = sender->info.mode;
+    port->info.tx_ring_frames = sender->info.tx_ring_frames;
     port->tx_queue_count = sender->tx_queue_count;
     memcpy(port->tx_queues, sender->tx_queues, sizeof port->tx_queues);
     port->rx_queue_count = bare->raw->rx_queue_count;

@@ -4,6 +4,7 @@ core_sources += files(
   'file.c',
   'filter.c',
   'netdev.c',
+  'offloads.c',
   'pool.c',
   'port.c',
   'rx_trim.c',

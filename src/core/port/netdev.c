@@ -7,6 +7,8 @@
 #include "host/privilege.h"
 
 #define WRAP_GUARD_NS (5 * PKS_NS_PER_S)
+#define CARRIER_WAIT_NS (15 * PKS_NS_PER_S)
+#define CARRIER_POLL_NS (5 * PKS_NS_PER_MS)
 
 bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, GError **error)
 {
@@ -44,6 +46,27 @@ bool pks_netdev_start(pks_netdev *netdev, GError **error)
     pks_kernel_counters_zero(&netdev->counters);
     netdev->carrier_changes_seen = netdev->interface.carrier_changes;
     return pks_interface_check_ready(&netdev->interface, error);
+}
+
+bool pks_netdev_restart(pks_netdev *netdev, GError **error)
+{
+    pks_interface now = netdev->interface;
+    uint64_t deadline_ns = pks_monotonic_ns() + CARRIER_WAIT_NS;
+    while (pks_interface_refresh(&now, NULL) && now.is_up && !now.has_carrier &&
+           pks_monotonic_ns() < deadline_ns)
+        pks_sleep_ns(CARRIER_POLL_NS);
+    return pks_netdev_start(netdev, error);
+}
+
+bool pks_netdev_has_carrier(const pks_netdev *netdev)
+{
+    pks_interface now = netdev->interface;
+    return pks_interface_refresh(&now, NULL) && now.has_carrier;
+}
+
+bool pks_netdev_is_stacked(const pks_netdev *netdev)
+{
+    return !g_strv_contains((const char *[]){"", "veth", "tun", "dummy", NULL}, netdev->interface.kind);
 }
 
 bool pks_netdev_check_link(pks_netdev *netdev, GError **error)

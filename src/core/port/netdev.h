@@ -18,6 +18,13 @@ bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, 
 /* Checks that the link is up, and takes the point from which counters and carrier changes count. */
 bool pks_netdev_start(pks_netdev *netdev, GError **error);
 
+/* After a change that may have reset the link: waits up to 15 s for the carrier, and starts again. */
+bool pks_netdev_restart(pks_netdev *netdev, GError **error);
+bool pks_netdev_has_carrier(const pks_netdev *netdev);
+
+/* Whether it passes its frames on to other interfaces, as a bond, a bridge, a VLAN or a tunnel does. */
+bool pks_netdev_is_stacked(const pks_netdev *netdev);
+
 /* As pks_port_check_link. It also keeps counters of 32 bits from wrapping unseen. */
 bool pks_netdev_check_link(pks_netdev *netdev, GError **error);
 

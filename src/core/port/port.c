@@ -165,6 +165,7 @@ pks_port_counters pks_port_counters_since(pks_port *port, const pks_port_counter
         .device_rx_errors = growth(before->device_rx_errors, now.device_rx_errors),
         .rx_dropped = growth(before->rx_dropped, now.rx_dropped),
         .rx_ring_fills = growth(before->rx_ring_fills, now.rx_ring_fills),
+        .rx_unstamped = growth(before->rx_unstamped, now.rx_unstamped),
         .rx_crc_errors = growth(before->rx_crc_errors, now.rx_crc_errors),
         .fec_corrected = growth(before->fec_corrected, now.fec_corrected),
         .fec_uncorrected = growth(before->fec_uncorrected, now.fec_uncorrected),

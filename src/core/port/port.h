@@ -12,6 +12,9 @@ typedef struct pks_port pks_port;
 typedef struct pks_tx_queue pks_tx_queue;
 typedef struct pks_rx_queue pks_rx_queue;
 
+#define PKS_NIC_CLOCK "NIC hardware timestamps"
+#define PKS_KERNEL_CLOCK "kernel software timestamps"
+
 /* What a started port cannot show of the frames that reach it. */
 typedef enum {
     PKS_HIDES_OWN_DROPS = 1 << 0,   /* its driver has no counter for frames that it had no room for */
@@ -47,6 +50,7 @@ typedef struct {
     uint64_t rx_buffer_bytes;      /* 0: the port's choice */
     const char *rx_filter;         /* BPF; may be NULL */
     bool wants_hardware_time;      /* where the NIC offers it; the times are then on the NIC's clock */
+    bool may_restart_for_time;     /* even if switching that on takes the link down for a while */
     bool counts_frames;            /* it must see each frame as it was on the wire, and no other run may */
     bool wants_prompt_frames;      /* hand over each frame as it comes, not in batches a moment later */
 } pks_port_needs;
@@ -57,6 +61,7 @@ typedef struct {
     uint64_t device_tx_frames, device_tx_errors, device_rx_frames, device_rx_errors;
     uint64_t rx_dropped;    /* frames that reached this host and that it failed to deliver to us */
     uint64_t rx_ring_fills; /* with PKS_HIDES_OWN_DROPS: how often a receive ring may have been full */
+    uint64_t rx_unstamped;  /* with PKS_NIC_CLOCK: frames delivered with a time that the kernel took */
     uint64_t rx_crc_errors;
     uint64_t fec_corrected, fec_uncorrected; /* in the driver's own unit: bits, symbols or blocks */
     uint64_t pauses_received, pauses_sent;

@@ -1,11 +1,12 @@
 #include "port/raw/raw.h"
 
-#include "port/raw/clock.h"
+#include "port/offloads.h"
 #include "port/raw/rx.h"
 #include "port/raw/tx.h"
 
 typedef struct {
     pks_netdev netdev;
+    pks_offloads *offloads;
     pks_raw_clock clock;
     pks_raw_rx *rx;
 } raw_port;
@@ -24,13 +25,20 @@ static bool raw_open(pks_port *port, const char *address, GError **error)
 static bool start_receiving(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings, GError **error)
 {
     raw_port *raw = port->state;
-    bool has_hardware_time = needs->wants_hardware_time &&
-                             pks_raw_clock_use_hardware(&raw->clock, &raw->netdev.interface, warnings);
-    raw->rx = pks_raw_rx_open(&raw->netdev, needs, has_hardware_time, port->rx_queues, error);
+    if (needs->counts_frames &&
+        !(raw->offloads = pks_offloads_switch_off(&raw->netdev, PKS_AT_SOCKET, &port->info, warnings, error)))
+        return false;
+    bool has_hardware_time =
+        needs->wants_hardware_time && pks_raw_clock_use_hardware(&raw->clock, &raw->netdev.interface,
+                                                                 needs->may_restart_for_time, warnings);
+    if (!pks_netdev_restart(&raw->netdev, error))
+        return false;
+    raw->rx =
+        pks_raw_rx_open(&raw->netdev, needs, has_hardware_time ? &raw->clock : NULL, port->rx_queues, error);
     if (!raw->rx)
         return false;
     port->rx_queue_count = needs->rx_queues;
-    port->info.rx_clock = has_hardware_time ? "NIC hardware timestamps" : "kernel software timestamps";
+    port->info.rx_clock = has_hardware_time ? PKS_NIC_CLOCK : PKS_KERNEL_CLOCK;
     port->info.stamps_on_arrival = true;
     return true;
 }
@@ -50,10 +58,20 @@ static bool raw_start(pks_port *port, const pks_port_needs *needs, GPtrArray *wa
     return !needs->rx_queues || start_receiving(port, needs, warnings, error);
 }
 
+static bool start_for_xdp(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings, GError **error)
+{
+    const pks_interface *interface = &((raw_port *)port->state)->netdev.interface;
+    pks_warn(
+        warnings,
+        "xdp:%s is served by raw:, as AF_XDP on a %s device can load one member, miss queues and lose tags",
+        interface->name, interface->kind);
+    return raw_start(port, needs, warnings, error);
+}
+
 static bool raw_check_link(pks_port *port, GError **error)
 {
     raw_port *raw = port->state;
-    return pks_netdev_check_link(&raw->netdev, error);
+    return pks_netdev_check_link(&raw->netdev, error) && pks_offloads_check(raw->offloads, error);
 }
 
 static void raw_read_counters(pks_port *port, pks_port_counters *counters)
@@ -61,7 +79,7 @@ static void raw_read_counters(pks_port *port, pks_port_counters *counters)
     raw_port *raw = port->state;
     pks_netdev_read_counters(&raw->netdev, counters);
     if (raw->rx)
-        counters->rx_dropped += pks_raw_rx_dropped(raw->rx);
+        pks_raw_rx_add_counters(raw->rx, counters);
 }
 
 static void raw_close(pks_port *port)
@@ -70,13 +88,25 @@ static void raw_close(pks_port *port)
     for (uint32_t i = 0; i < port->tx_queue_count; i++)
         pks_raw_tx_close(port->tx_queues[i]);
     pks_raw_rx_close(raw->rx);
-    pks_raw_clock_restore(&raw->clock, &raw->netdev.interface);
+    bool had_carrier = port->rx_queue_count && pks_netdev_has_carrier(&raw->netdev);
+    pks_raw_clock_restore(&raw->clock);
+    pks_offloads_restore(raw->offloads);
+    if (had_carrier)
+        pks_netdev_restart(&raw->netdev, NULL);
     g_free(raw);
 }
 
 const pks_backend pks_raw_backend = {
     .open = raw_open,
     .start = raw_start,
+    .check_link = raw_check_link,
+    .read_counters = raw_read_counters,
+    .close = raw_close,
+};
+
+const pks_backend pks_raw_for_xdp_backend = {
+    .open = raw_open,
+    .start = start_for_xdp,
     .check_link = raw_check_link,
     .read_counters = raw_read_counters,
     .close = raw_close,

@@ -25,19 +25,19 @@ enum {
 
 typedef struct {
     _Alignas(64) pks_rx_queue queue; /* no two threads share a cache line */
-    const pks_raw_rx *rx;
+    pks_raw_rx *rx;
     int socket;
     pks_raw_ring ring;
     bool is_busy; /* the last call gave frames */
-    uint64_t last_time_ns;
+    bool has_seen_hardware_time;
 } raw_rx_queue;
 
 struct pks_raw_rx {
     const pks_netdev *netdev;
     pks_filter *filter;
     uint32_t snap_bytes;
-    bool has_hardware_time;
-    _Atomic uint64_t dropped;
+    const pks_raw_clock *nic_clock;
+    _Atomic uint64_t dropped, unstamped;
     uint32_t queue_count;
     raw_rx_queue *queues[PKS_MAX_THREADS];
 };
@@ -55,6 +55,19 @@ static void restore_tag(pks_raw_ring_frame *frame)
     frame->size += PKS_VLAN_TAG_BYTES;
 }
 
+/* A frame that the NIC did not stamp comes with the kernel's time. Some NICs offer stamps and give none, and
+ * then the kernel's clock serves throughout. */
+static uint64_t hardware_time_ns(raw_rx_queue *raw, const pks_raw_ring_frame *frame)
+{
+    if (frame->status & TP_STATUS_TS_RAW_HARDWARE) {
+        raw->has_seen_hardware_time = true;
+        return frame->time_ns;
+    }
+    raw->rx->unstamped++;
+    return raw->has_seen_hardware_time ? pks_raw_clock_convert_ns(raw->rx->nic_clock, frame->time_ns)
+                                       : frame->time_ns;
+}
+
 static size_t read_frames(raw_rx_queue *raw, pks_rx_frame *frames, size_t max)
 {
     const pks_raw_rx *rx = raw->rx;
@@ -64,12 +77,13 @@ static size_t read_frames(raw_rx_queue *raw, pks_rx_frame *frames, size_t max)
         bool is_tagged = found.status & TP_STATUS_VLAN_VALID;
         if (is_tagged)
             restore_tag(&found);
-        /* A frame that the NIC missed has the kernel's time, which is on another clock. */
-        if (!rx->has_hardware_time || found.status & TP_STATUS_TS_RAW_HARDWARE)
-            raw->last_time_ns = found.time_ns;
         pks_rx_frame *frame = &frames[count];
-        *frame = (pks_rx_frame){found.bytes, found.captured_bytes, found.size, raw->last_time_ns};
-        count += !is_tagged || pks_filter_accepts(rx->filter, frame);
+        *frame = (pks_rx_frame){found.bytes, found.captured_bytes, found.size, found.time_ns};
+        if (is_tagged && !pks_filter_accepts(rx->filter, frame))
+            continue;
+        if (rx->nic_clock)
+            frame->time_ns = hardware_time_ns(raw, &found);
+        count++;
         frame->captured_bytes = MIN(frame->captured_bytes, rx->snap_bytes);
     }
     return count;
@@ -160,8 +174,7 @@ static bool add_queue(pks_raw_rx *rx, const pks_port_needs *needs)
                                   .sll_protocol = htons(ETH_P_ALL),
                                   .sll_ifindex = rx->netdev->interface.index};
     return pks_filter_attach(NULL, raw->socket) && map_ring(raw, needs) &&
-           (!rx->has_hardware_time ||
-            set_option(raw->socket, PACKET_TIMESTAMP, SOF_TIMESTAMPING_RAW_HARDWARE)) &&
+           (!rx->nic_clock || set_option(raw->socket, PACKET_TIMESTAMP, SOF_TIMESTAMPING_RAW_HARDWARE)) &&
            bind(raw->socket, (struct sockaddr *)&address, sizeof address) == 0 &&
            (needs->rx_queues == 1 || join_fanout(rx, raw->socket));
 }
@@ -185,12 +198,12 @@ static bool open_queues(pks_raw_rx *rx, const pks_port_needs *needs)
     return true;
 }
 
-pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *needs, bool has_hardware_time,
-                            pks_rx_queue **queues, GError **error)
+pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *needs,
+                            const pks_raw_clock *nic_clock, pks_rx_queue **queues, GError **error)
 {
     g_autoptr(pks_raw_rx) rx = g_new0(pks_raw_rx, 1);
     rx->netdev = netdev;
-    rx->has_hardware_time = has_hardware_time;
+    rx->nic_clock = nic_clock;
     rx->snap_bytes = needs->snap_bytes ? needs->snap_bytes : PKS_MAX_RECORD_BYTES;
     rx->filter = pks_filter_new(needs->rx_filter, MAX(rx->snap_bytes, ETH_HLEN), error);
     if (!rx->filter)
@@ -204,11 +217,12 @@ pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *need
     return g_steal_pointer(&rx);
 }
 
-uint64_t pks_raw_rx_dropped(pks_raw_rx *rx)
+void pks_raw_rx_add_counters(pks_raw_rx *rx, pks_port_counters *counters)
 {
     for (uint32_t i = 0; i < rx->queue_count; i++)
         rx->dropped += pks_raw_ring_take_drops(rx->queues[i]->socket);
-    return rx->dropped;
+    counters->rx_dropped += rx->dropped;
+    counters->rx_unstamped += rx->unstamped;
 }
 
 void pks_raw_rx_close(pks_raw_rx *rx)

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "port/netdev.h"
+#include "port/raw/clock.h"
 
 typedef struct pks_raw_rx pks_raw_rx;
 
-/* Opens needs->rx_queues queues into `queues`. `netdev` outlives them. */
-pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *needs, bool has_hardware_time,
-                            pks_rx_queue **queues, GError **error);
+/* Opens needs->rx_queues queues into `queues`. `netdev` outlives them, and so does `nic_clock`, which is
+ * NULL for the kernel's times. */
+pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *needs,
+                            const pks_raw_clock *nic_clock, pks_rx_queue **queues, GError **error);
 
-/* The frames so far that found their ring full. Any thread may ask. */
-uint64_t pks_raw_rx_dropped(pks_raw_rx *rx);
+/* Adds the frames so far that found their ring full, or had no hardware time. Any thread may ask. */
+void pks_raw_rx_add_counters(pks_raw_rx *rx, pks_port_counters *counters);
 
 void pks_raw_rx_close(pks_raw_rx *rx);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_raw_rx, pks_raw_rx_close)

@@ -86,7 +86,9 @@ static bool tune_for_speed(raw_tx_queue *raw, uint32_t max_frame_bytes)
     int on = 1;
     if (setsockopt(raw->socket, SOL_PACKET, PACKET_QDISC_BYPASS, &on, sizeof on) < 0)
         return false;
-    pks_netdev_raise_send_buffer(raw->socket);
+    /* The qdisc of a card below cannot be bypassed, and drops from a long queue without a word. */
+    if (!pks_netdev_is_stacked(raw->netdev))
+        pks_netdev_raise_send_buffer(raw->socket);
     bool is_small = max_frame_bytes <= PKS_RAW_TX_RING_MAX_FRAME_BYTES;
     bool is_jumbo = max_frame_bytes >= MIN_SCATTERED_FRAME_BYTES && max_frame_bytes <= MAX_PIECED_FRAME_BYTES;
     raw->has_virtio_headers =

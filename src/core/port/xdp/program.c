@@ -8,6 +8,7 @@
 
 struct pks_xdp_program {
     int map_fd, link_fd;
+    bool is_generic;
 };
 
 /* Like libbpf, these give a descriptor or a negative errno. */
@@ -56,14 +57,16 @@ static int attach(int map_fd, const pks_interface *interface, uint32_t program_f
     return link_fd;
 }
 
-static int attach_best_mode(int map_fd, const pks_interface *interface, bool needs_driver_mode)
+static int attach_best_mode(int map_fd, const pks_interface *interface, bool needs_driver_mode,
+                            bool *is_generic)
 {
     /* At a jumbo MTU, drivers take only a program that knows of frames in several parts (Linux 5.18). */
     uint32_t flags = interface->mtu > ETH_DATA_LEN ? BPF_F_XDP_HAS_FRAGS : 0;
     int link_fd = attach(map_fd, interface, flags, XDP_FLAGS_DRV_MODE);
     if (link_fd == -EINVAL && flags)
         link_fd = attach(map_fd, interface, flags = 0, XDP_FLAGS_DRV_MODE);
-    if (link_fd < 0 && link_fd != -EBUSY && link_fd != -EEXIST && !needs_driver_mode)
+    *is_generic = link_fd < 0 && link_fd != -EBUSY && link_fd != -EEXIST && !needs_driver_mode;
+    if (*is_generic)
         link_fd = attach(map_fd, interface, flags, XDP_FLAGS_SKB_MODE);
     return link_fd;
 }
@@ -71,8 +74,9 @@ static int attach_best_mode(int map_fd, const pks_interface *interface, bool nee
 pks_xdp_program *pks_xdp_program_attach(const pks_interface *interface, const int *socket_fds,
                                         uint32_t socket_count, bool needs_driver_mode)
 {
+    bool is_generic = false;
     int map_fd = create_socket_map(socket_fds, socket_count);
-    int link_fd = map_fd < 0 ? map_fd : attach_best_mode(map_fd, interface, needs_driver_mode);
+    int link_fd = map_fd < 0 ? map_fd : attach_best_mode(map_fd, interface, needs_driver_mode, &is_generic);
     if (link_fd < 0) {
         if (map_fd >= 0)
             close(map_fd);
@@ -80,8 +84,13 @@ pks_xdp_program *pks_xdp_program_attach(const pks_interface *interface, const in
         return NULL;
     }
     pks_xdp_program *program = g_new(pks_xdp_program, 1);
-    *program = (pks_xdp_program){map_fd, link_fd};
+    *program = (pks_xdp_program){map_fd, link_fd, is_generic};
     return program;
+}
+
+bool pks_xdp_program_is_generic(const pks_xdp_program *program)
+{
+    return program->is_generic;
 }
 
 void pks_xdp_program_detach(pks_xdp_program *program)

@@ -44,11 +44,13 @@ void pks_xdp_socket_free(pks_xdp_socket *socket);
 
 struct xdp_statistics pks_xdp_statistics(const struct xsk_socket *socket);
 
-/* xdp_tx.c. The memory for a queue's buffers: about `budget_bytes`, but enough for a sender to work with. */
+/* tx.c. The memory for a queue's buffers: about `budget_bytes`, but enough for a sender to work with. */
 size_t pks_xdp_tx_bytes(uint32_t max_frame_bytes, size_t budget_bytes);
 pks_tx_queue *pks_xdp_tx_new(pks_xdp_socket *socket, const pks_netdev *netdev, uint32_t max_frame_bytes);
+/* The most frames that can wait between it and the wire. */
+uint32_t pks_xdp_tx_most_waiting(const pks_tx_queue *queue, uint32_t nic_ring_frames);
 void pks_xdp_tx_free(pks_tx_queue *queue);
 
-/* xdp_rx.c */
-pks_rx_queue *pks_xdp_rx_new(pks_xdp_socket *socket, const pks_netdev *netdev);
+/* rx.c. One queue serves any number of sockets. */
+pks_rx_queue *pks_xdp_rx_new(pks_xdp_socket *const *sockets, uint32_t count, const pks_netdev *netdev);
 void pks_xdp_rx_free(pks_rx_queue *queue);

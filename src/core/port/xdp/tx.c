@@ -315,6 +315,13 @@ pks_tx_queue *pks_xdp_tx_new(pks_xdp_socket *socket, const pks_netdev *netdev, u
     return &tx->queue;
 }
 
+uint32_t pks_xdp_tx_most_waiting(const pks_tx_queue *queue, uint32_t nic_ring_frames)
+{
+    const xdp_tx *tx = (const xdp_tx *)queue;
+    uint32_t own_frames = tx->socket->config.is_zero_copy ? PKS_XDP_TX_RING_SIZE : PKS_BATCH_FRAMES;
+    return MIN(nic_ring_frames + own_frames, tx->slot_count);
+}
+
 void pks_xdp_tx_free(pks_tx_queue *queue)
 {
     xdp_tx *tx = (xdp_tx *)queue;

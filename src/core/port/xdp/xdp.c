@@ -1,12 +1,15 @@
 #include "port/xdp/xdp.h"
 
 #include <errno.h>
+#include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "port/offloads.h"
+#include "port/raw/raw.h"
 #include "port/rx_trim.h"
 #include "port/xdp/program.h"
 #include "port/xdp/socket.h"
@@ -15,7 +18,6 @@
 #define RETRY_PAUSE_NS (5 * PKS_NS_PER_MS)
 #define RELEASE_WAIT_NS (150 * PKS_NS_PER_MS) /* for the queue and the locked memory of a closed socket */
 #define BUSY_WAIT_NS PKS_NS_PER_S
-#define CARRIER_WAIT_NS (15 * PKS_NS_PER_S)
 
 enum {
     MIN_RX_CHUNKS = 256,
@@ -25,15 +27,14 @@ enum {
 };
 
 typedef struct {
-    pks_xdp_socket *socket;
-    pks_tx_queue *tx;
-    pks_rx_queue *rx;
-} xdp_queue;
-
-typedef struct {
     pks_netdev netdev;
-    uint32_t tx_queues, rx_queues;
-    xdp_queue queues[PKS_MAX_THREADS];
+    pks_offloads *offloads;
+    uint32_t tx_queues, rx_queues; /* of the device */
+    uint32_t rx_ring_buffers;      /* in each of those */
+    uint32_t socket_count;
+    pks_xdp_socket **sockets; /* one for each of the device's queues */
+    pks_tx_queue *senders[PKS_MAX_THREADS];
+    pks_rx_queue *receivers[PKS_MAX_THREADS];
     uint32_t failed_queue;
     pks_xdp_program *program;
     int promiscuous_fd;
@@ -53,6 +54,24 @@ static bool xdp_open(pks_port *port, const char *address, GError **error)
     return pks_netdev_open(&xdp->netdev, address, &port->info, error);
 }
 
+static bool open_or_hand_to_raw(pks_port *port, const char *address, GError **error)
+{
+    if (!xdp_open(port, address, error))
+        return false;
+    if (!pks_netdev_is_stacked(&((xdp_port *)port->state)->netdev))
+        return true;
+    g_clear_pointer(&port->state, g_free);
+    port->backend = &pks_raw_for_xdp_backend;
+    return port->backend->open(port, address, error);
+}
+
+static bool open_unless_stacked(pks_port *port, const char *address, GError **error)
+{
+    return xdp_open(port, address, error) &&
+           (!pks_netdev_is_stacked(&((xdp_port *)port->state)->netdev) ||
+            pks_fail_input(error, "%s stands on other interfaces; use raw:%s", address, address));
+}
+
 static bool choose_queues(xdp_port *xdp, const pks_port *port, const pks_port_needs *needs, GError **error)
 {
     const pks_interface *interface = &xdp->netdev.interface;
@@ -66,11 +85,10 @@ static bool choose_queues(xdp_port *xdp, const pks_port *port, const pks_port_ne
                               "receiving on xdp:%s would take every frame from the kernel, and %s holds the "
                               "default route; use raw:%s",
                               name, name, name);
-    if (interface->rx_queues > PKS_MAX_THREADS)
-        return pks_fail_system(error, "%s has %u receive queues, too many for xdp:; ethtool -L %s combined 8",
-                               name, interface->rx_queues, name);
     /* The NIC may steer a frame to any of them. */
     xdp->rx_queues = interface->rx_queues;
+    struct ethtool_ringparam rings = {.cmd = ETHTOOL_GRINGPARAM};
+    xdp->rx_ring_buffers = pks_interface_ethtool(interface, &rings) ? rings.rx_pending : 0;
     return true;
 }
 
@@ -92,8 +110,10 @@ static pks_xdp_socket_config socket_config(const xdp_port *xdp, const pks_port_n
     }
     if (queue < xdp->rx_queues) {
         uint64_t total_bytes = needs->rx_buffer_bytes ? needs->rx_buffer_bytes : 128 * MIB;
-        uint64_t bytes = MAX(total_bytes / xdp->rx_queues, 16 * MIB) >> mode.memory_halvings;
-        uint64_t chunks = CLAMP(bytes / PKS_XDP_CHUNK_BYTES, MIN_RX_CHUNKS, MAX_RX_CHUNKS);
+        uint64_t chunks = total_bytes / xdp->rx_queues / PKS_XDP_CHUNK_BYTES;
+        /* With zero-copy they must also fill the NIC's ring. */
+        chunks = MAX(chunks, mode.is_zero_copy ? xdp->rx_ring_buffers : 0) >> mode.memory_halvings;
+        chunks = CLAMP(chunks, MIN_RX_CHUNKS, MAX_RX_CHUNKS);
         config.rx_chunks = 1U << (g_bit_storage(chunks) - 1);
         config.receives = true;
     } else if (mode.is_zero_copy) {
@@ -105,11 +125,8 @@ static pks_xdp_socket_config socket_config(const xdp_port *xdp, const pks_port_n
 
 static void close_sockets(xdp_port *xdp)
 {
-    for (uint32_t i = 0; i < PKS_MAX_THREADS; i++) {
-        g_clear_pointer(&xdp->queues[i].tx, pks_xdp_tx_free);
-        g_clear_pointer(&xdp->queues[i].rx, pks_xdp_rx_free);
-        g_clear_pointer(&xdp->queues[i].socket, pks_xdp_socket_free);
-    }
+    for (uint32_t i = 0; i < xdp->socket_count; i++)
+        g_clear_pointer(&xdp->sockets[i], pks_xdp_socket_free);
 }
 
 static bool could_be_locked(const pks_xdp_socket_config *config)
@@ -139,10 +156,10 @@ static int open_sockets(xdp_port *xdp, const pks_port_needs *needs, xdp_mode mod
     for (; error_number == ENOBUFS && mode.memory_halvings <= MAX_MEMORY_HALVINGS;
          mode.memory_halvings += 2) {
         error_number = 0;
-        for (uint32_t i = 0; i < MAX(xdp->tx_queues, xdp->rx_queues) && error_number == 0; i++) {
+        for (uint32_t i = 0; i < xdp->socket_count && error_number == 0; i++) {
             pks_xdp_socket_config config = socket_config(xdp, needs, mode, i);
-            xdp->queues[i].socket = bind_patiently(xdp->netdev.interface.name, &config, busy_wait_ns);
-            error_number = xdp->queues[i].socket ? 0 : errno;
+            xdp->sockets[i] = bind_patiently(xdp->netdev.interface.name, &config, busy_wait_ns);
+            error_number = xdp->sockets[i] ? 0 : errno;
             xdp->failed_queue = i;
         }
         if (error_number != 0)
@@ -154,9 +171,9 @@ static int open_sockets(xdp_port *xdp, const pks_port_needs *needs, xdp_mode mod
 /* 0 or an errno. */
 static int attach_program(xdp_port *xdp, bool is_zero_copy)
 {
-    int socket_fds[PKS_MAX_THREADS];
+    g_autofree int *socket_fds = g_new(int, xdp->rx_queues);
     for (uint32_t i = 0; i < xdp->rx_queues; i++)
-        socket_fds[i] = xsk_socket__fd(xdp->queues[i].socket->receiver);
+        socket_fds[i] = xsk_socket__fd(xdp->sockets[i]->receiver);
     xdp->program = pks_xdp_program_attach(&xdp->netdev.interface, socket_fds, xdp->rx_queues, is_zero_copy);
     return xdp->program ? 0 : errno;
 }
@@ -218,6 +235,8 @@ static bool fail_to_attach(const xdp_port *xdp, int error_number, GError **error
 static bool set_up(xdp_port *xdp, const pks_port_needs *needs, bool may_attach, GPtrArray *warnings,
                    GError **error)
 {
+    xdp->socket_count = MAX(xdp->tx_queues, xdp->rx_queues);
+    xdp->sockets = g_new0(pks_xdp_socket *, xdp->socket_count);
     /* A receiver should also see others' frames, however long: one that does not fit counts as our drop. */
     uint32_t arriving_bytes = xdp->rx_queues ? pks_kernel_arrival_bytes(xdp->netdev.interface.mtu) : 0;
     xdp_mode mode = {.is_multi_buffer = needs_multi_buffer(xdp, MAX(needs->max_frame_bytes, arriving_bytes))};
@@ -245,32 +264,43 @@ static bool become_promiscuous(xdp_port *xdp, GError **error)
     return true;
 }
 
-/* Many drivers reset the link to take a program. */
-static bool restart_after_attach(xdp_port *xdp, GError **error)
-{
-    pks_interface now = xdp->netdev.interface;
-    uint64_t deadline_ns = pks_monotonic_ns() + CARRIER_WAIT_NS;
-    while (pks_interface_refresh(&now, NULL) && !now.has_carrier && pks_monotonic_ns() < deadline_ns)
-        pks_sleep_ns(RETRY_PAUSE_NS);
-    return pks_netdev_start(&xdp->netdev, error);
-}
-
-static void make_queues(pks_port *port, uint32_t max_frame_bytes)
+/* The device's queues are shared out among the threads that were asked for. */
+static void make_queues(pks_port *port, const pks_port_needs *needs)
 {
     xdp_port *xdp = port->state;
-    for (uint32_t i = 0; i < xdp->tx_queues; i++)
-        port->tx_queues[i] = xdp->queues[i].tx =
-            pks_xdp_tx_new(xdp->queues[i].socket, &xdp->netdev, max_frame_bytes);
-    for (uint32_t i = 0; i < xdp->rx_queues; i++)
-        port->rx_queues[i] = xdp->queues[i].rx = pks_xdp_rx_new(xdp->queues[i].socket, &xdp->netdev);
     port->tx_queue_count = xdp->tx_queues;
-    port->rx_queue_count = xdp->rx_queues;
-    pks_rx_trim_wrap(xdp->trim, port);
+    for (uint32_t i = 0; i < xdp->tx_queues; i++)
+        port->tx_queues[i] = xdp->senders[i] =
+            pks_xdp_tx_new(xdp->sockets[i], &xdp->netdev, needs->max_frame_bytes);
 
-    const pks_xdp_socket *first = xdp->queues[0].socket;
+    port->rx_queue_count = MIN(needs->rx_queues, xdp->rx_queues);
+    for (uint32_t i = 0, first = 0, end; i < port->rx_queue_count; i++, first = end) {
+        end = (i + 1) * xdp->rx_queues / port->rx_queue_count;
+        port->rx_queues[i] = xdp->receivers[i] =
+            pks_xdp_rx_new(xdp->sockets + first, end - first, &xdp->netdev);
+    }
+    pks_rx_trim_wrap(xdp->trim, port);
+}
+
+static void describe(pks_port *port, GPtrArray *warnings)
+{
+    const xdp_port *xdp = port->state;
+    bool is_zero_copy = xdp->socket_count && xdp->sockets[0]->config.is_zero_copy;
+    bool is_generic = xdp->program && pks_xdp_program_is_generic(xdp->program);
     port->info.backend = "xdp";
-    port->info.mode = first && first->config.is_zero_copy ? "zero-copy" : "copy";
+    port->info.mode = is_zero_copy ? "zero-copy" : is_generic ? "generic" : "copy";
     port->info.rx_clock = "system clock, read in user space";
+    if (xdp->tx_queues && port->info.tx_ring_frames)
+        port->info.tx_ring_frames = pks_xdp_tx_most_waiting(xdp->senders[0], port->info.tx_ring_frames);
+
+    const pks_interface *interface = &xdp->netdev.interface;
+    if (is_generic)
+        pks_warn(
+            warnings,
+            "xdp:%s receives in generic mode, as %s takes no XDP program at MTU %u; raw:%s is no slower, and "
+            "its times are finer",
+            interface->name, *interface->driver ? interface->driver : "its driver", interface->mtu,
+            interface->name);
 }
 
 static bool start(pks_port *port, const pks_port_needs *needs, bool may_attach, GPtrArray *warnings,
@@ -278,13 +308,20 @@ static bool start(pks_port *port, const pks_port_needs *needs, bool may_attach, 
 {
     xdp_port *xdp = port->state;
     if (!(xdp->trim = pks_rx_trim_new(needs, error)) || !pks_netdev_start(&xdp->netdev, error) ||
-        !choose_queues(xdp, port, needs, error) || !set_up(xdp, needs, may_attach, warnings, error))
+        !choose_queues(xdp, port, needs, error))
         return false;
-    if (xdp->rx_queues && !become_promiscuous(xdp, error))
+    /* First, as drivers refuse a program while they merge frames. */
+    if (xdp->rx_queues &&
+        !(xdp->offloads = pks_offloads_switch_off(&xdp->netdev, PKS_AT_XDP, &port->info, warnings, error)))
         return false;
-    if (xdp->program && !restart_after_attach(xdp, error))
+    if (!set_up(xdp, needs, may_attach, warnings, error) ||
+        (xdp->rx_queues && !become_promiscuous(xdp, error)))
         return false;
-    make_queues(port, needs->max_frame_bytes);
+    /* Many drivers reset the link to take a program. */
+    if (xdp->program && !pks_netdev_restart(&xdp->netdev, error))
+        return false;
+    make_queues(port, needs);
+    describe(port, warnings);
     return true;
 }
 
@@ -301,15 +338,16 @@ static bool xdp_start_unattached(pks_port *port, const pks_port_needs *needs, GP
 
 static bool xdp_check_link(pks_port *port, GError **error)
 {
-    return pks_netdev_check_link(&((xdp_port *)port->state)->netdev, error);
+    xdp_port *xdp = port->state;
+    return pks_netdev_check_link(&xdp->netdev, error) && pks_offloads_check(xdp->offloads, error);
 }
 
 static void xdp_read_counters(pks_port *port, pks_port_counters *counters)
 {
     xdp_port *xdp = port->state;
     pks_netdev_read_counters(&xdp->netdev, counters);
-    for (uint32_t i = 0; i < port->rx_queue_count; i++) {
-        struct xdp_statistics statistics = pks_xdp_statistics(xdp->queues[i].socket->receiver);
+    for (uint32_t i = 0; port->rx_queue_count && i < xdp->rx_queues; i++) {
+        struct xdp_statistics statistics = pks_xdp_statistics(xdp->sockets[i]->receiver);
         counters->rx_dropped += statistics.rx_dropped + statistics.rx_ring_full;
     }
 }
@@ -319,16 +357,25 @@ static void xdp_close(pks_port *port)
     xdp_port *xdp = port->state;
     if (!xdp)
         return;
+    bool had_carrier = (xdp->program || xdp->offloads) && pks_netdev_has_carrier(&xdp->netdev);
     g_clear_pointer(&xdp->program, pks_xdp_program_detach);
+    for (uint32_t i = 0; i < PKS_MAX_THREADS; i++) {
+        g_clear_pointer(&xdp->senders[i], pks_xdp_tx_free);
+        g_clear_pointer(&xdp->receivers[i], pks_xdp_rx_free);
+    }
     close_sockets(xdp);
+    g_free(xdp->sockets);
     if (xdp->promiscuous_fd >= 0)
         close(xdp->promiscuous_fd);
+    pks_offloads_restore(xdp->offloads);
+    if (had_carrier)
+        pks_netdev_restart(&xdp->netdev, NULL);
     pks_rx_trim_free(xdp->trim);
     g_clear_pointer(&port->state, g_free);
 }
 
 const pks_backend pks_xdp_backend = {
-    .open = xdp_open,
+    .open = open_or_hand_to_raw,
     .start = xdp_start,
     .check_link = xdp_check_link,
     .read_counters = xdp_read_counters,
@@ -336,7 +383,7 @@ const pks_backend pks_xdp_backend = {
 };
 
 const pks_backend pks_xdp_unattached_backend = {
-    .open = xdp_open,
+    .open = open_unless_stacked,
     .start = xdp_start_unattached,
     .check_link = xdp_check_link,
     .read_counters = xdp_read_counters,
