@@ -32,4 +32,5 @@ install_subdir('docs', install_dir: get_option('datadir') / 'doc/pktsmith')
 if get_option('tests')
   subdir('tests/unit')
   subdir('tests/fuzz')
+  subdir('tests/model')
 endif

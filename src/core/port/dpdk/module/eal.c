@@ -74,7 +74,8 @@ static bool is_plugin_missing(const char *plugin)
     return is_missing;
 }
 
-/* Debian names the package for the plugin and the ABI, which is the year of the next release. */
+/* Debian names the package for the plugin and the ABI, which each November's release takes from the next
+ * year. */
 static bool fail_for_plugin(const pks_dpdk_request *request, const char *plugin, GError **error)
 {
     g_autofree char *package = g_strdelimit(g_strdup(plugin), "_", '-');
@@ -83,7 +84,8 @@ static bool fail_for_plugin(const pks_dpdk_request *request, const char *plugin,
                            "%s needs DPDK's %s driver, which is not installed; %srun: sudo apt install "
                            "librte-%s%s%d",
                            request->name, plugin, is_typed ? "check the name, or " : "", package,
-                           g_ascii_isdigit(plugin[strlen(plugin) - 1]) ? "-" : "", RTE_VER_YEAR + 1);
+                           g_ascii_isdigit(plugin[strlen(plugin) - 1]) ? "-" : "",
+                           RTE_VER_YEAR + (RTE_VER_MONTH == 11));
 }
 
 /* Drivers give one result for every failure, but errno shows whether the system had a part in it. A missing
@@ -216,26 +218,26 @@ bool pks_eal_plug(const pks_dpdk_request *request, uint16_t *port_id, GError **e
     return pks_eal_fail(request, "open", result < 0 && result != -1 ? result : -ENODEV, error);
 }
 
-static bool belongs_to(uint16_t port_id, const struct rte_device *device)
+static struct rte_device *device_of(uint16_t port_id)
 {
     struct rte_eth_dev_info info;
-    return rte_eth_dev_is_valid_port(port_id) && rte_eth_dev_info_get(port_id, &info) == 0 &&
-           info.device == device;
+    return rte_eth_dev_is_valid_port(port_id) && rte_eth_dev_info_get(port_id, &info) == 0 ? info.device
+                                                                                           : NULL;
 }
 
 /* A device goes with the last of its ports that was open, and takes the unused ones along. */
 void pks_eal_unplug(uint16_t port_id)
 {
-    struct rte_eth_dev_info info = {0};
-    rte_eth_dev_info_get(port_id, &info);
+    struct rte_device *device = device_of(port_id);
     rte_eth_dev_close(port_id);
     eal.is_open[port_id] = false;
+    if (!device)
+        return;
     for (uint16_t other = 0; other < RTE_MAX_ETHPORTS; other++)
-        if (eal.is_open[other] && belongs_to(other, info.device))
+        if (eal.is_open[other] && device_of(other) == device)
             return;
     for (uint16_t other = 0; other < RTE_MAX_ETHPORTS; other++)
-        if (belongs_to(other, info.device))
+        if (device_of(other) == device)
             rte_eth_dev_close(other);
-    if (info.device)
-        rte_dev_remove(info.device);
+    rte_dev_remove(device);
 }

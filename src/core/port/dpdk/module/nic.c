@@ -63,10 +63,17 @@ static pks_dpdk_nic *nic_open(const pks_dpdk_request *request, pks_port_info *in
     uint16_t port_id;
     if (!pks_eal_plug(request, &port_id, error))
         return NULL;
+    struct rte_eth_dev_info limits;
+    int result = rte_eth_dev_info_get(port_id, &limits);
+    if (result != 0) {
+        pks_eal_fail(request, "open", result, error);
+        pks_eal_unplug(port_id);
+        return NULL;
+    }
     pks_dpdk_nic *nic = g_new0(pks_dpdk_nic, 1);
     nic->request = request;
     nic->port_id = port_id;
-    rte_eth_dev_info_get(port_id, &nic->limits); /* it has just answered the search for this port */
+    nic->limits = limits;
     nic->driver = pks_driver_find(nic->limits.driver_name, !request->is_virtual);
     nic->last_reading.driver = nic->driver;
     nic->retired_pools = g_ptr_array_new_with_free_func((GDestroyNotify)rte_mempool_free);
