@@ -68,6 +68,7 @@ static pks_reflector *start(cli_listening *run, GError **error)
         return NULL;
     }
     pks_port_needs needs = pks_reflector_port_needs(port, cli_listening_threads(run));
+    needs.reflects_unsigned = options.takes_all;
     if (!cli_listening_start_port(run, &needs, error) ||
         !pks_neighbour_announce(run->port, NULL, options.addresses, error))
         return NULL;

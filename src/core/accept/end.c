@@ -191,10 +191,11 @@ bool pks_end_start(pks_end *end, const pks_end_duties *duties, GError **error)
     end->addresses = duties->addresses ? keep(end, g_strdup(duties->addresses)) : NULL;
     json_auto_t *reply =
         call(end, "start",
-             json_pack("{s:b, s:b, s:b, s:I, s:I, s:I, s:I, s:o}", "receives", duties->receives, "answers",
-                       duties->addresses != NULL, "resolves", duties->resolves, "rx_threads",
-                       (json_int_t)duties->rx_threads, "max_frame_bytes", (json_int_t)duties->max_frame_bytes,
-                       "senders_on_host", (json_int_t)duties->senders_on_host, "receivers_on_host",
+             json_pack("{s:b, s:b, s:b, s:b, s:I, s:I, s:I, s:I, s:o}", "is_in_test", duties->is_in_test,
+                       "receives", duties->receives, "answers", duties->addresses != NULL, "resolves",
+                       duties->resolves, "rx_threads", (json_int_t)duties->rx_threads, "max_frame_bytes",
+                       (json_int_t)duties->max_frame_bytes, "senders_on_host",
+                       (json_int_t)duties->senders_on_host, "receivers_on_host",
                        (json_int_t)duties->receivers_on_host, "rx_cpus", pks_name_pack(duties->rx_cpus)),
              error);
     end->facts.threads = (uint32_t)json_integer_value(json_object_get(reply, "threads"));

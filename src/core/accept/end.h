@@ -29,7 +29,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_end, pks_end_close)
 bool pks_end_load(pks_end *end, const pks_plan *plan, GError **error);
 
 typedef struct {
-    bool receives;
+    bool is_in_test, receives;
     bool resolves;            /* it has a gateway */
     const char *addresses;    /* that it answers for; may be NULL */
     uint32_t rx_threads;      /* 0: the receiver's choice */

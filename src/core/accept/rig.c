@@ -200,6 +200,7 @@ static bool start_end(pks_rig *rig, pks_end *end, uint32_t max_frame_bytes, GErr
     bool both_ways = rig->direction_count == 2;
 
     pks_end_duties duties = {
+        .is_in_test = true,
         .receives = end == rig->rx || both_ways,
         .resolves = pks_plan_text(rig->plan, end == rig->tx ? "gateway" : "rx-gateway"),
         .addresses = addresses_of(rig, end),

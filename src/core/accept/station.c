@@ -137,6 +137,7 @@ static bool start(pks_station *station, json_t *request, json_t *reply, GError *
         station->threads = MIN(station->threads, info->max_tx_queues - 1);
         needs.tx_queues = station->threads + 1;
     }
+    needs.is_in_test = json_is_true(json_object_get(request, "is_in_test"));
     if (receives)
         pks_receiver_add_port_needs(&needs, rx_threads);
     if (receives || answers || resolves)

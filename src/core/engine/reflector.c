@@ -38,6 +38,7 @@ pks_port_needs pks_reflector_port_needs(const pks_port_info *port, uint32_t thre
         .max_frame_bytes = MAX(pks_largest_arrival_bytes(port), PKS_NEIGHBOUR_FRAME_BYTES),
         .counts_frames = true,
         .wants_prompt_frames = true,
+        .reflects = true,
     };
 }
 

@@ -231,8 +231,9 @@ static void gather_times(pks_sender *sender)
 static void check_against_device(pks_sender *sender, GPtrArray *warnings)
 {
     pks_tx_totals *totals = &sender->totals;
-    uint64_t give_up_ns =
-        pks_monotonic_ns() + (totals->was_stopped ? STOPPED_COUNTER_LAG_NS : COUNTER_LAG_NS);
+    const pks_port_info *port = pks_port_get_info(sender->port);
+    uint64_t give_up_ns = pks_monotonic_ns() + port->counter_lag_ns +
+                          (totals->was_stopped ? STOPPED_COUNTER_LAG_NS : COUNTER_LAG_NS);
     for (;; pks_sleep_ns(COUNTER_POLL_NS)) {
         totals->device = pks_port_counters_since(sender->port, &sender->device_at_start);
         if (!totals->device.has_device_counters || totals->device.device_tx_frames >= totals->total.frames)
@@ -242,11 +243,11 @@ static void check_against_device(pks_sender *sender, GPtrArray *warnings)
     }
     pks_tx_counts *total = &totals->total;
     uint64_t missing = total->frames - totals->device.device_tx_frames;
-    pks_warn(warnings,
-             "the counters of %s do not show %s of the frames that it took, which count as failed%s%s",
-             sender->run.program->link.name, pks_format_count(missing).text,
-             totals->stream_count > 1 ? " in the total, though not in any one stream" : "",
-             sender->link_error ? "" : "; look for drops in its qdisc (tc -s qdisc)");
+    pks_warn(
+        warnings, "the counters of %s do not show %s of the frames that it took, which count as failed%s%s",
+        sender->run.program->link.name, pks_format_count(missing).text,
+        totals->stream_count > 1 ? " in the total, though not in any one stream" : "",
+        sender->link_error || !port->link.is_kernel ? "" : "; look for drops in its qdisc (tc -s qdisc)");
     total->bytes -= (uint64_t)((pks_u128)total->bytes * missing / total->frames);
     total->frames -= missing;
     total->failed += missing;

@@ -15,6 +15,7 @@ core_sources += files(
   'nic.c',
   'pci.c',
   'privilege.c',
+  'roles.c',
   'routes.c',
   'statistics.c',
   'sysfs.c',

@@ -14,7 +14,7 @@ static int converse(struct mnl_socket *socket, const pks_netlink_request *reques
     _Alignas(struct nlmsghdr) char buffer[BUFFER_BYTES];
     struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
     message->nlmsg_type = request->type;
-    message->nlmsg_flags = NLM_F_REQUEST | (request->is_dump ? NLM_F_DUMP : NLM_F_ACK);
+    message->nlmsg_flags = NLM_F_REQUEST | request->flags | (request->is_dump ? NLM_F_DUMP : NLM_F_ACK);
     message->nlmsg_seq = SEQUENCE;
     memcpy(mnl_nlmsg_put_extra_header(message, request->header_bytes), request->header,
            request->header_bytes);

@@ -9,6 +9,7 @@ typedef struct {
     int protocol;  /* NETLINK_ROUTE, which is 0, or NETLINK_GENERIC */
     uint16_t type; /* RTM_GETLINK */
     bool is_dump;
+    uint16_t flags;     /* NLM_F_CREATE */
     const void *header; /* the type's own: struct ifinfomsg */
     size_t header_bytes;
     uint16_t text_attribute;

@@ -1,8 +1,10 @@
-/* The IP side of an interface: its addresses, and whether a default route depends on it. */
+/* The IP side of an interface: its addresses, and what is routed or bridged through it. */
+#include "host/routes.h"
+
 #include <arpa/inet.h>
 
-#include "host/interface.h"
 #include "host/netlink.h"
+#include "host/sysfs.h"
 
 static bool dump(uint16_t type, const void *header, size_t header_bytes, mnl_cb_t on_reply, void *context,
                  GError **error)
@@ -117,4 +119,52 @@ bool pks_interface_holds_default_route(const pks_interface *interface, bool *hol
         *holds |= has_index(used, index) && has_index(routed, index);
     }
     return true;
+}
+
+static bool stands_on(const GArray *interfaces, int upper_index, int lower_index)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    add_index(used, upper_index);
+    add_lower_interfaces(used, interfaces);
+    return has_index(used, lower_index);
+}
+
+GArray *pks_interfaces_below(int interface_index, GError **error)
+{
+    g_autoptr(GArray) interfaces = pks_interface_list(error);
+    if (!interfaces)
+        return NULL;
+    GArray *below = g_array_new(false, false, sizeof(int));
+    for (guint i = 0; i < interfaces->len; i++) {
+        int index = g_array_index(interfaces, pks_interface, i).index;
+        if (index != interface_index && stands_on(interfaces, interface_index, index))
+            g_array_append_val(below, index);
+    }
+    return below;
+}
+
+static char *describe_forwarding(const pks_interface *interface, bool is_above)
+{
+    const char *name = interface->name;
+    if (is_above && (g_str_equal(interface->kind, "bridge") || g_str_equal(interface->kind, "openvswitch")))
+        return g_strdup_printf("it is a port of the bridge %s", name);
+    if (pks_sysfs_number(NULL, "proc/sys/net/ipv4/conf/%s/forwarding", name) > 0)
+        return g_strdup_printf("net.ipv4.conf.%s.forwarding is on", name);
+    if (pks_sysfs_number(NULL, "proc/sys/net/ipv6/conf/%s/force_forwarding", name) > 0)
+        return g_strdup_printf("net.ipv6.conf.%s.force_forwarding is on", name);
+    if (pks_sysfs_number(NULL, "proc/sys/net/ipv6/conf/all/forwarding") > 0)
+        return g_strdup("net.ipv6.conf.all.forwarding is on");
+    return NULL;
+}
+
+bool pks_interface_find_forwarding(int interface_index, char **how, GError **error)
+{
+    *how = NULL;
+    g_autoptr(GArray) interfaces = pks_interface_list(error);
+    for (guint i = 0; interfaces && i < interfaces->len && !*how; i++) {
+        const pks_interface *interface = &g_array_index(interfaces, pks_interface, i);
+        if (stands_on(interfaces, interface->index, interface_index))
+            *how = describe_forwarding(interface, interface->index != interface_index);
+    }
+    return interfaces != NULL;
 }

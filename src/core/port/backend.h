@@ -1,6 +1,7 @@
 /* What a kind of port provides to port.c. */
 #pragma once
 
+#include "host/janitor.h"
 #include "port/port.h"
 
 typedef struct {
@@ -20,6 +21,9 @@ struct pks_port {
     void *state;
     pks_port_info info;       /* its strings belong to the backend */
     uint64_t given_speed_bps; /* the user's, which port.c lays over the backend's; 0: none */
+    bool takes_frames;        /* set by `open`: what it receives, the kernel's interface does not */
+    int claim;                /* port.c's, as is the shield; -1: none */
+    pks_janitor *shield;
     uint32_t tx_queue_count, rx_queue_count;
     pks_tx_queue *tx_queues[PKS_MAX_THREADS];
     pks_rx_queue *rx_queues[PKS_MAX_THREADS];

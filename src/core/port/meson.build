@@ -1,6 +1,7 @@
 core_sources += files(
   'bare.c',
   'counters.c',
+  'claim.c',
   'file.c',
   'filter.c',
   'netdev.c',
@@ -8,6 +9,8 @@ core_sources += files(
   'pool.c',
   'port.c',
   'rx_trim.c',
+  'shield.c',
+  'shield_program.c',
 )
 subdir('raw')
 subdir('xdp')

@@ -1,11 +1,15 @@
 #include "port/port.h"
 
+#include <unistd.h>
+
 #include "base/nearest.h"
 #include "host/privilege.h"
 #include "port/bare.h"
+#include "port/claim.h"
 #include "port/dpdk/dpdk.h"
 #include "port/file.h"
 #include "port/raw/raw.h"
+#include "port/shield.h"
 #include "port/xdp/xdp.h"
 
 typedef struct {
@@ -36,6 +40,7 @@ pks_port *pks_port_open_backend(const pks_backend *backend, const char *address,
     *port = (pks_port){
         .backend = backend,
         .given_speed_bps = link_speed_bps,
+        .claim = -1,
         .info = {.numa_node = -1,
                  .max_tx_queues = 1,
                  .useful_tx_queues = 1,
@@ -102,6 +107,17 @@ const pks_port_info *pks_port_get_info(const pks_port *port)
     return &port->info;
 }
 
+/* A bare name leaves this to the port that receives for it. */
+static bool prepare_for_arrivals(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings,
+                                 GError **error)
+{
+    if (!port->info.interface_index || port->backend == &pks_bare_backend)
+        return true;
+    if (needs->rx_queues && (port->claim = pks_claim_frames(port, needs, error)) < 0)
+        return false;
+    return (!pks_shield_is_needed(port, needs) || pks_shield_raise(port, needs, warnings, error));
+}
+
 bool pks_port_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warnings, GError **error)
 {
     if (needs->tx_queues > port->info.max_tx_queues)
@@ -111,7 +127,8 @@ bool pks_port_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warn
         return pks_fail_input(error, "%s cannot serve %u receiving threads; use at most %d",
                               port->info.link.name, needs->rx_queues, PKS_MAX_THREADS);
     g_auto(pks_privilege_scope) privilege = pks_privilege_use(!port->info.link.is_offline);
-    if (!port->backend->start(port, needs, warnings, error))
+    if (!prepare_for_arrivals(port, needs, warnings, error) ||
+        !port->backend->start(port, needs, warnings, error))
         return false;
     apply_given_speed(port);
     return pks_port_check_link(port, error);
@@ -184,5 +201,8 @@ void pks_port_close(pks_port *port)
     if (!port)
         return;
     port->backend->close(port);
+    pks_janitor_finish(port->shield);
+    if (port->claim >= 0)
+        close(port->claim);
     g_free(port);
 }

@@ -53,6 +53,9 @@ typedef struct {
     bool may_restart_for_time;     /* even if switching that on takes the link down for a while */
     bool counts_frames;            /* it must see each frame as it was on the wire, and no other run may */
     bool wants_prompt_frames;      /* hand over each frame as it comes, not in batches a moment later */
+    bool is_in_test;               /* test frames may come back to it, though it does not count them */
+    bool reflects;
+    bool reflects_unsigned; /* frames that cannot be told from the host's own, too */
 } pks_port_needs;
 
 /* Totals since the port was started. */

@@ -249,6 +249,7 @@ static bool dpdk_open(pks_port *port, const char *address, GError **error)
         g_strconcat("dpdk:", dpdk->request.device, number ? ",port=" : NULL, number, NULL);
     dpdk->request.drop_privilege = pks_privilege_drop;
 
+    port->takes_frames = !is_driver(dpdk, "net_af_packet") && !is_driver(dpdk, "net_pcap");
     pks_port_info *info = &port->info;
     if (!(is_driver(dpdk, "net_af_packet") ? open_af_packet(dpdk, info, error)
                                            : open_device(dpdk, "", info, error)))

@@ -51,6 +51,7 @@ static bool xdp_open(pks_port *port, const char *address, GError **error)
 {
     xdp_port *xdp = port->state = g_new0(xdp_port, 1);
     xdp->promiscuous_fd = -1;
+    port->takes_frames = true;
     return pks_netdev_open(&xdp->netdev, address, &port->info, error);
 }
 
