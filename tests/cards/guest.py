@@ -53,9 +53,9 @@ class Job:
             self.script, int(self.read("status")), self.read("out"), self.read("err")
         )
         allowed = status if isinstance(status, tuple) else (status,)
-        assert status is None or done.returncode in allowed, (
-            f"{self.script}: exit {done.returncode}: {done.stderr}{done.stdout}"
-        )
+        assert (
+            status is None or done.returncode in allowed
+        ), f"{self.script}: exit {done.returncode}: {done.stderr}{done.stdout}"
         return done
 
 

@@ -56,7 +56,9 @@ class Kernel:
         shutil.copy(self.folder / "bin/busybox", tree)
         for script in ("init", "serve"):
             shutil.copy(Path(__file__).with_name(script), tree)
-        listing = run("modprobe", "-d", self.folder, "-S", self.version, "-a", "--show-depends", *BOOT_MODULES)
+        listing = run(
+            "modprobe", "-d", self.folder, "-S", self.version, "-a", "--show-depends", *BOOT_MODULES
+        )
         for rank, module in enumerate(dict.fromkeys(re.findall(r"^insmod (\S+)", listing.stdout, re.M))):
             (tree / f"modules/{rank:02}.ko").write_bytes(run("xz", "-dcf", module, text=False).stdout)
         (tree / "kernel-modules").symlink_to(self.modules)

@@ -45,7 +45,9 @@ def test_a_capture_has_every_byte_of_each_size_and_tag(guest):
     guest.wait_for(lambda: capture.read("err") or capture.read("out"))
     guest.pktsmith("send", "-i", tx, *words, status=(0, 3))
     capture.finish()
-    sent, seen = ([frame for _, frame in read_pcap(guest.shared / name)] for name in ("sent.pcap", "seen.pcap"))
+    sent, seen = (
+        [frame for _, frame in read_pcap(guest.shared / name)] for name in ("sent.pcap", "seen.pcap")
+    )
     assert len(sent) == 183
     assert seen == sent
 

@@ -8,7 +8,9 @@ from support import PKTSMITH, read_pcap
 from cards.runs import SLOW, check_pass, numbered, run_test
 
 # Bursts of segments that follow on, which GRO merges.
-MERGEABLE = "eth/ip/tcp size=1000 tcp.seq=0+946 tcp.flags=0x10 ip.id=0+1 burst=20 burst-gap=40ms count=1000".split()
+MERGEABLE = (
+    "eth/ip/tcp size=1000 tcp.seq=0+946 tcp.flags=0x10 ip.id=0+1 burst=20 burst-gap=40ms count=1000".split()
+)
 MERGEABLE += ["--rate-tolerance", "90%", "--link-speed", "1G"]
 
 

@@ -32,7 +32,9 @@ def test_both_ways_pass(guest, kind):
     report = run_test(guest, *guest.ports(kind), "size=500", *SLOW, "--bidirectional")
     wire = guest.wire()
     assert [len(frames_from(card, wire)) for card in ("a0", "b0")] == [200, 200]
-    assert [(stream["tx"]["frames"], stream["rx"]["frames"]) for stream in report["streams"]] == [(200, 200)] * 2
+    assert [(stream["tx"]["frames"], stream["rx"]["frames"]) for stream in report["streams"]] == [
+        (200, 200)
+    ] * 2
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -14,7 +14,16 @@ TO_HOST = "eth.dst=02:00:00:00:0a:02"
 V4 = ["ip.src=198.18.0.1", "ip.dst=198.18.9.9"]
 V6 = ["ipv6.src=2001:2::1", "ipv6.dst=2001:2:0:9::9"]
 # Answers go to an address that tx0, which is on the same host, does not have.
-ROUTED = [TO_HOST, "eth.src=02:00:00:00:0c:01", "count=20", "eth/ip/udp", *V4, "eth/ipv6/udp", *V6, "size=1001"]
+ROUTED = [
+    TO_HOST,
+    "eth.src=02:00:00:00:0c:01",
+    "count=20",
+    "eth/ip/udp",
+    *V4,
+    "eth/ipv6/udp",
+    *V6,
+    "size=1001",
+]
 WITHOUT_NET_ADMIN = ["setpriv", "--bounding-set=-net_admin"]
 ANY_RATE = ["--rate-tolerance", "100%"]
 
@@ -92,7 +101,18 @@ def test_frames_that_come_back_to_the_sending_port_are_not_routed(router):
 
 def test_the_host_answers_and_routes_all_but_test_frames(router):
     v4, v6 = ["ip.src=198.18.0.1", "ip.dst=198.18.0.2"], ["ipv6.src=2001:2::1", "ipv6.dst=2001:2::2"]
-    stacks = ["eth/ip/udp", *v4, "eth/ip/tcp", *v4, "eth/ip/icmp", *v4, "eth/ipv6/udp", *v6, "eth/ipv6/tcp", *v6]
+    stacks = [
+        "eth/ip/udp",
+        *v4,
+        "eth/ip/tcp",
+        *v4,
+        "eth/ip/icmp",
+        *v4,
+        "eth/ipv6/udp",
+        *v6,
+        "eth/ipv6/tcp",
+        *v6,
+    ]
     to_host = [TO_HOST, "size=128", *stacks]
     listener = Listener(router, "recv", "-i", "rx0", "--duration", "60s")
     send(router, "sign=yes", *to_host)
@@ -120,9 +140,23 @@ def test_padded_and_trailed_frames_are_not_routed(router):
 
 
 def test_a_bridge_floods_no_test_frame_from_the_port(lab):
-    lab.sh("sysctl -qw net.ipv6.conf.default.disable_ipv6=1" + wire("out", "beyond") + bridge("br0", "rx0", "out"))
+    lab.sh(
+        "sysctl -qw net.ipv6.conf.default.disable_ipv6=1"
+        + wire("out", "beyond")
+        + bridge("br0", "rx0", "out")
+    )
     listener = Listener(lab, "recv", "-i", "rx0", "--duration", "60s")
-    send(lab, "count=20", "sign=yes", "size=60", "eth/ip/udp", "eth/vlan/ip/udp", "size=64", "eth", "eth.type=0x88b5")
+    send(
+        lab,
+        "count=20",
+        "sign=yes",
+        "size=60",
+        "eth/ip/udp",
+        "eth/vlan/ip/udp",
+        "size=64",
+        "eth",
+        "eth.type=0x88b5",
+    )
     listener.wait_for("rx", "frames", 60)
     send(lab, "eth/ip/udp", "count=7")
     wait_for(lambda: lab.counters("beyond")["packets"] >= 7)
@@ -132,7 +166,11 @@ def test_a_bridge_floods_no_test_frame_from_the_port(lab):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize(
-    "setup", [":", "tc qdisc add dev rx0 clsact; tc filter add dev rx0 ingress prio 1 protocol arp bpf bytecode '1,6 0 0 0'"]
+    "setup",
+    [
+        ":",
+        "tc qdisc add dev rx0 clsact; tc filter add dev rx0 ingress prio 1 protocol arp bpf bytecode '1,6 0 0 0'",
+    ],
 )
 def test_the_last_run_to_end_leaves_the_port_as_it_was(router, setup, number):
     router.sh(setup)
@@ -155,7 +193,10 @@ def test_the_last_run_to_end_leaves_the_port_as_it_was(router, setup, number):
         ("sysctl -qw net.ipv4.ip_forward=1", "net.ipv4.conf.rx0.forwarding is on"),
         ("sysctl -qw net.ipv6.conf.all.forwarding=1", "net.ipv6.conf.all.forwarding is on"),
         (bridge("br0", "rx0"), "it is a port of the bridge br0"),
-        ("ip link add up0 link rx0 type macvlan; sysctl -qw net.ipv4.conf.up0.forwarding=1", "up0.forwarding"),
+        (
+            "ip link add up0 link rx0 type macvlan; sysctl -qw net.ipv4.conf.up0.forwarding=1",
+            "up0.forwarding",
+        ),
     ],
     ids=["ipv4", "ipv6", "bridge", "macvlan"],
 )
@@ -196,7 +237,9 @@ def test_a_second_run_that_takes_or_misses_frames_is_refused(lab, first, second)
 
 def test_runs_that_do_no_harm_share_a_port_with_a_test(lab):
     require_root()
-    test = Running(lab, "--tx", "tx0", "--rx", "rx0", "eth/ip/udp", "rate=200pps", "--duration", "60s", *ANY_RATE)
+    test = Running(
+        lab, "--tx", "tx0", "--rx", "rx0", "eth/ip/udp", "rate=200pps", "--duration", "60s", *ANY_RATE
+    )
     assert "pktsmith test --tx" in lab.pktsmith("recv", "-i", "xdp:rx0", "--duration", "1s", status=4).stderr
     lab.pktsmith("capture", "-i", "rx0", "-o", "seen.pcap", "--count", "5", "--duration", "60s")
     lab.pktsmith("send", "-i", "rx0", "eth/ip/udp")

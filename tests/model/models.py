@@ -110,7 +110,9 @@ class ConnectX5(SharedCard):
     def __init__(self, lab, **quirks):
         super().__init__(lab, "mlx5_pci", sets_kernel_mtu=1, **quirks)
         for interface in ("tx0", "rx0"):
-            can_statistics(interface, "mlx5_core", [("rx_out_of_buffer", 0, 0), ("tx_packets_phy", 0, "wire")])
+            can_statistics(
+                interface, "mlx5_core", [("rx_out_of_buffer", 0, 0), ("tx_packets_phy", 0, "wire")]
+            )
 
 
 CARDS = {
