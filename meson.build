@@ -32,5 +32,6 @@ install_subdir('docs', install_dir: get_option('datadir') / 'doc/pktsmith')
 if get_option('tests')
   subdir('tests/unit')
   subdir('tests/fuzz')
+  subdir('tests/bench')
   subdir('tests/model')
 endif

@@ -4,12 +4,13 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from support import PKTSMITH, TIMEOUT_S, require, require_tool
 
 PORTS = ["--tx", "tx0", "--rx", "far1"]
-ANY_RATE = ["--rate-tolerance", "100%"]  # for tests that must not depend on how busy the machine is
+BUSY_MACHINE = ["--rate-tolerance", "90%"]  # stalls are borne, and a sender ten times too slow is not
 TEST_FRAMES = "udp dport 49185"
 
 
@@ -37,6 +38,13 @@ def fault(rule, port="rx0"):
         nft add table netdev faults
         nft add chain netdev faults {port} '{{ type filter hook ingress device {port} priority 0; }}'
         nft add rule netdev faults {port} '{TEST_FRAMES} {rule}'"""
+
+
+def add_middlebox(lab, code, near="rx0", far="far0"):
+    """See middlebox.py."""
+    lab.sh(wire("far0", "far1"))
+    box = lab.start(sys.executable, Path(__file__).with_name("middlebox.py"), near, far, code)
+    assert box.stdout.readline() == "ready\n", box.stderr.read()
 
 
 def shaper(mbit, queue_bytes):

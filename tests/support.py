@@ -19,6 +19,9 @@ os.environ["PATH"] = f"{PKTSMITH.parent}:{os.environ['PATH']}:/usr/sbin:/sbin"
 os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1:exitcode=99")
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 
+# For sends that are about counts and bytes, at rates that a busy machine may not reach.
+WHATEVER_THE_RATE = ["--rate-tolerance", "100%"]
+
 
 def require(condition, what):
     """A missing tool or privilege is a skip for users and a failure in CI."""
@@ -38,14 +41,10 @@ def sample_capture(name):
 
 
 def run(*command, status=0, **options):
-    """Runs a command and checks its exit status: a number, a tuple of them, or None for any."""
+    """Runs a command and checks its exit status, unless that is None and the caller does."""
     options = {"text": True, "timeout": TIMEOUT_S, **options}
     done = subprocess.run([str(word) for word in command], capture_output=True, **options)
-    allowed = status if isinstance(status, tuple) else (status,)
-    # A busy machine can keep any sender from its rate, which is for the benchmarks to judge.
-    if allowed == (0,) and "the sender did not reach the rate" in str(done.stderr):
-        allowed = (0, 3)
-    assert status is None or done.returncode in allowed, f"exit {done.returncode}: {done.stdout}{done.stderr}"
+    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stdout}{done.stderr}"
     return done
 
 

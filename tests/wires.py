@@ -51,7 +51,7 @@ def stop(process, status=0):
 def finish(process, status=0):
     out, errors = process.communicate(timeout=TIMEOUT_S)
     # On a busy machine a sender may fall short of its rate, and says so with 3.
-    assert process.returncode == status or (status, process.returncode) == (0, 3), errors
+    assert process.returncode == status, errors
     return json.loads(out)
 
 

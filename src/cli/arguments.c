@@ -58,7 +58,13 @@ static bool take_option(const cli_command *command, const GPtrArray *rows, const
         value = "yes";
     if (!value && (!(*at)[1] || g_str_has_prefix((*at)[1], "--")))
         return pks_fail_input(error, "%s needs a value; write %s %s", typed, typed, option->value_hint);
-    pks_entries_set(plan->options, option->name, value ? value : *++*at);
+    value = value ? value : *++*at;
+    const char *earlier = pks_entries_get(plan->options, option->name);
+    if (earlier && !g_str_equal(earlier, value))
+        return pks_fail_input(error,
+                              "--%s is given twice, as '%s' and as '%s', and takes one value; keep one",
+                              option->name, earlier, value);
+    pks_entries_set(plan->options, option->name, value);
     return true;
 }
 

@@ -78,7 +78,7 @@ static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_
     }
     json_auto_t *report = pks_analysis_json(first, after, warnings);
     cli_emit_report(report);
-    return CLI_EXIT_OK;
+    return first->is_incomplete || (after && after->is_incomplete) ? CLI_EXIT_INCONCLUSIVE : CLI_EXIT_OK;
 }
 
 static cli_exit run(const pks_plan *plan, const char *const *words)

@@ -1,4 +1,5 @@
 #include "acceptance.h"
+#include "base/clock.h"
 #include "listening.h"
 #include "report/csv.h"
 #include "report/json.h"
@@ -11,6 +12,7 @@ typedef struct {
     cli_listening base;
     cli_result_files *files;
     pks_responder *responder;
+    uint64_t announced_ns;
     pks_receiver *receiver;
     pks_rx_results *reported; /* at the end of the last interval */
     uint64_t expected;        /* 0: not given */
@@ -84,6 +86,14 @@ static void show_interval(recv_run *run)
     cli_listening_show(interval, figures);
 }
 
+static void keep_address_learnt(recv_run *run)
+{
+    if (!run->responder || pks_monotonic_ns() - run->announced_ns < pks_relearning_period_ns(NULL))
+        return;
+    run->announced_ns = pks_monotonic_ns();
+    pks_neighbour_remind(run->base.port, run->responder, NULL);
+}
+
 /* True if all that was expected has come or has been waited for, so that the rest is lost. Silence is the sum
  * of the waits, which leaves out any time for which this process was stopped. */
 static bool receive(recv_run *run)
@@ -94,6 +104,7 @@ static bool receive(recv_run *run)
             show_interval(run);
         if (pks_receiver_wait(run->receiver, wait_ns))
             return false;
+        keep_address_learnt(run);
         uint64_t before = arrived;
         arrived = pks_receiver_arrived(run->receiver);
         silence_ns = arrived == before ? silence_ns + wait_ns : 0;
@@ -118,18 +129,16 @@ static void add_loss_at_the_end(pks_rx_results *results, uint64_t expected)
 }
 
 /* It leaves `reasons` empty unless the link failed or the result is inconclusive. */
-static pks_verdict judge(const pks_rx_results *results, uint64_t expected, GPtrArray *reasons)
+static pks_verdict judge(const recv_run *run, const pks_rx_results *results, GPtrArray *reasons)
 {
     const pks_rx_counts *counts = &results->total.counts;
-    if (counts->lost > results->tester_drops)
-        pks_warn(reasons, "frames lost on the way: %s",
-                 pks_format_count(counts->lost - results->tester_drops).text);
-    if (counts->corrupted)
-        pks_warn(reasons, "frames corrupted: %s", pks_format_count(counts->corrupted).text);
-    if (reasons->len)
+    uint64_t expected = run->expected;
+    pks_stream_limits limits = {.name = ""};
+    pks_parse_loss_limit(pks_plan_text(run->base.plan, "max-duplicated"), &limits.duplicated, NULL);
+    pks_parse_loss_limit(pks_plan_text(run->base.plan, "max-reordered"), &limits.reordered, NULL);
+    if (pks_verdict_of(pks_judge_arrivals(results, &limits, reasons)) == PKS_FAIL)
         return PKS_FAIL;
-
-    if (counts->lost || (results->tester_drops && !expected))
+    if (results->tester_drops && !counts->lost && !expected)
         pks_warn(
             reasons,
             "this host dropped frames itself (%s), so the link is not judged; try more --threads, or an xdp: "
@@ -149,7 +158,7 @@ static pks_verdict judge(const pks_rx_results *results, uint64_t expected, GPtrA
 static cli_exit give_verdict(recv_run *run, const pks_rx_results *results)
 {
     g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
-    pks_verdict verdict = judge(results, run->expected, reasons);
+    pks_verdict verdict = judge(run, results, reasons);
     if (verdict == PKS_PASS && !run->expected) {
         cli_say("No verdict: without --expect N, frames lost at the end of a run cannot be seen\n");
         return CLI_EXIT_OK;
@@ -209,6 +218,10 @@ static const pks_option options[] = {
      "stop when this many test frames have come, and give a verdict", check_expect},
     {"settle", 0, PKS_VALUE_DURATION, 0, "TIME", "2s", "Settling time",
      "with --expect, the silence after which the rest count as lost", cli_check_listen_time},
+    {"max-duplicated", 0, PKS_VALUE_TEXT, 0, "FRAMES|PERCENT", "0", "Most duplicates",
+     "the most copies of frames that may arrive", pks_check_loss_limit},
+    {"max-reordered", 0, PKS_VALUE_TEXT, 0, "FRAMES|PERCENT", "0", "Most reordering",
+     "the most frames that may be overtaken within their flow", pks_check_loss_limit},
     {"synced-clocks", 0, PKS_VALUE_FLAG, 0, NULL, NULL, "Clocks are synchronised",
      "the sender's clock agrees with this one (PTP, or one machine), so show latency", NULL},
     CLI_LISTENING_OPTIONS,

@@ -54,7 +54,7 @@ static bool resolve(const pks_plan *plan, const char *const *words, uint8_t mac[
     return cli_listening_open(&run, plan, words + 1, error) &&
            cli_listening_start_port(&run, &needs, error) &&
            pks_neighbour_resolve(run.port, &vlans, &source, &target, pks_plan_whole(plan, "timeout"), mac,
-                                 error);
+                                 &(bool){false}, error);
 }
 
 static cli_exit run_resolve(const pks_plan *plan, const char *const *words)

@@ -53,7 +53,9 @@ static cli_exit judge(const cli_sending *run, const json_t *report)
     g_autofree char *shortfall = pks_tx_text_shortfall(report);
     if (shortfall)
         pks_warn(run->warnings, "%s", shortfall);
-    bool fell_short = run->totals->total.failed || pks_tx_rate_outcome(run->totals) == PKS_RATE_MISSED;
+    bool fell_short =
+        run->totals->total.failed ||
+        pks_tx_rate_outcome(run->totals, pks_program_rate_tolerance(run->program)) == PKS_RATE_MISSED;
     return fell_short && !run->totals->was_stopped ? CLI_EXIT_INCONCLUSIVE : CLI_EXIT_OK;
 }
 

@@ -7,11 +7,12 @@
 #include "host/privilege.h"
 #include "packeth/packeth.h"
 
-/* Else a socket could become stdout, and the live line would go out as frames. */
+/* Else a socket could become stdout, and the live line would go out as frames. Stdout stays unwritable, so
+ * that results which go there are not lost in silence. */
 static void fill_closed_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_RDWR) != fd)
             _exit(CLI_EXIT_SYSTEM);
 }
 

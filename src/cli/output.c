@@ -228,7 +228,9 @@ cli_exit cli_finish_output(cli_exit status)
     clear_live_line();
     flush(stdout);
     /* A reader that went away, or a terminal that hung up, is a way to stop and not a failure. */
-    if (!ferror(stdout) || output.stdout_errno == EPIPE || output.stdout_errno == EIO)
+    bool was_unwanted =
+        output.stdout_errno == EBADF && !output.json && !output.json_lines && !output.stdout_is_taken;
+    if (!ferror(stdout) || output.stdout_errno == EPIPE || output.stdout_errno == EIO || was_unwanted)
         return status;
     fprintf(stderr, "pktsmith: cannot write to stdout: %s; the output is incomplete\n",
             g_strerror(output.stdout_errno ? output.stdout_errno : EIO));

@@ -41,13 +41,15 @@ static bool prepare(remote_job *job, GError **error)
     job->view.program = job->program =
         pks_program_compile(job->plan, &facts->info.link, job->view.warnings, error);
 
+    if (job->program)
+        pks_sender_warn_of_flooding(job->program, job->view.warnings);
     pks_end_duties duties = {.resolves = pks_plan_text(plan, "gateway"), .senders_on_host = 1};
     if (!job->program || !pks_end_load(job->end, job->plan, error) ||
         !pks_end_start(job->end, &duties, error) || !pks_end_get_ready(job->end, error))
         return false;
     job->options.threads = facts->threads;
-    return !duties.resolves ||
-           (pks_end_resolve(job->end, job->plan, error) && pks_end_load(job->end, job->plan, error));
+    return !duties.resolves || (pks_end_resolve(job->end, job->plan, &(bool){false}, error) &&
+                                pks_end_load(job->end, job->plan, error));
 }
 
 static bool begin(remote_job *job, GError **error)
@@ -55,7 +57,7 @@ static bool begin(remote_job *job, GError **error)
     cli_print_warnings(job->view.warnings, &job->printed_warnings);
     uint32_t run_id =
         job->view.port->link.is_offline ? (uint32_t)pks_program_seed(job->program) : g_random_int();
-    return job->hooks->on_start(&job->view, error) && pks_end_send(job->end, run_id, error);
+    return job->hooks->on_start(&job->view, error) && pks_end_send(job->end, run_id, &(pks_pacing){0}, error);
 }
 
 static bool follow(remote_job *job, GError **error)

@@ -78,13 +78,14 @@ static bool start_port(job *run, GError **error)
     if (!gateways || !pks_sender_options_from_plan(run->plan, run->program, run->view.port, PKS_MAX_THREADS,
                                                    &run->options, run->view.warnings, error))
         return false;
+    pks_sender_warn_of_flooding(run->program, run->view.warnings);
     pks_port_needs needs = pks_sender_port_needs(run->program, &run->options);
     if (gateways->len)
         pks_neighbour_add_port_needs(&needs);
     if (!pks_port_start(run->port, &needs, run->view.warnings, error))
         return false;
     pks_privilege_drop();
-    return pks_gateways_apply(gateways, run->program, run->port, error);
+    return pks_gateways_apply(gateways, run->program, run->port, &(bool){false}, error);
 }
 
 static bool start_sender(job *run, GError **error)

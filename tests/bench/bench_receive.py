@@ -7,6 +7,7 @@ from functools import partial
 
 from bench_fast import Testpmd
 from harness import (
+    BUILD,
     CPUS,
     ONE_CORE,
     OTHER_CORE,
@@ -83,3 +84,17 @@ def recv_memif_mpps():
 def bench_receiver_memif():
     title = "`net_memif`, 60 bytes: `recv` / testpmd rxonly"
     compare(title, recv_memif_mpps, testpmd_memif_mpps, 0.8)
+
+
+def meter_mpps(check, size):
+    stream = f"eth/ip/udp ip.src=198.18.0.0/25 size={size}"
+    return float(run(*ONE_CORE, BUILD / "tests/bench/meter_loop", check, stream).stdout)
+
+
+def bench_checking_bytes():
+    """`recv` goes by checksums; the tests compare every byte with what was sent."""
+    for size in (60, 9000):
+        compared, summed = (partial(meter_mpps, check, size) for check in ("bytes", "sums"))
+        compare(f"checks alone, {size} bytes: every byte compared / checksums", compared, summed, 0.9)
+    routed, summed = (partial(meter_mpps, check, 60) for check in ("routed", "sums"))
+    compare("the same behind a router, 60 bytes", routed, summed)

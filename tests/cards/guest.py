@@ -47,15 +47,13 @@ class Job:
         self.guest.sh(f"kill -{name} {self.read('pid')}")
 
     def finish(self, status=0):
-        """Checks the exit status: a number, a tuple of them, or None for any."""
+        """Checks the exit status, unless that is None and the caller does."""
         self.guest.wait_for(lambda: self.read("status"), self.script)
         done = subprocess.CompletedProcess(
             self.script, int(self.read("status")), self.read("out"), self.read("err")
         )
-        allowed = status if isinstance(status, tuple) else (status,)
-        assert (
-            status is None or done.returncode in allowed
-        ), f"{self.script}: exit {done.returncode}: {done.stderr}{done.stdout}"
+        output = done.stderr + done.stdout
+        assert status in (None, done.returncode), f"{self.script}: exit {done.returncode}: {output}"
         return done
 
 
@@ -149,7 +147,7 @@ class Guest:
             job.finish(status=None)
 
     def ports(self, kind, mtu=1500):
-        """Makes both cards ready as raw, xdp, bare or dpdk ports, and gives their names. The wire is empty."""
+        """Readies both cards as raw, xdp, bare or dpdk ports, and gives their names. The wire is empty."""
         layout = ("vfio-pci", 0) if kind == "dpdk" else (self.driver, mtu)
         if layout != self.layout:
             self.layout = None
@@ -183,7 +181,7 @@ class Guest:
         self.wait_for(lambda: "down" not in self.sh(f"cat {states}").stdout, "finding its carrier")
 
     def wire(self):
-        """[(size, first bytes)] of the frames that have crossed the cable, either way, since the last call."""
+        """[(size, first bytes)] of the frames that crossed the cable, either way, since the last call."""
         with (self.folder / "wire.pcap").open("rb") as dump:
             dump.seek(self.wire_offset)
             data = dump.read()

@@ -11,14 +11,30 @@ LEARNING_TYPE = b"\x88\xb5"
 
 
 def frames_from(card, wire):
-    """Of the last attempt: each starts with learning frames."""
-    learning = [index for index, (_, head) in enumerate(wire) if head[12:14] == LEARNING_TYPE]
+    """Of the last attempt. Each starts with several learning frames in a row; single ones come during it."""
     mac = bytes.fromhex(MACS[card].replace(":", ""))
-    return [frame for frame in wire[learning[-1] + 1 if learning else 0 :] if frame[1][6:12] == mac]
+    frames, learning = [], 0
+    for size, head in wire:
+        if LEARNING_TYPE in (head[12:14], head[16:18] if head[12:14] == b"\x81\0" else b""):
+            learning += 1
+            continue
+        frames = [] if learning >= 3 else frames
+        learning = 0
+        if head[6:12] == mac:
+            frames.append((size, head))
+    return frames
 
 
 def run_test(guest, tx, rx, *words, **options):
     return json.loads(guest.pktsmith("test", "--tx", tx, "--rx", rx, "--json", *words, **options).stdout)
+
+
+def check_cable_is_not_blamed(guest, tx, rx, *words):
+    """The guest decides whether it keeps up. If it does the cable passes, and if not nothing is known."""
+    report = run_test(guest, tx, rx, *words, status=None)
+    is_whole = report["rx"]["frames"] == report["tx"]["frames"] and not report["tx"]["failed"]
+    assert report["verdict"] == ("pass" if is_whole else "inconclusive"), (report["reasons"], report["rx"])
+    return report
 
 
 def check_pass(guest, tx, rx, *words, count=200, **options):

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from support import read_pcap
+from support import WHATEVER_THE_RATE, read_pcap
 
 from cards.guest import PCI
-from cards.runs import SLOW, frames_from, numbered, numbers, run_test
+from cards.runs import SLOW, check_cable_is_not_blamed, frames_from, numbered, numbers, run_test
 
 
 def start_receiver(guest, port, *words):
@@ -43,7 +43,7 @@ def test_a_capture_has_every_byte_of_each_size_and_tag(guest):
     guest.pktsmith("send", "-i", "file:sent.pcap", *words)
     capture = guest.start("capture", "-i", rx, "-o", "seen.pcap", "--count", 183, "--duration", "100s")
     guest.wait_for(lambda: capture.read("err") or capture.read("out"))
-    guest.pktsmith("send", "-i", tx, *words, status=(0, 3))
+    guest.pktsmith("send", "-i", tx, *words, *WHATEVER_THE_RATE)
     capture.finish()
     sent, seen = (
         [frame for _, frame in read_pcap(guest.shared / name)] for name in ("sent.pcap", "seen.pcap")
@@ -71,6 +71,5 @@ def test_what_virtio_drops_of_its_own_accord_is_not_blamed_on_the_cable(guest):
     run_test(guest, tx, rx, "size=9000", *SLOW)
     drops = f"cat /sys/bus/pci/devices/{PCI['b0']}/virtio*/net/*/statistics/rx_dropped"
     before = int(guest.sh(drops).stdout)
-    report = run_test(guest, tx, "xdp:b0", "size=9000", *SLOW, status=(0, 3))
-    print(report["rx"], report["verdict"], int(guest.sh(drops).stdout) - before)
-    assert report["rx"]["lost"] == report["rx"]["tester_drops"]
+    report = check_cable_is_not_blamed(guest, tx, "xdp:b0", "size=9000", *SLOW)
+    assert report["rx"]["lost"] == report["rx"]["tester_drops"] <= int(guest.sh(drops).stdout) - before

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import PKTSMITH, read_pcap
+from support import PKTSMITH, WHATEVER_THE_RATE, read_pcap
 
 from cards.runs import SLOW, check_pass, numbered, run_test
 
@@ -73,7 +73,7 @@ def test_a_capture_holds_the_bytes_of_the_wire(guest, kind):
     streams = "count=10 rate=100pps payload=random eth/ip/udp size=60..69"
     streams += " eth/vlan/ip/udp size=60..69 vlan.id=0..9 vlan.priority=5 vlan.dei=1"
     streams += " eth/vlan/vlan/ip/udp eth.type=0x88a8 size=1500 eth/vlan/vlan/ip/udp size=100"
-    guest.pktsmith("send", "-i", "raw:a0", "--threads", 1, *streams.split(), status=(0, 3))
+    guest.pktsmith("send", "-i", "raw:a0", "--threads", 1, *streams.split(), *WHATEVER_THE_RATE)
     capture.finish()
     wire = [head for _, head in guest.wire()]
     assert len(wire) == 40
@@ -97,7 +97,7 @@ def test_a_card_that_offers_times_and_gives_none(guest):
     assert "hardware-receive" in guest.sh("ethtool -T b0").stdout
     capture = start_receiver(guest, f"{PKTSMITH} capture -i {rx} -o seen.pcap --count 50 --buffer 8MiB")
     before = int(guest.sh("date +%s%N").stdout)
-    guest.pktsmith("send", "-i", tx, *numbered(50), "rate=100pps", status=(0, 3))
+    guest.pktsmith("send", "-i", tx, *numbered(50), "rate=100pps", *WHATEVER_THE_RATE)
     report = json.loads(capture.finish().stdout.splitlines()[-1])
     after = int(guest.sh("date +%s%N").stdout)
     times = [time_ns for time_ns, _ in read_pcap(guest.shared / "seen.pcap")]

@@ -4,7 +4,16 @@ import json
 
 import pytest
 
-from cards.runs import KINDS, SLOW, check_pass, frames_from, numbered, numbers, run_test
+from cards.runs import (
+    KINDS,
+    SLOW,
+    check_cable_is_not_blamed,
+    check_pass,
+    frames_from,
+    numbered,
+    numbers,
+    run_test,
+)
 
 SIZES = {60: 1500, 200: 1500, 1514: 1500, 9000: 9000}  # and the MTU for each
 
@@ -49,9 +58,21 @@ def test_flat_out_each_frame_leaves_once_and_in_order(guest, kind, size):
 @pytest.mark.parametrize("size", [200, 9000])
 def test_flat_out_the_cable_is_not_blamed(guest, kind, size):
     words = [f"size={size}", "rate=max", "count=5000", "--link-speed", "1G"]
-    report = run_test(guest, *guest.ports(kind, SIZES[size]), *words, status=(0, 3))
+    report = check_cable_is_not_blamed(guest, *guest.ports(kind, SIZES[size]), *words)
     assert report["tx"]["frames"] == len(frames_from("a0", guest.wire())) == 5000
     assert [report["rx"][name] for name in ("duplicated", "reordered", "corrupted")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("fastest", ["dpdk", "bare"])
+def test_ten_runs_with_a_rotating_source_never_fail_a_perfect_cable(guest, fastest):
+    ports = guest.ports(fastest)
+    rotating = ["eth/ip/udp", "ip.src=198.18.0.0/16", "size=200"]
+    for _ in range(10):
+        report = check_cable_is_not_blamed(
+            guest, *ports, *rotating, "rate=max", "count=20000", "--link-speed", "1G"
+        )
+        assert report["tx"]["frames"] == len(frames_from("a0", guest.wire())) == 20000
+    check_pass(guest, *ports, *rotating, *SLOW)
 
 
 def test_a_pulled_cable_ends_the_run_and_is_named(guest, kind):

@@ -3,7 +3,7 @@
 import json
 import signal
 
-from support import BUILD, PKTSMITH, TIMEOUT_S, require, require_tool
+from support import BUILD, PKTSMITH, TIMEOUT_S, WHATEVER_THE_RATE, require, require_tool
 from wires import require_root
 
 PORT_KINDS = ["raw", "xdp", "dpdk"]
@@ -60,8 +60,7 @@ class Listener:
 
 
 def send(lab, *words, port="raw:tx0"):
-    """A busy machine may keep the sender from its rate, which is not what these tests are about."""
-    return json.loads(lab.pktsmith("send", "-i", port, *words, "--json", status=(0, 3)).stdout)
+    return json.loads(lab.pktsmith("send", "-i", port, *words, "--json", *WHATEVER_THE_RATE).stdout)
 
 
 def capture(lab, interface, path, count, expression, direction="in"):
@@ -73,4 +72,8 @@ def capture(lab, interface, path, count, expression, direction="in"):
 
 
 def counts(rx):
-    return {key: rx[key] for key in ("frames", "lost", "duplicated", "reordered", "corrupted") if rx[key]}
+    return {
+        key: rx[key]
+        for key in ("frames", "lost", "duplicated", "reordered", "corrupted", "altered")
+        if rx[key]
+    }

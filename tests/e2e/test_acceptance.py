@@ -6,12 +6,23 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from links import ANY_RATE, PORTS, SWITCH, Namespace, Running, add_access_port, add_delay, fault, judged, wire
+from links import (
+    BUSY_MACHINE,
+    PORTS,
+    SWITCH,
+    Namespace,
+    Running,
+    add_access_port,
+    add_delay,
+    fault,
+    judged,
+    wire,
+)
 from receiving import PORT_KINDS, Listener, capture, counts, port_name
 from support import pktsmith, require_tool, tshark
 
 DIRECT = ["--tx", "tx0", "--rx", "rx0"]
-THOUSAND = [*ANY_RATE, "rate=20kpps", "size=200", "--count", 1000, "--settle", "300ms"]
+THOUSAND = [*BUSY_MACHINE, "rate=20kpps", "size=200", "--count", 1000, "--settle", "300ms"]
 SLOW_AND_LONG = ["rate=1kpps", "size=200", "--duration", "60s"]
 
 
@@ -30,7 +41,7 @@ def test_a_clean_link_passes_both_ways(lab, kind):
         "--rx",
         port_name(lab, kind, "rx0").replace("packet0", "packet1"),
     ]
-    report = judged(lab, *ports, *ANY_RATE, "rate=2kpps", "--count", 100, "--bidirectional")
+    report = judged(lab, *ports, *BUSY_MACHINE, "rate=2kpps", "--count", 100, "--bidirectional")
     assert report["tx"]["frames"] == 200 and counts(report["rx"]) == {"frames": 200}
     assert [(s["direction"], s["rx"]["frames"]) for s in report["streams"]] == [
         ("forward", 100),
@@ -42,7 +53,9 @@ def test_a_clean_link_passes_both_ways(lab, kind):
 
 def test_frames_are_addressed_to_the_other_port(switch):
     recorders = [capture(switch, "rx0", f"{way}.pcap", 130, "udp port 49185", way) for way in ("in", "out")]
-    report = judged(switch, *PORTS, *ANY_RATE, "rate=2kpps", "size=100", "--count", 130, "--bidirectional")
+    report = judged(
+        switch, *PORTS, *BUSY_MACHINE, "rate=2kpps", "size=100", "--count", 130, "--bidirectional"
+    )
     near, far = (port["mac"] for port in report["setup"]["ports"])
     sources = [f"198.18.0.{2 + i % 128}" for i in range(130)]
     for recorder in recorders:
@@ -60,16 +73,15 @@ def test_frames_are_addressed_to_the_other_port(switch):
         ("drop", {"frames": 990, "lost": 10}, "fail"),
         ("@ll,400,8 set 0x10", {"frames": 990, "corrupted": 10}, "fail"),
         ("@ll,304,8 set 0x01", {"frames": 990, "corrupted": 10}, "fail"),  # in the UDP length
-        ("@ll,96,16 set 0x0801", {"frames": 990, "corrupted": 10}, "fail"),  # the EtherType
-        ("@ll,320,16 set 0", {"frames": 990, "corrupted": 10}, "fail"),  # the UDP checksum
-        ("dup to far0", {"frames": 1000, "duplicated": 10}, "pass"),
+        ("@ll,96,16 set 0x0801", {"frames": 1000, "altered": 10}, "fail"),  # the EtherType
+        ("@ll,320,16 set 0", {"frames": 1000, "altered": 10}, "fail"),  # the UDP checksum
+        ("dup to far0", {"frames": 1000, "duplicated": 10}, "fail"),
     ],
 )
 def test_faults_are_counted_to_the_frame(switch, action, found, verdict):
     switch.sh(fault(f"numgen inc mod 100 == 99 {action}"))
     report = judged(switch, *PORTS, *THOUSAND, verdict=verdict)
     assert counts(report["rx"]) == found and report["tx"]["frames"] == 1000
-    assert ("duplicated" in found) == any("more than once" in warning for warning in report["warnings"])
 
 
 def test_loss_is_judged_against_each_streams_limit(switch):
@@ -101,7 +113,7 @@ def test_too_many_flows_to_tell_apart_is_said_when_frames_are_lost(switch):
 
 def test_a_known_delay_is_measured_and_is_not_loss(lab):
     add_delay(lab, 200)
-    words = [*PORTS, *ANY_RATE, "rate=200pps", "size=200", "--count", 20, "--settle", "20s"]
+    words = [*PORTS, *BUSY_MACHINE, "rate=200pps", "size=200", "--count", 20, "--settle", "20s"]
     report = judged(lab, *words, "--max-latency", "100ms", verdict="fail")
     assert counts(report["rx"]) == {"frames": 20} and report["latency_ns"]["min"] >= 199e6
     assert len(report["reasons"]) == 1 and "latency is" in report["reasons"][0]
@@ -111,7 +123,7 @@ def test_a_known_delay_is_measured_and_is_not_loss(lab):
 def test_twenty_runs_over_a_long_delay_lose_nothing(lab):
     add_delay(lab, 200)
     for _ in range(20):
-        report = judged(lab, *PORTS, *ANY_RATE, "rate=200pps", "size=200", "--count", 100)
+        report = judged(lab, *PORTS, *BUSY_MACHINE, "rate=200pps", "size=200", "--count", 100)
         assert counts(report["rx"]) == {"frames": 100} and report["latency_ns"]["min"] >= 199e6
 
 
@@ -145,7 +157,7 @@ def test_twenty_clean_runs_all_pass(switch):
 
 def test_one_port_with_a_reflector_at_the_far_end(switch):
     reflector = Listener(switch, "reflect", "-i", "far1", "--duration", "60s")
-    report = judged(switch, "--tx", "tx0", "--rx", "tx0", *ANY_RATE, "rate=2kpps", "--count", 100)
+    report = judged(switch, "--tx", "tx0", "--rx", "tx0", *BUSY_MACHINE, "rate=2kpps", "--count", 100)
     assert counts(report["rx"]) == {"frames": 100}
     reflector.stop()
 
@@ -166,7 +178,7 @@ def router(lab):
 def test_through_a_router(router):
     words = [
         *PORTS,
-        *ANY_RATE,
+        *BUSY_MACHINE,
         "rate=200pps",
         "--count",
         100,
@@ -183,7 +195,7 @@ def test_through_a_router(router):
 def test_a_replay_gets_the_addresses_for_a_router(router):
     pktsmith("build", "eth/ip/udp", "ip.src=198.18.7.0/30", "ip.dst=198.18.9.9", "count=4", "-o", "four.pcap")
     route = ["--gateway", "198.18.0.1", "--rx-address", "198.19.0.9,2001:2::9"]
-    words = [*PORTS, *ANY_RATE, *route, "four.pcap", "rate=200pps", "--count", 20]
+    words = [*PORTS, *BUSY_MACHINE, *route, "four.pcap", "rate=200pps", "--count", 20]
     assert counts(judged(router, *words)["rx"]) == {"frames": 20}
     words += ["--bidirectional", "--rx-gateway", "198.19.0.1"]
     assert "add an IPv4 --tx-address" in router.pktsmith("test", *words, status=2).stderr
@@ -193,13 +205,13 @@ def test_a_replay_gets_the_addresses_for_a_router(router):
 def test_long_names_stay_apart_in_both_tables(lab):
     names = ["uplink-to-frankfurt-rack-12-primary", "uplink-to-frankfurt-rack-12-backup", "x" * 40, "y" * 41]
     streams = [word for name in names for word in ("eth/ip/udp", f"name={name}")]
-    words = lab.pktsmith("test", *DIRECT, *ANY_RATE, "count=1", *streams).stdout.split()
+    words = lab.pktsmith("test", *DIRECT, *BUSY_MACHINE, "count=1", "rate=10pps", *streams).stdout.split()
     assert [words.count(name) for name in (*names[:3], "y" * 39 + "~")] == [2] * 4
 
 
 def test_frames_that_were_skipped_are_named_in_the_verdict(lab):
-    words = ["test", *DIRECT, *ANY_RATE, "eth/ip/udp", "oversize=skip", "count=10", "rate=1kpps"]
-    assert "10 more were too large to send" in lab.pktsmith(*words, "size=9015,100").stdout.split("PASS")[1]
+    words = ["test", *DIRECT, *BUSY_MACHINE, "eth/ip/udp", "oversize=skip", "count=10", "rate=1kpps"]
+    assert "10 frames were too large to send" in lab.pktsmith(*words, "size=9015,100", status=3).stdout
     assert "every frame was too large" in lab.pktsmith(*words, "size=9015", status=3).stdout
 
 
@@ -217,7 +229,7 @@ def test_through_a_router_on_a_vlan_that_keeps_forgetting_us(lab, memory_ms, sec
         ip address add 198.18.0.1/24 dev inward; ip address add 198.19.0.1/24 dev outward""")
     route = ["--gateway", "198.18.0.1", "--rx-address", "198.19.0.9"]
     stream = ["eth/vlan/ip/udp", "vlan.id=100", "ip.src=198.18.0.2", "size=200", "rate=200pps"]
-    report = judged(lab, *PORTS, *ANY_RATE, *route, *stream, "--count", 200 * seconds, "--settle", "20s")
+    report = judged(lab, *PORTS, *BUSY_MACHINE, *route, *stream, "--count", 200 * seconds, "--settle", "20s")
     assert counts(report["rx"]) == {"frames": 200 * seconds}
     questions = json.loads(router.sh("ip -j -s link show outward"))[0]["stats64"]["tx"]["packets"]
     assert questions - 200 * seconds >= 2
@@ -228,14 +240,14 @@ def test_jumbo_frames_that_a_router_fragments_do_not_pass(lab):
     Namespace(lab, "rx0", "far0").sh("""
         echo 1 > /proc/sys/net/ipv4/ip_forward; ip link set far0 mtu 1500
         ip address add 198.18.0.1/24 dev rx0; ip address add 198.19.0.1/24 dev far0""")
-    words = [*PORTS, *ANY_RATE, "rate=200pps", "size=9000", "--count", 20, "--gateway", "198.18.0.1"]
+    words = [*PORTS, *BUSY_MACHINE, "rate=200pps", "size=9000", "--count", 20, "--gateway", "198.18.0.1"]
     report = judged(lab, *words, "--rx-address", "198.19.0.9", verdict="fail")
     assert report["rx"]["corrupted"] == 20 and "check the path's MTU" in report["reasons"][1]
 
 
 @pytest.mark.parametrize("offset", ["100", "0,100"])
 def test_fragments_sent_on_purpose_pass(lab, offset):
-    report = judged(lab, *DIRECT, *ANY_RATE, "rate=2kpps", "--count", 20, f"ip.frag_offset={offset}")
+    report = judged(lab, *DIRECT, *BUSY_MACHINE, "rate=2kpps", "--count", 20, f"ip.frag_offset={offset}")
     assert report["rx"]["frames"] == 20
 
 

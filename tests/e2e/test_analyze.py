@@ -165,7 +165,7 @@ def test_a_rotated_set_is_one_capture():
     assert analyze(*names[:2], "--join")["frames"] == 200
     assert "add --join" in analyze(*names[:2])["warnings"][0]
     Path("set/log3").touch()
-    report = analyze("set")
+    report = analyze("set", status=3)
     assert report["frames"] == 300 and "left out 1 of 4 files: set/log3 is empty" in report["warnings"][0]
 
 

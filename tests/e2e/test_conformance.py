@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from support import PKTSMITH, pktsmith, read_pcap, require, tshark, write_pcap
+from support import PKTSMITH, WHATEVER_THE_RATE, pktsmith, read_pcap, require, tshark, write_pcap
 from wires import (
     NEVER,
     SEEN,
@@ -275,6 +275,6 @@ def test_received_frames_are_filtered_cut_and_otherwise_as_sent(lab, receiving_p
     limits += ["--duration", "100s", "--interval", "10ms"]
     capture = lab.start(PKTSMITH, "capture", "-i", receiving_port, "-o", SEEN, "--json-lines", *limits)
     capture.stdout.readline()
-    lab.pktsmith("send", "-i", "xdp:tx0", "--threads", 1, *traffic(), status=(0, 3))
+    lab.pktsmith("send", "-i", "xdp:tx0", "--threads", 1, *traffic(), *WHATEVER_THE_RATE)
     last_report(capture)
     assert contents(read_pcap(SEEN)) == [data[:5000] for data in wanted]

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import BUILD, PKTSMITH, pktsmith, require, require_tool, run
+from support import BUILD, PKTSMITH, WHATEVER_THE_RATE, pktsmith, require, require_tool, run
 from wires import DPDK_MODULE, NEVER, finish, last_report, require_dpdk, start_receiver
 
 BRIEF = ["--json", "rate=max", "count=1000", "eth/ip/udp"]
@@ -179,7 +179,14 @@ def test_when_dpdk_cannot_start_its_reason_is_one_line(lab):
 def test_two_devices_in_one_process(lab):
     ports = ["--tx", "dpdk:net_memif0,role=server,socket=wire", "--rx", "dpdk:net_memif1,socket=wire"]
     done = lab.pktsmith(
-        "test", *ports, "--bidirectional", "--json", "eth/ip/udp", "rate=max", "count=5000", status=(0, 3)
+        "test",
+        *ports,
+        "--bidirectional",
+        "--json",
+        "eth/ip/udp",
+        "rate=max",
+        "count=5000",
+        *WHATEVER_THE_RATE,
     )
     report = json.loads(done.stdout)
     assert report["tx"]["frames"] == report["rx"]["frames"] == 2 * 5000

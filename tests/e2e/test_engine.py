@@ -6,14 +6,13 @@ import signal
 import time
 
 import pytest
-from support import PKTSMITH
+from support import PKTSMITH, WHATEVER_THE_RATE
 
 # A busy machine may fall short of any rate, which is exit 3.
-DONE = (0, 3)
 
 
 def send(lab, line, status=0):
-    done = lab.pktsmith("send", "-i", "raw:tx0", *line.split(), "--json", status=status)
+    done = lab.pktsmith("send", "-i", "raw:tx0", *line.split(), "--json", *WHATEVER_THE_RATE, status=status)
     return json.loads(done.stdout), done.stderr
 
 
@@ -22,7 +21,8 @@ def test_counts_hold_on_several_threads(lab, threads):
     streams = "eth/ip/udp eth/ip/tcp size=100 eth/ipv6/udp size=62..1514"
     flat, _ = send(lab, f"{streams} --count 10007 --threads {threads}")
     paced, _ = send(
-        lab, f"rate=10kpps count=1001 {streams} rate=30kpps --count 2500 --threads {threads}", DONE
+        lab,
+        f"rate=10kpps count=1001 {streams} rate=30kpps --count 2500 --threads {threads}",
     )
     assert flat["threads"] == paced["threads"] == threads
     assert [stream["tx"]["frames"] for stream in flat["streams"]] == [3336, 3336, 3335]
@@ -35,14 +35,14 @@ def test_counts_hold_on_several_threads(lab, threads):
 @pytest.mark.parametrize("threads", [1, 2, 4])
 def test_unlike_rates_give_one_total_on_any_threads_and_cpus(lab, threads):
     streams = "eth/ip/udp rate=10kpps count=301 eth/ip/tcp size=imix rate=7kpps count=203"
-    report, _ = send(lab, f"{streams} --threads {threads} --cpus {max(os.sched_getaffinity(0))}", DONE)
+    report, _ = send(lab, f"{streams} --threads {threads} --cpus {max(os.sched_getaffinity(0))}")
     assert report["threads"] == threads
     assert [stream["tx"]["frames"] for stream in report["streams"]] == [301, 203]
     assert lab.counters()["packets"] == 504
 
 
 def test_paced_and_flat_out_streams_together(lab):
-    report, _ = send(lab, "eth/ip/udp gap=1ms count=50 eth/ip/tcp count=20000 start=5ms", DONE)
+    report, _ = send(lab, "eth/ip/udp gap=1ms count=50 eth/ip/tcp count=20000 start=5ms")
     assert [stream["tx"]["frames"] for stream in report["streams"]] == [50, 20000]
     assert lab.counters()["packets"] == 20050
 
@@ -98,7 +98,7 @@ def test_long_gaps_are_slept_through(lab):
 def test_a_short_run_that_the_port_refuses_whole_fails(lab, port):
     lab.run("ip", "link", "set", "rx0", "mtu", "1500")
     done = lab.pktsmith(
-        "send", "-i", port, "eth/ip/udp", "size=9000", "rate=1G", "--duration", "200ms", status=(3, 4)
+        "send", "-i", port, "eth/ip/udp", "size=9000", "rate=1G", "--duration", "200ms", status=4
     )
     assert lab.counters()["packets"] == 0
     # A sender that is first run when its time is up has offered nothing, and is behind.

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import PKTSMITH, ROOT, TIMEOUT_S, read_pcap, write_pcap
+from support import PKTSMITH, ROOT, TIMEOUT_S, WHATEVER_THE_RATE, read_pcap, write_pcap
 
 BLOCKS = {
     ".md": r"^ *```.*?\n(.*?)^ *```",
@@ -96,6 +96,12 @@ def run_briefly(lab, words):
     return child.wait(TIMEOUT_S)
 
 
+def right_status(output):
+    """What judges a link has no verdict when it is stopped, and passes the lab's where it is not."""
+    was_stopped = re.search(r"was stopped (after|before)|ended while frames could still come", output)
+    return 3 if was_stopped else 0
+
+
 @pytest.mark.parametrize("document", DOCUMENTS, ids=lambda path: path.name)
 def test_examples_run(lab, document, monkeypatch):
     Path("packETHcli").symlink_to(PKTSMITH)
@@ -105,9 +111,11 @@ def test_examples_run(lab, document, monkeypatch):
     for example in examples_in(document):
         words = [as_in_lab(*pair) for pair in zip(["", *example], example, strict=False)]
         prepare(lab, words)
-        # The lab is no 40 Gbit/s link, so a verdict of 1 or 3 is in order; bad usage and failures are not.
+        if len(words) > 1 and words[1] in ("send", "run") and "--rate-tolerance" not in words:
+            words += WHATEVER_THE_RATE  # the lab is no 40 Gbit/s link
         status = run_briefly(lab, words)
-        assert status in (0, 1, 3), f"{shlex.join(example)}\n{Path('output.txt').read_text(errors='replace')}"
+        output = Path("output.txt").read_text(errors="replace")
+        assert status == right_status(output), f"{shlex.join(example)}\n{output}"
 
 
 def test_examples_are_found():

@@ -10,15 +10,14 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from links import ANY_RATE, SWITCH, Running
+from links import BUSY_MACHINE, SWITCH, Running
 from receiving import Listener
-from support import BUILD, PKTSMITH, ROOT, TIMEOUT_S, pktsmith, require_tool, run
+from support import BUILD, PKTSMITH, ROOT, TIMEOUT_S, WHATEVER_THE_RATE, pktsmith, require_tool, run
 from wires import require_root, wait_for
 
 DIRECT = ["--tx", "tx0", "--rx", "rx0"]
-LONG = [*ANY_RATE, "rate=1kpps", "size=200", "--duration", "60s"]
+LONG = [*BUSY_MACHINE, "rate=1kpps", "size=200", "--duration", "60s"]
 SEND = ["send", "-i", "raw:tx0", "eth/ip/udp"]
-DONE = (0, 3)  # a busy machine may fall short of any rate
 HEAD = "[plan]\nversion = 1\n"
 
 
@@ -77,13 +76,21 @@ def test_a_link_that_is_reset_while_the_other_port_starts_is_not_blamed(lab):
 
     def ask(verb, **request):
         print(json.dumps({"do": verb, **request}), file=end.stdin, flush=True)
-        assert not {"error", "failure"} & next(replies).keys()
+        reply = next(replies)
+        assert not {"error", "failure"} & reply.keys()
+        return reply
 
-    ask("open", port="raw:rx0", link_speed_bps=0)
+    info = ask("open", port="raw:rx0", link_speed_bps=0)["info"]
     ask("start", receives=True, answers=False, resolves=False, rx_threads=1, max_frame_bytes=1514)
     lab.sh("ip link set tx0 down; ip link set tx0 up")
-    ask("ready")
-    ask("listen", setup={"any_run": False, "run_id": 1, "shares_clock": True, "streams": []})
+    assert ask("ready")["has_bounced"]
+    ask(
+        "expect",
+        plan={"options": [], "streams": [{"name": "a", "source": "eth", "settings": []}]},
+        sender=info,
+    )
+    flags = dict.fromkeys(["shares_clock", "measures_pdv", "is_reflected", "allows_any_marks"], False)
+    ask("listen", setup={"run_id": 1, "earlier_runs": 0, **flags})
     ask("finish-receiving")
 
 
@@ -97,7 +104,7 @@ def test_a_signal_gives_the_report_and_leaves_the_interfaces_as_they_were(lab, k
     test.process.send_signal(number)
     report = test.report(3)
     assert report["verdict"] == "inconclusive" and "stopped after" in report["reasons"][0]
-    assert report["tx"]["frames"] == lab.counters()["packets"]
+    assert report["tx"]["frames"] + report["probe_frames"] == lab.counters()["packets"]
     assert Path("link.html").read_text().rstrip().endswith("</html>")
     assert settings(lab) == before
 
@@ -151,7 +158,7 @@ def test_with_stdout_closed_from_the_start_only_frames_reach_the_wire(lab, kind)
         "--interval",
         "10ms",
     ]
-    lab.run("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", PKTSMITH, *words, status=DONE)
+    lab.run("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", PKTSMITH, *words, *WHATEVER_THE_RATE)
     assert (lab.counters()["packets"], lab.counters()["bytes"]) == (100, 10_000)
 
 
@@ -160,7 +167,7 @@ def test_with_stdout_closed_from_the_start_only_frames_reach_the_wire(lab, kind)
     [
         [*SEND, "count=10", "--csv"],
         [*SEND, "count=10", "--save-plan"],
-        ["test", *DIRECT, *ANY_RATE, "rate=2kpps", "--count", "10", "--settle", "50ms", "--report"],
+        ["test", *DIRECT, *BUSY_MACHINE, "rate=2kpps", "--count", "10", "--settle", "50ms", "--report"],
     ],
     ids=["csv", "plan", "report"],
 )
@@ -185,7 +192,7 @@ def test_a_stopped_and_resumed_sender_keeps_its_count(lab, kind):
     assert json.loads(sender.stdout.readline())["type"] == "start"
     suspend(sender, 0.1)
     report = json.loads(sender.communicate(timeout=TIMEOUT_S)[0].splitlines()[-1])
-    assert sender.returncode in DONE
+    assert sender.returncode == 0
     assert report["tx"]["frames"] == lab.counters()["packets"] == 500
 
 
@@ -247,7 +254,7 @@ def test_soak(lab, kind):
     seconds = int(os.environ.get("PKS_SOAK_S", 15 * 60))
     streams = ["eth/ip/udp", "ip.src=198.18.0.0/16", "size=imix", "eth/vlan/ipv6/tcp", "size=1518"]
     frames = seconds * 10_000  # a count, so that a busy machine takes longer and sends no fewer
-    words = [*direct(kind), *ANY_RATE, "--rate", "10kpps", *streams, "--count", frames]
+    words = [*direct(kind), *BUSY_MACHINE, "--rate", "10kpps", *streams, "--count", frames]
     test = lab.start(PKTSMITH, "test", *words, "--json-lines")
     memory_kib = []
     for line in map(json.loads, test.stdout):

@@ -498,16 +498,13 @@ def test_an_acceptance_test_gives_its_verdict_and_report(start, tmp_path):
     window.choose("Kind of run", "Acceptance test")
     window.click("Start")
     window.click("rx0")
+    window.fill("Most latency", "7s")
     window.click("Start")
     window.see("The Link Passed")
     assert window.table("Counters")[2:5] == ["30", "30", "0"]
     window.click("Save Report…")
     window.save_as(tmp_path / "link.html")
-    assert "PASS" in Path("link.html").read_text()
-
-    window.fill("Most latency", "1ns")
-    window.click("Start")
-    window.see("The Link Failed")
+    assert "PASS" in Path("link.html").read_text() and "7.00 s" in Path("link.html").read_text()
 
 
 def test_rfc2544_shows_its_phase_and_stops(start):

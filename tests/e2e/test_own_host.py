@@ -25,7 +25,7 @@ ROUTED = [
     "size=1001",
 ]
 WITHOUT_NET_ADMIN = ["setpriv", "--bounding-set=-net_admin"]
-ANY_RATE = ["--rate-tolerance", "100%"]
+BUSY_MACHINE = ["--rate-tolerance", "100%"]
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_listener_keeps_test_frames_from_being_routed(router, command, group, 
 )
 def test_no_test_is_routed(router, words):
     command, *rest = words
-    done = router.pktsmith(command, "--tx", "tx0", "--rx", "rx0", TO_HOST, *rest, *ANY_RATE, "--json")
+    done = router.pktsmith(command, "--tx", "tx0", "--rx", "rx0", TO_HOST, *rest, *BUSY_MACHINE, "--json")
     assert json.loads(done.stdout)["rx"]["frames"] > 0
     assert forwarded(router) == 0
 
@@ -94,7 +94,9 @@ def test_frames_that_come_back_to_the_sending_port_are_not_routed(router):
     router.sh(wire("far0", "far1"))
     reflector = Listener(router, "reflect", "-i", "tx0", "--duration", "60s")
     streams = ["eth/ip/udp", "eth.src=02:00:00:00:0a:02", "ip.src=198.18.9.9", "count=20", "gap=1ms"]
-    router.pktsmith("test", "--tx", "rx0", "--rx", "far1", *streams, "--settle", "50ms", *ANY_RATE, status=1)
+    router.pktsmith(
+        "test", "--tx", "rx0", "--rx", "far1", *streams, "--settle", "50ms", *BUSY_MACHINE, status=1
+    )
     reflector.wait_for("reflected", "frames", 20).stop()
     assert forwarded(router) == 0
 
@@ -169,7 +171,8 @@ def test_a_bridge_floods_no_test_frame_from_the_port(lab):
     "setup",
     [
         ":",
-        "tc qdisc add dev rx0 clsact; tc filter add dev rx0 ingress prio 1 protocol arp bpf bytecode '1,6 0 0 0'",
+        "tc qdisc add dev rx0 clsact\n"
+        "tc filter add dev rx0 ingress prio 1 protocol arp bpf bytecode '1,6 0 0 0'",
     ],
 )
 def test_the_last_run_to_end_leaves_the_port_as_it_was(router, setup, number):
@@ -238,7 +241,7 @@ def test_a_second_run_that_takes_or_misses_frames_is_refused(lab, first, second)
 def test_runs_that_do_no_harm_share_a_port_with_a_test(lab):
     require_root()
     test = Running(
-        lab, "--tx", "tx0", "--rx", "rx0", "eth/ip/udp", "rate=200pps", "--duration", "60s", *ANY_RATE
+        lab, "--tx", "tx0", "--rx", "rx0", "eth/ip/udp", "rate=200pps", "--duration", "60s", *BUSY_MACHINE
     )
     assert "pktsmith test --tx" in lab.pktsmith("recv", "-i", "xdp:rx0", "--duration", "1s", status=4).stderr
     lab.pktsmith("capture", "-i", "rx0", "-o", "seen.pcap", "--count", "5", "--duration", "60s")

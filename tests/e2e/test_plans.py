@@ -53,7 +53,7 @@ def test_any_editor_gives_the_same_frames(retype):
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        ("", 1, "version = 1"),
+        ("", 1, "version = 2"),
         ("rate = 1G\n", 1, "outside any section"),
         ("[stream a]\nwarp = 9\n[plan]\nflux = 1\nversion = 2\n", 5, "version 2"),
         (HEAD + "duraton = 1s\n", 3, "did you mean duration?"),

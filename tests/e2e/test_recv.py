@@ -60,7 +60,10 @@ def test_drops_copies_and_flipped_bits_are_counted_to_the_frame(lab, kind):
     assert (report["rx"]["foreign"], report["rx"]["tester_drops"]) == (5, 0)
     assert report["rx"]["bytes"] == 185000
     assert report["verdict"] == "fail"
-    assert report["reasons"] == ["frames lost on the way: 110", "frames corrupted: 40"]
+    assert report["reasons"] == [
+        "110 lost and 40 corrupted of 2,000 frames (7.5%); the limit is 0",
+        "20 duplicated of 2,000 frames; the limit is 0 (--max-duplicated); look for a loop or a mirror",
+    ]
     for key in ("frames", "bytes", "lost", "duplicated", "corrupted", "foreign"):
         assert receiver.total("rx", key) == report["rx"][key]
 
@@ -166,7 +169,7 @@ def test_a_last_fragment_alone_does_not_pass(lab):
 
 def test_nothing_coming(lab):
     failed = lab.pktsmith("recv", "-i", "rx0", "--duration", "20ms", "--expect", 5, status=1)
-    assert "Verdict: fail\n  frames lost on the way: 5" in failed.stdout
+    assert "Verdict: fail\n  5 lost of 5 frames" in failed.stdout
     assert "sign=yes" in failed.stderr
     report = json.loads(lab.pktsmith("recv", "-i", "rx0", "--duration", "20ms", "--json").stdout)
     assert (report["streams"], "verdict" in report) == ([], False)

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support import ROOT, pktsmith
+from support import ROOT, WHATEVER_THE_RATE, pktsmith
 
 RELEASE = ROOT / "tests/fixtures/release1"
 TESTS = ["test", "rfc2544", "y1564"]
@@ -55,6 +55,6 @@ def test_its_command_lines_give_every_key_that_they_gave(lab, command):
         if command in TESTS
         else "pktsmith send -i tx0 eth/ip/udp rate=1kpps count=20"
     )
-    new = json.loads(lab.run(*shlex.split(line), "--json", status=(0, 3)).stdout)
+    new = json.loads(lab.run(*shlex.split(line), "--json", *WHATEVER_THE_RATE).stdout)
     assert new["version"] == old["version"]
     assert keys(old) - keys(new) - {".warnings", ".reasons"} == set()

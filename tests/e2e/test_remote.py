@@ -6,14 +6,14 @@ import signal
 from pathlib import Path
 
 import pytest
-from links import ANY_RATE, Running, add_far_machine, judged, script
+from links import BUSY_MACHINE, Running, add_far_machine, judged, script
 from receiving import counts
-from support import PKTSMITH, pktsmith
+from support import PKTSMITH, WHATEVER_THE_RATE, pktsmith
 from wires import wait_for
 
 TO_FAR = ["--tx", "tx0", "--rx", "ssh://far/rx0"]
 FROM_FAR = ["--tx", "ssh://root@198.19.255.2:2222/raw:rx0", "--rx", "tx0"]
-HUNDRED = [*ANY_RATE, "rate=2kpps", "--count", 100]
+HUNDRED = [*BUSY_MACHINE, "rate=2kpps", "--count", 100]
 LONG = ["rate=1kpps", "--duration", "60s"]
 
 
@@ -32,7 +32,7 @@ def traced_program():
 
 
 def test_latency_needs_synchronised_clocks_and_jitter_does_not(lab, far):
-    report = judged(lab, *TO_FAR, *HUNDRED, "--bidirectional")
+    report = judged(lab, *TO_FAR, "eth/ip/udp", *HUNDRED, "--bidirectional")
     assert counts(report["rx"]) == {"frames": 200}
     assert "jitter_ns" in report and "latency_ns" not in report
     assert judged(lab, *FROM_FAR, *HUNDRED, "--synced-clocks")["latency_ns"]["min"] > 0
@@ -43,7 +43,7 @@ def test_send_takes_its_files_along(lab, far):
     pktsmith("build", "eth/ip/udp", "size=9000", "count=50", "-o", "frames.pcap")
     Path("words").write_text("hello")
     streams = ["frames.pcap", "eth/ip/udp", "payload=file:words", "size=100", "count=7"]
-    done = lab.pktsmith("send", "-i", "ssh://far/rx0", "rate=5kpps", *streams, "--json", status=(0, 3))
+    done = lab.pktsmith("send", "-i", "ssh://far/rx0", "rate=5kpps", *streams, "--json", *WHATEVER_THE_RATE)
     arrived = lab.counters("tx0")
     assert (arrived["packets"], arrived["bytes"]) == (57, 50 * 9000 + 700)
     assert json.loads(done.stdout)["tx"]["frames"] == 57
@@ -65,7 +65,7 @@ def test_what_goes_wrong_there_is_named(lab, far):
     )
     assert "far: " in powerless and "--remote-sudo" in powerless
     assert "Connection refused" in complaint(port="ssh://far:1/rx0")
-    assert "did you mean rx0" in complaint(port="ssh://far/rx1", status=(2, 4))
+    assert "did you mean rx0" in complaint(port="ssh://far/rx1", status=2)
 
 
 def test_ctrl_c_still_brings_the_far_counts(lab, far):
@@ -86,7 +86,7 @@ def test_a_killed_far_end_does_not_pass(lab, far, ports):
 def test_frames_that_the_receiver_drops_itself_make_no_fail(lab, far):
     flood = ["eth/ip/udp", "size=9000", "rate=max", "start=300ms", "count=40000"]
     test = Running(
-        lab, *TO_FAR, *ANY_RATE, "eth/ip/udp", "count=1", *flood, "--settle", "100ms", *traced_program()
+        lab, *TO_FAR, *BUSY_MACHINE, "eth/ip/udp", "count=1", *flood, "--settle", "100ms", *traced_program()
     )
     receiver = int(Path("pid").read_text())
     os.kill(receiver, signal.SIGSTOP)
@@ -99,7 +99,7 @@ def test_frames_that_the_receiver_drops_itself_make_no_fail(lab, far):
 
 def test_a_receiver_that_stamps_frames_late_makes_no_fail(lab, far):
     limits = ["--synced-clocks", "--max-latency", "200ms", "--percentile", 100]
-    words = [*ANY_RATE, "rate=1kpps", "size=200", "--duration", "60s", *limits, *traced_program()]
+    words = [*BUSY_MACHINE, "rate=1kpps", "size=200", "--duration", "60s", *limits, *traced_program()]
     test = Running(lab, "--tx", "tx0", "--rx", "ssh://far/xdp:rx0", *words)
     receiver = int(Path("pid").read_text())
     os.kill(receiver, signal.SIGSTOP)

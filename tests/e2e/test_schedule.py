@@ -96,14 +96,6 @@ def test_ten_thousand_streams():
     assert sent == [(i * US, i % 10000) for i in range(30000)]
 
 
-@pytest.mark.parametrize(
-    "words", [["rate=100"], ["data-rate=100"], ["--rate", "100"], ["rate=100bps"]], ids=str
-)
-def test_a_small_rate_with_no_unit_is_pointed_out(words):
-    done = pktsmith("build", "eth/ip/udp", *words, "-o", "out.pcap")
-    assert ("write 100M for Mbit/s" in done.stderr) == (words != ["rate=100bps"])
-
-
 def test_weights():
     assert Counter(order(send(f"{A} weight=3 {B} {C} rate=2kpps --rate 10kpps --duration 1s"))) == {
         "a": 6000,

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from support import PKTSMITH, TIMEOUT_S, pktsmith
+from support import PKTSMITH, TIMEOUT_S, WHATEVER_THE_RATE, pktsmith
 
 TWO_STREAMS = ("eth/ip/udp", "size=1226", "rate=1G", "eth/ipv6/udp", 'name==1,"b"', "size=101", "gap=4us")
 SLOW = ("eth/ip/udp", "rate=1kpps", "--duration", "100s", "--interval", "10ms")
@@ -87,14 +87,16 @@ def test_json_and_csv_hold_the_same_figures():
 
 
 def test_bad_csv_path_is_found_before_sending(lab):
-    done = lab.pktsmith("send", "-i", "tx0", "eth/ip/udp", "--csv", "no/folder.csv", status=(2, 4))
+    done = lab.pktsmith("send", "-i", "tx0", "eth/ip/udp", "--csv", "no/folder.csv", status=2)
     assert "no/folder.csv" in done.stderr and lab.counters()["packets"] == 0
 
 
 def test_intervals_sum_to_the_totals_and_to_what_arrived(lab):
     before = datetime.now(UTC)
     streams = ("rate=2kpps", "eth/ip/udp", "count=301", "eth/ip/tcp", "count=77", "size=imix")
-    done = lab.pktsmith("send", "-i", "tx0", *streams, "--json-lines", "--interval", "20ms", status=(0, 3))
+    done = lab.pktsmith(
+        "send", "-i", "tx0", *streams, "--json-lines", "--interval", "20ms", *WHATEVER_THE_RATE
+    )
     start, *intervals, report = map(json.loads, done.stdout.splitlines())
     assert (start["type"], report["type"]) == ("start", "report")
     assert {interval["type"] for interval in intervals} == {"interval"} and intervals[-1]["progress"] == 1

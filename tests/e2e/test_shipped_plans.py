@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, TIMEOUT_S, pktsmith, read_pcap, run, tshark, write_pcap
+from support import ROOT, TIMEOUT_S, WHATEVER_THE_RATE, pktsmith, read_pcap, run, tshark, write_pcap
 
 PCAPS = ROOT / "pcaps"
 
@@ -70,7 +70,7 @@ def test_routing_loop_multiplies_traffic_127_times(lab):
         lab.run(*enter, "sh", "-c", f"until ip link show {name} | grep -q 'state UP'; do :; done")
 
     options = ("-i", "tx0", "--gateway", "198.18.0.254", "--count", 40)
-    lab.pktsmith("run", PCAPS / "routing-loop.plan", *options, status=(0, 3))
+    lab.pktsmith("run", PCAPS / "routing-loop.plan", *options, *WHATEVER_THE_RATE)
     deadline = time.monotonic() + TIMEOUT_S
     while lab.counters("near", "tx")["packets"] < 40 * 127 and time.monotonic() < deadline:
         pass

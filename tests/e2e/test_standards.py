@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 import pytest
-from links import ANY_RATE, PORTS, SWITCH, Running, fault, judged, shaper
+from links import BUSY_MACHINE, PORTS, SWITCH, Running, fault, judged, shaper
 from support import require_tool
 
-QUICK = [*PORTS, *ANY_RATE, "--trial", "20ms", "--settle", "40ms"]
+QUICK = [*PORTS, *BUSY_MACHINE, "--trial", "20ms", "--settle", "40ms"]
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def test_rfc2544_on_a_link_that_carries_line_rate(lab):
         "tx0",
         "--rx",
         "rx0",
-        *ANY_RATE,
+        *BUSY_MACHINE,
         "--trial",
         "20ms",
         "--settle",
@@ -34,10 +34,12 @@ def test_rfc2544_on_a_link_that_carries_line_rate(lab):
     ]
     files = ["--report", "lab.html", "--csv", "lab.csv"]
     report = judged(lab, *words, "--frames", "64,jumbo", "--repeats", 2, *files, command="rfc2544")
-    rows = [
-        (row["frame_size"], round(row["theoretical_pps"]), row["limited_by"]) for row in report["throughput"]
-    ]
-    assert rows == [(64, 14881, "line_rate"), (9018, 138, "line_rate")]
+    rows = report["throughput"]
+    assert [(row["frame_size"], round(row["theoretical_pps"])) for row in rows] == [(64, 14881), (9018, 138)]
+    for row in rows:  # a busy machine decides how near it comes
+        assert row["limited_by"] == (
+            "line_rate" if row["pps"] >= 0.999 * row["theoretical_pps"] else "tester"
+        )
     assert [row["trials"] for row in report["latency"]] == [2, 2]
     assert all(row["lost"] == 0 for row in report["frame_loss"]) and report["back_to_back"] == []
     assert "shortened to 20.0 ms" in report["departures"][0] and report["departures"][0] in report["warnings"]

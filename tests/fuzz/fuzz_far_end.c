@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_free(pks_tx_totals_unpack(json_object_get(message, "tx"), 1, NULL));
     g_autoptr(pks_plan) plan = pks_plan_unpack(json_object_get(message, "plan"), NULL);
     g_autoptr(pks_sent) sent = pks_sent_unpack(json_object_get(message, "sent"), NULL);
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_unpack(json_object_get(message, "setup"), NULL);
+    pks_rx_setup_unpack(json_object_get(message, "setup"), &(pks_rx_setup){0}, NULL);
     g_autoptr(pks_rx_results) results = pks_rx_results_unpack(json_object_get(message, "rx"), NULL);
     return 0;
 }

@@ -2,6 +2,7 @@
  * for the functions that a program calls. A device's handle is its address. */
 #include <dlfcn.h>
 #include <net/if.h>
+#include <rte_flow.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -217,6 +218,17 @@ int rte_eth_promiscuous_enable(uint16_t port_id)
 {
     card.ports[port_id].is_promiscuous = !model_number("is_untrusted");
     return card.ports[port_id].is_promiscuous ? 0 : -EPERM;
+}
+
+int rte_eth_allmulticast_enable(G_GNUC_UNUSED uint16_t port_id)
+{
+    return 0;
+}
+
+int rte_flow_isolate(G_GNUC_UNUSED uint16_t port_id, G_GNUC_UNUSED int set,
+                     G_GNUC_UNUSED struct rte_flow_error *error)
+{
+    return 0;
 }
 
 /* The key "missed" names the counter of frames that found the ring full, if there is one. */

@@ -49,7 +49,7 @@ def test_several_queues_fill_one_wire(lab):
 def test_frames_that_never_left_a_connectx3_are_not_called_sent(lab):
     card = ConnectX3(lab, pace_mbps=1)
     words = [*NUMBERED, "size=9000", "rate=max", "count=500", "--link-speed", "40G"]
-    tx = card.send(*words, status=4)["tx"]
+    tx = card.send(*words, status=3)["tx"]
     assert tx["frames"] <= len(card.wire()) < 500 == tx["frames"] + tx["failed"]
 
 
@@ -142,10 +142,16 @@ def test_with_file_capabilities_a_connectx3_can_still_lock_its_buffers(lab):
         # Such a program ignores LD_PRELOAD, so the lab gets an /etc of its own.
         lab.sh(f"""
             mkdir etc; cp /etc/ld.so.cache etc; echo {" ".join(models)} > etc/preload
-            mkdir over work; mount -t overlay -o lowerdir={existing},upperdir=over,workdir=work none {existing}
+            mount -t tmpfs none {existing}
             mkdir -p {module_folder}
             cp {DPDK_MODULE} {module_folder}; mount --bind etc /etc; mv /etc/preload /etc/ld.so.preload
         """)
         card.program = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", program]
         report = card.send("eth/ip/udp", "count=100", port=card.ports[1])
         assert report["tx"]["frames"] == len(card.wire(1)) == 100
+
+
+def test_line_rate_leaves_room_for_a_switch_with_a_slower_clock(lab):
+    card = Card(lab, "net_ice", speed_mbps=10)
+    report = card.test("size=1000", "--duration", "1s")
+    assert report["caught_up_ns"] == 0 and report["rate_share"] <= 1 - 199e-6

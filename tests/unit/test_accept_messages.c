@@ -42,7 +42,7 @@ static void test_greeting(void)
     json_object_set_new(greeting, "pktsmith", json_string("0.1\033[2J"));
     g_autoptr(GError) error = NULL;
     g_assert_false(pks_greeting_check(greeting, &error));
-    g_assert_nonnull(strstr(error->message, "version 0.1 [2J (protocol 2) there and " PKS_VERSION));
+    g_assert_nonnull(strstr(error->message, "version 0.1 [2J (protocol 3) there and " PKS_VERSION));
 }
 
 static json_t *through_text(json_t *message)

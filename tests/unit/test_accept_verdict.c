@@ -25,12 +25,21 @@ static void run_init(run *r)
         r->sent[i].frames = SENT;
         r->got[i].latency = (pks_delays){SENT, 1000, 2000, 2000, 5000, 9000, 50000};
         r->got[i].jitter = (pks_delays){SENT, 0, 100, 100, 400, 800, 40000};
-        r->limits[i] = (pks_stream_limits){i ? "b" : "a", {0, 0}, PKS_FOREVER, PKS_FOREVER};
+        r->limits[i] = (pks_stream_limits){.name = i ? "b" : "a",
+                                           .latency_ns = PKS_FOREVER,
+                                           .jitter_ns = PKS_FOREVER,
+                                           .pdv_ns = PKS_FOREVER};
     }
     r->tx = (pks_tx_totals){.stream_count = STREAMS, .streams = r->sent, .elapsed_ns = 10 * PKS_NS_PER_S};
     r->tx.total.frames = STREAMS * SENT;
     r->rx = (pks_rx_results){.stream_count = STREAMS, .streams = r->got};
-    r->evidence = (pks_evidence){&r->tx, &r->rx, r->limits, PKS_P99, 0.01, 40e9, .doctor_on = "eth1"};
+    r->evidence = (pks_evidence){&r->tx,
+                                 &r->rx,
+                                 r->limits,
+                                 .percentile = PKS_P99,
+                                 .rate_tolerance = 0.01,
+                                 .asked_wire_bps = 40e9,
+                                 .doctor_on = "eth1"};
 }
 
 /* Checks that some reason holds `words`, and that only a pass has no reason. */
@@ -55,6 +64,72 @@ static pks_verdict judge(run *r, const char *words)
 }
 
 #define EXPECT(r, verdict, words) g_assert_cmpstr(pks_verdict_name(judge(r, words)), ==, verdict)
+
+static void test_loss_that_the_tester_may_have_caused(void)
+{
+    run r;
+    run_init(&r);
+    r.got[0].counts.lost = 40;
+    r.tx.caught_up_ns = 20 * PKS_NS_PER_MS; /* 40 frames' time */
+    EXPECT(&r, "inconclusive", "to make up for a stall");
+    r.got[0].counts.lost = 41;
+    EXPECT(&r, "fail", "41 lost");
+
+    r.evidence.blind_spots = PKS_MERGES_FRAMES;
+    EXPECT(&r, "inconclusive", "merges TCP frames");
+    r.evidence.blind_spots = PKS_HIDES_OWN_DROPS;
+    EXPECT(&r, "fail", "does not count its own drops");
+    r.rx.ring_fills = 1;
+    EXPECT(&r, "inconclusive", "ring ran full");
+    r.got[1].counts.corrupted = 1;
+    EXPECT(&r, "fail", "stream b: 1 corrupted");
+}
+
+static void test_flat_out_may_outrun_a_slower_clock(void)
+{
+    run r;
+    run_init(&r);
+    r.evidence.asked_wire_bps = 0;
+    r.tx.total.bytes = STREAMS * SENT * 101;
+    r.evidence.line_bps = STREAMS * SENT * 100;
+    r.got[0].counts.lost = 4;
+    EXPECT(&r, "inconclusive", "100 ppm");
+    r.got[0].counts.lost = 6;
+    EXPECT(&r, "fail", "6 lost");
+}
+
+static void test_a_wait_in_the_senders_own_ring(void)
+{
+    run r;
+    run_init(&r);
+    r.limits[0].latency_ns = 1000;
+    EXPECT(&r, "fail", "latency is 5.00 us");
+    r.tx.port_full_ns = PKS_NS_PER_S;
+    EXPECT(&r, "inconclusive", "own full ring");
+}
+
+static void test_a_service_that_was_out_fails_whatever_it_may_lose(void)
+{
+    run r;
+    run_init(&r);
+    pks_availability availability[STREAMS] = {{.seconds = 100},
+                                              {.seconds = 100, .settled_unavailable_seconds = 12}};
+    r.evidence.availability = availability;
+    r.limits[1].loss.share = 0.5;
+    r.limits[1].availability = 0.88;
+    r.got[1].counts.lost = 1200;
+    EXPECT(&r, "pass", "");
+    r.limits[1].availability = 1;
+    EXPECT(&r, "fail", "stream b: unavailable for 12 s, so availability is 88%");
+}
+
+/* The one-sided 95% limits of published Clopper-Pearson tables. */
+static void test_the_bound_on_loss(void)
+{
+    g_assert_cmpfloat_with_epsilon(pks_loss_bound(0, 59), 0.0495, 0.0001);
+    g_assert_cmpfloat_with_epsilon(pks_loss_bound(1, 93), 0.0500, 0.0001);
+    g_assert_cmpfloat_with_epsilon(pks_loss_bound(10, 1000000000) * 1e9, 16.962, 0.001);
+}
 
 static void test_loss_against_its_limit(void)
 {
@@ -246,6 +321,11 @@ int main(int argc, char **argv)
     g_test_add_func("/verdict/delay", test_delay);
     g_test_add_func("/verdict/clocks", test_clocks);
     g_test_add_func("/verdict/random-shares-of-blame", test_random_shares_of_blame);
+    g_test_add_func("/verdict/own-loss", test_loss_that_the_tester_may_have_caused);
+    g_test_add_func("/verdict/slower-clock", test_flat_out_may_outrun_a_slower_clock);
+    g_test_add_func("/verdict/own-ring", test_a_wait_in_the_senders_own_ring);
+    g_test_add_func("/verdict/availability", test_a_service_that_was_out_fails_whatever_it_may_lose);
+    g_test_add_func("/verdict/loss-bound", test_the_bound_on_loss);
     g_test_add_func("/availability", test_availability);
     g_test_add_func("/history/a-day", test_history_of_a_day);
     return g_test_run();

@@ -8,6 +8,7 @@
 #include "measure/signature.h"
 #include "measure/transfer.h"
 #include "report/rx.h"
+#include "traffic/originals.h"
 
 enum {
     FRAME_BYTES = 80,
@@ -28,6 +29,7 @@ typedef struct {
     pks_signature signature;
     uint32_t queue;
     uint32_t flipped_bit; /* 0: none */
+    uint8_t flow;
     uint64_t arrival_ns;
 } arrival;
 
@@ -35,6 +37,7 @@ static void feed(pks_meter *meter, const arrival *sent)
 {
     uint8_t bytes[FRAME_BYTES];
     memcpy(bytes, blank_frame, FRAME_BYTES);
+    bytes[PKS_ETH_TYPE_OFFSET - 1] = sent->flow;
     pks_signature_write(bytes + FRAME_BYTES - PKS_SIGNATURE_BYTES, &sent->signature);
     if (sent->flipped_bit)
         bytes[sent->flipped_bit / 8] ^= (uint8_t)(1 << sent->flipped_bit % 8);
@@ -88,7 +91,9 @@ static void carry_stream(model *link, uint32_t stream)
         for (uint32_t copy = 0; copy < copies; copy++) {
             frame.queue = below(link, link->queues);
             frame.flipped_bit =
-                below(link, 25) ? 0 : PAYLOAD_START * 8 + below(link, (FRAME_BYTES - PAYLOAD_START) * 8);
+                below(link, 25) ? 0
+                                : PAYLOAD_START * 8 +
+                                      below(link, (FRAME_BYTES - PAYLOAD_START - PKS_SIGNATURE_BYTES) * 8);
             frame.arrival_ns =
                 frame.signature.send_time_ns + 5000 + (below(link, 20) == 0) * below(link, 900) * GAP_NS;
             g_array_append_val(link->arrivals, frame);
@@ -119,6 +124,8 @@ static void deliver(model *link, pks_meter *meter)
         *has_come = true;
         counts->corrupted += frame->flipped_bit != 0;
         counts->frames += frame->flipped_bit == 0;
+        if (frame->flipped_bit)
+            continue;
         if (id->sequence < next[id->stream][id->worker][frame->queue])
             counts->reordered++;
         else
@@ -126,19 +133,12 @@ static void deliver(model *link, pks_meter *meter)
     }
 }
 
-static void check_stream(model *link, uint32_t stream, uint32_t flows, const pks_rx_stream *result)
+static void check_stream(model *link, uint32_t stream, const pks_rx_stream *result)
 {
     pks_rx_counts *expected = &link->expected[stream];
-    g_autofree pks_flow_counts *by_flow = g_new0(pks_flow_counts, flows);
-    for (uint32_t number = 0; number < FRAMES; number++) {
-        by_flow[number % flows].sent++;
-        by_flow[number % flows].lost += !link->has_come[stream][number];
-    }
     expected->bytes = expected->frames * FRAME_BYTES;
     expected->lost = FRAMES - expected->frames - expected->corrupted;
     g_assert_true(memcmp(&result->counts, expected, sizeof *expected) == 0);
-    g_assert_cmpuint(result->flow_count, ==, flows);
-    g_assert_true(memcmp(result->flows, by_flow, flows * sizeof *by_flow) == 0);
 }
 
 /* What crosses to a far end and back must come out the same. */
@@ -161,29 +161,28 @@ static void run_model(uint32_t seed)
     link->workers = 1 + below(link, MAX_WORKERS);
     link->queues = 1 + below(link, MAX_QUEUES);
 
-    pks_rx_stream_setup streams[MAX_STREAMS] = {0};
     g_autoptr(pks_sent) sent = pks_sent_new(link->streams, link->workers);
     for (uint32_t stream = 0; stream < link->streams; stream++) {
-        streams[stream].flow_count = 2 + below(link, seed % 3 ? 60 : PKS_MAX_FLOWS - 1);
         carry_stream(link, stream);
         for (uint32_t number = 0; number < FRAMES; number++)
             sent->frames[stream * link->workers + pks_program_worker_of(stream, number, link->workers)]++;
     }
-    json_auto_t *setup_json =
-        pks_rx_setup_pack(&(pks_rx_setup){seed % 4 == 0, RUN_ID, true, link->streams, streams});
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_unpack(setup_json, NULL);
+    json_auto_t *setup_json = pks_rx_setup_pack(&(pks_rx_setup){.run_id = RUN_ID, .shares_clock = true});
+    pks_rx_setup setup;
+    g_assert_true(pks_rx_setup_unpack(setup_json, &setup, NULL));
+    setup.any_run = seed % 4 == 0;
     json_auto_t *sent_json = pks_sent_pack(sent);
     g_autoptr(pks_sent) told = pks_sent_unpack(sent_json, NULL);
 
     /* The smallest window moves many times in a run of this length. */
-    g_autoptr(pks_meter) meter = pks_meter_new(setup, link->queues, seed % 2 ? 0 : PKS_METER_WINDOW_BYTES);
+    g_autoptr(pks_meter) meter = pks_meter_new(&setup, link->queues, seed % 2 ? 0 : PKS_METER_WINDOW_BYTES);
     deliver(link, meter);
     g_autoptr(pks_rx_results) here = pks_meter_finish(meter, told);
     g_autoptr(pks_rx_results) results = carried_as_json(here);
     g_assert_true(memcmp((const char *)&results->total, (const char *)&here->total,
                          offsetof(pks_rx_stream, flow_count)) == 0);
     for (uint32_t stream = 0; stream < link->streams; stream++)
-        check_stream(link, stream, streams[stream].flow_count, &results->streams[stream]);
+        check_stream(link, stream, &results->streams[stream]);
     const pks_rx_counts *total = &results->total.counts;
     g_assert_cmpuint(total->frames + total->corrupted + total->lost, ==, link->streams * FRAMES);
     g_assert_cmpuint(results->foreign, ==, 0);
@@ -229,7 +228,7 @@ static void test_outage_at_the_end_and_when_nothing_comes(void)
     g_assert_cmpuint(nothing->total.longest_outage_ns, ==, 5400 * 16);
 }
 
-static void test_an_outage_is_of_all_workers_at_once(void)
+static void test_an_outage_of_one_workers_frames(void)
 {
     for (uint64_t block = 0; block <= 200; block += 200) {
         g_autoptr(pks_meter) meter = plain_meter(false, 0);
@@ -241,7 +240,7 @@ static void test_an_outage_is_of_all_workers_at_once(void)
         sent->frames[0] = sent->frames[1] = 1000;
         sent->elapsed_ns = 16000;
         g_autoptr(pks_rx_results) results = pks_meter_finish(meter, sent);
-        g_assert_cmpuint(results->total.longest_outage_ns, ==, block ? block * 16 : 8);
+        g_assert_cmpuint(results->total.longest_outage_ns, ==, 16000 - 8);
     }
 }
 
@@ -370,7 +369,7 @@ static void test_a_far_ends_nonsense_is_refused(void)
         json_auto_t *json = json_loads(texts[i], 0, NULL);
         g_assert_nonnull(json);
         g_assert_null(pks_sent_unpack(json, NULL));
-        g_assert_null(pks_rx_setup_unpack(json, NULL));
+        g_assert_false(pks_rx_setup_unpack(json, &(pks_rx_setup){0}, NULL));
         g_assert_null(pks_rx_results_unpack(json, NULL));
     }
 }
@@ -380,11 +379,11 @@ static pks_program *compile(pks_plan *plan, const char *line)
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     g_assert_true(pks_plan_add_words(plan, (const char *const *)words, NULL, NULL));
     pks_program *program = pks_program_compile(plan, &(pks_link){.name = "link"}, NULL, NULL);
-    g_assert_nonnull(program);
+    g_assert_true(program && pks_originals_prepare(program, NULL));
     return program;
 }
 
-static void test_setup_follows_the_streams(void)
+static void test_flows_follow_the_rotating_fields(void)
 {
     g_autoptr(pks_plan) plan = pks_plan_new();
     g_autoptr(pks_program) program =
@@ -392,71 +391,76 @@ static void test_setup_follows_the_streams(void)
                       "eth/ip/udp ip.src=198.18.0.0/15 udp.checksum=0x1234 "
                       "eth/ip/udp ip.src=198.18.0.0/15 udp.srcport=1..6 udp.dstport=1..4 ip.id=1..10001 "
                       "eth/ip/udp ip.proto=17,6");
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(program);
-    const pks_rx_stream_setup expected[] = {{.flow_count = 65536},
-                                            {.has_wrong_sums = true},
-                                            {.flow_count = 12},
-                                            {.flow_count = 2, .has_wrong_sums = true}};
-    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
-        g_assert_cmpuint(setup->streams[i].flow_count, ==, expected[i].flow_count);
-        g_assert_cmpint(setup->streams[i].has_wrong_sums, ==, expected[i].has_wrong_sums);
-    }
+    const uint32_t expected[] = {65536, 0, 12, 2};
+    for (uint32_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        g_assert_cmpuint(pks_flow_count(program, i), ==, expected[i]);
     g_autofree char *name = pks_flow_name(program, 2, 7);
     g_assert_cmpstr(name, ==, "udp.srcport=2 udp.dstport=4");
 }
 
-static void test_which_streams_promise_a_checksum(void)
+static void feed_flow(pks_meter *meter, uint64_t sequence, uint8_t flow, uint64_t delay_ns)
 {
-    static const struct {
-        const char *line;
-        bool has_payload_sum;
-    } cases[] = {
-        {"sign=yes eth/ip/udp udp.dstport=1..9 ip.src=198.18.0.0/24", true},
-        {"sign=yes eth/vlan/ipv6/tcp size=200", true},
-        {"sign=yes eth/ip", false},
-        {"sign=yes eth/ip/udp udp.checksum=0", false},
-        {"sign=yes eth/ip/udp ip.proto=17,6", false},
-        {"sign=yes eth/ip/udp byte@12:1=8,9", false},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(pks_plan) plan = pks_plan_new();
-        g_autoptr(pks_program) program = compile(plan, cases[i].line);
-        g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(program);
-        json_auto_t *json = pks_rx_setup_pack(setup);
-        g_autoptr(pks_rx_setup) told = pks_rx_setup_unpack(json, NULL);
-        g_assert_cmpint(told->streams[0].has_payload_sum, ==, cases[i].has_payload_sum);
-    }
+    uint64_t sent_ns = EPOCH_NS + sequence * PKS_NS_PER_MS / 10;
+    feed(meter,
+         &(arrival){{RUN_ID, 0, 0, 1, sequence, sent_ns}, .flow = flow, .arrival_ns = sent_ns + delay_ns});
 }
 
-static void test_tags_may_change_but_a_type_behind_one_may_not(void)
+static void test_an_outage_of_a_quarter_of_the_flows(void)
 {
-    pks_rx_stream_setup stream = {.is_sent_whole = true, .has_payload_sum = true};
-    g_autoptr(pks_meter) meter =
-        pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .stream_count = 1, .streams = &stream}, 1, 0);
-    const uint32_t tag_counts[] = {0, 1, 2, 0, 1, 1};
-    for (uint64_t i = 0; i < G_N_ELEMENTS(tag_counts); i++) {
-        uint8_t bytes[FRAME_BYTES + 8];
-        uint32_t added = 4 * tag_counts[i], size = FRAME_BYTES + added;
-        memcpy(bytes, blank_frame, 12);
-        memcpy(bytes + 12, (uint8_t[]){0x81, 0, 0, 7, 0x81, 0, 0, 8}, added);
-        memcpy(bytes + 12 + added, blank_frame + 12, FRAME_BYTES - 12);
-        pks_signature_write(bytes + size - PKS_SIGNATURE_BYTES, &(pks_signature){RUN_ID, 0, 0, 1, i, 0});
-        if (i == G_N_ELEMENTS(tag_counts) - 1)
-            bytes[13 + added] ^= 1;
-        pks_meter_count(meter, 0, &(pks_rx_frame){bytes, size, size, EPOCH_NS}, 1);
+    g_autoptr(pks_meter) meter = plain_meter(true, PKS_METER_WINDOW_BYTES);
+    for (uint64_t sequence = 0; sequence < 10000; sequence++)
+        if (sequence < 2000 || sequence >= 5000 || sequence % 4 != 1)
+            feed_flow(meter, sequence, sequence % 32, 0);
+    g_autoptr(pks_sent) sent = pks_sent_new(1, 1);
+    *sent->frames = 10000;
+    sent->elapsed_ns = PKS_NS_PER_S;
+    g_autoptr(pks_rx_results) results = pks_meter_finish(meter, sent);
+    g_assert_cmpfloat_with_epsilon((double)results->total.longest_outage_ns, 300e6, 1.6e6);
+}
+
+static void test_order_and_jitter_are_taken_within_flows(void)
+{
+    g_autoptr(pks_meter) meter = plain_meter(true, 0);
+    for (uint64_t i = 0; i < 1000; i++)
+        feed_flow(meter, i ^ 1, i % 2, i % 2 * 250000);
+    g_autoptr(pks_rx_results) results = finish_after(meter, 1000);
+    g_assert_cmpuint(results->total.counts.reordered, ==, 0);
+    g_assert_cmpuint(results->total.jitter.samples, ==, 998);
+    g_assert_cmpint(results->total.jitter.max, ==, 0);
+}
+
+static void test_a_delay_longer_than_the_time_field(void)
+{
+    const uint64_t delay_ns = 17190 * PKS_NS_PER_MS;
+    g_autoptr(pks_meter) meter = plain_meter(true, 0);
+    g_autoptr(pks_sent) sent = pks_sent_new(1, 1);
+    for (uint64_t second = 1; second <= 17; second++) {
+        *sent->frames = second * 10000;
+        pks_meter_note_sent(meter, sent, EPOCH_NS + second * PKS_NS_PER_S);
     }
-    g_autoptr(pks_rx_results) results = finish_after(meter, G_N_ELEMENTS(tag_counts));
-    g_assert_cmpuint(results->total.counts.frames, ==, 5);
-    g_assert_cmpuint(results->total.counts.corrupted, ==, 1);
+    feed_flow(meter, 0, 0, delay_ns);
+    feed_flow(meter, 171000, 0, 8000);
+    g_autoptr(pks_rx_results) results = pks_meter_results(meter);
+    g_assert_cmpint(results->total.latency.max, ==, (int64_t)delay_ns);
+    g_assert_cmpint(results->total.latency.min, ==, 8000);
+}
+
+static void test_pdv_sees_a_slow_swing_that_jitter_does_not(void)
+{
+    g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .measures_pdv = true}, 1, 0);
+    for (uint64_t i = 0; i < 10000; i++)
+        feed_flow(meter, i, 0, 3600 * PKS_NS_PER_S + 4000 * (i < 2500 ? 2500 - i : (i - 2500) * 2 / 3));
+    g_autoptr(pks_rx_results) results = finish_after(meter, 10000);
+    g_assert_cmpint(results->total.jitter.max, ==, 4000);
+    g_assert_cmpint(results->total.pdv.max, ==, 4999 * 4000);
+    g_assert_cmpfloat_with_epsilon((double)results->total.pdv.p99_9, 4993 * 4000, 160000);
 }
 
 static void test_one_bad_path_is_named_by_its_addresses(void)
 {
     g_autoptr(pks_plan) plan = pks_plan_new();
     g_autoptr(pks_program) program = compile(plan, "eth/ip/udp sign=yes ip.src=random:198.18.0.0/26");
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(program);
-    setup->run_id = RUN_ID;
-    g_autoptr(pks_meter) meter = pks_meter_new(setup, 1, 0);
+    g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .program = program}, 1, 0);
     g_autoptr(pks_sent) sent = pks_sent_new(1, 3);
     for (uint64_t number = 0; number < 64 * 100; number++) {
         uint32_t worker = pks_program_worker_of(0, number, 3);
@@ -479,9 +483,7 @@ static void test_a_quarter_of_65536_flows_makes_a_short_report(void)
 {
     g_autoptr(pks_plan) plan = pks_plan_new();
     g_autoptr(pks_program) program = compile(plan, "eth/ip/udp sign=yes ip.src=198.18.0.0/16");
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(program);
-    setup->run_id = RUN_ID;
-    g_autoptr(pks_meter) meter = pks_meter_new(setup, 1, 0);
+    g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .program = program}, 1, 0);
     const uint64_t frames = 3 * 65536;
     for (uint64_t number = 0; number < frames; number++)
         if (number % 4 != 1)
@@ -520,7 +522,7 @@ int main(int argc, char **argv)
     g_test_add_func("/meter/model", test_counts_match_the_model);
     g_test_add_func("/meter/long-blocks", test_blocks_of_any_length_and_a_wrapping_sequence);
     g_test_add_func("/meter/outage", test_outage_at_the_end_and_when_nothing_comes);
-    g_test_add_func("/meter/outage-workers", test_an_outage_is_of_all_workers_at_once);
+    g_test_add_func("/meter/outage-workers", test_an_outage_of_one_workers_frames);
     g_test_add_func("/meter/very-late", test_a_frame_later_than_the_window_is_counted_once);
     g_test_add_func("/meter/failed", test_frames_that_the_sending_port_dropped_are_not_loss);
     g_test_add_func("/meter/close", test_stopping_with_one_queue_behind_shows_no_loss);
@@ -528,9 +530,11 @@ int main(int argc, char **argv)
     g_test_add_func("/meter/jitter", test_jitter_needs_no_shared_clock);
     g_test_add_func("/meter/percentiles", test_percentiles_are_within_their_stated_error);
     g_test_add_func("/meter/memory", test_memory_with_the_most_streams);
-    g_test_add_func("/meter/promised-sum", test_which_streams_promise_a_checksum);
-    g_test_add_func("/meter/tags", test_tags_may_change_but_a_type_behind_one_may_not);
-    g_test_add_func("/flows/setup", test_setup_follows_the_streams);
+    g_test_add_func("/meter/flow-outage", test_an_outage_of_a_quarter_of_the_flows);
+    g_test_add_func("/meter/between-flows", test_order_and_jitter_are_taken_within_flows);
+    g_test_add_func("/meter/wrapped-delay", test_a_delay_longer_than_the_time_field);
+    g_test_add_func("/meter/pdv", test_pdv_sees_a_slow_swing_that_jitter_does_not);
+    g_test_add_func("/flows/setup", test_flows_follow_the_rotating_fields);
     g_test_add_func("/flows/a-quarter-of-65536", test_a_quarter_of_65536_flows_makes_a_short_report);
     g_test_add_func("/flows/one-bad-path", test_one_bad_path_is_named_by_its_addresses);
     g_test_add_func("/report/long-table", test_a_long_table_keeps_the_streams_with_faults);

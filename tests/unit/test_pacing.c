@@ -137,7 +137,7 @@ static void test_timeline_does_not_drift(void)
 /* Frames 10 us apart from a sender that stalls for 10 ms at frame 100. */
 static uint64_t *times_with_stall(double catch_up, size_t count)
 {
-    pks_pacer pacer = pks_pacer_make(catch_up, 25000);
+    pks_pacer pacer = pks_pacer_make(catch_up, (pks_pacing){0}, 25000);
     uint64_t *times_ns = g_new(uint64_t, count);
     uint64_t now_ns = 0;
     for (size_t frame = 0; frame < count;) {
@@ -166,9 +166,20 @@ static void test_no_catch_up(void)
     g_assert_cmpuint(times_ns[11999], ==, 11999 * 10000 + 10 * PKS_NS_PER_MS - 25000);
 }
 
+static void test_a_tests_pacing(void)
+{
+    pks_pacer keeping = pks_pacer_make(1, (pks_pacing){.kept_slip_ns = 800}, 0);
+    pks_pacer_schedule_ns(&keeping, 1000);
+    g_assert_cmpuint(pks_pacer_release_ns(&keeping, 9000), ==, 9800);
+    g_assert_cmpuint(pks_pacer_caught_up_ns(&keeping), ==, 200);
+
+    pks_pacer slower = pks_pacer_make(1, (pks_pacing){.is_steady = true, .slower_ppm = 200}, 0);
+    g_assert_cmpfloat_with_epsilon((double)pks_pacer_release_ns(&slower, 1000000000), 1000200000, 2);
+}
+
 static void test_caught_up_is_the_lag_made_up(void)
 {
-    pks_pacer pacer = pks_pacer_make(1, 0), steady = pks_pacer_make(0, 0);
+    pks_pacer pacer = pks_pacer_make(1, (pks_pacing){0}, 0), steady = pks_pacer_make(0, (pks_pacing){0}, 0);
     pks_pacer_schedule_ns(&pacer, 1000);
     g_assert_cmpuint(pks_pacer_caught_up_ns(&pacer), ==, 0);
     g_assert_cmpuint(pks_pacer_release_ns(&pacer, 600), ==, 1300);
@@ -176,7 +187,7 @@ static void test_caught_up_is_the_lag_made_up(void)
     g_assert_cmpuint(pks_pacer_release_ns(&pacer, 9000), ==, 9000);
     pks_pacer_schedule_ns(&pacer, 9400);
     pks_pacer_release_ns(&pacer, 20000);
-    g_assert_cmpuint(pks_pacer_caught_up_ns(&pacer), ==, 1000);
+    g_assert_cmpuint(pks_pacer_caught_up_ns(&pacer), ==, 1400);
 
     pks_pacer_schedule_ns(&steady, 1000);
     pks_pacer_release_ns(&steady, 9000);
@@ -209,5 +220,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pacing/caught-up-is-the-lag-made-up", test_caught_up_is_the_lag_made_up);
     g_test_add_func("/pacing/no-catch-up", test_no_catch_up);
     g_test_add_func("/pacing/flat-out-pause-counts-from-the-send", test_flat_out_pause_counts_from_the_send);
+    g_test_add_func("/pacer/of-a-test", test_a_tests_pacing);
     return g_test_run();
 }

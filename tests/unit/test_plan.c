@@ -75,7 +75,7 @@ static void assert_saves_as(const pks_plan *plan, const char *expected)
 static void test_comments_are_saved_in_place(void)
 {
     static const char text[] =
-        "# top\n\n; caf\xe9\n\n[plan]  # a\n# b\nversion = 1  ; c\n\n# d\n\nseed = 2\n# e\n"
+        "# top\n\n; caf\xe9\n\n[plan]  # a\n# b\nversion = 2  ; c\n\n# d\n\nseed = 2\n# e\n"
         "\n# f\n[stream x]  # g]\n# h\nsource = eth  # i\npayload = \"text:j\"  # k\n"
         "\n# l\n\n[stream y]\nsource = eth\n\n# m\n";
     g_autoptr(pks_plan) plan = parse(text);
@@ -85,7 +85,7 @@ static void test_comments_are_saved_in_place(void)
 
     g_autofree char *bare = pks_plan_to_text(copy, NULL);
     g_assert_cmpstr(bare, ==,
-                    "[plan]\nversion = 1\nseed = 2\n\n[stream x]\nsource = eth\npayload = text:j\n"
+                    "[plan]\nversion = 2\nseed = 2\n\n[stream x]\nsource = eth\npayload = text:j\n"
                     "\n[stream y]\nsource = eth\n");
     g_autoptr(pks_plan) uncommented = parse(bare);
     assert_saves_as(uncommented, bare);
@@ -99,7 +99,7 @@ static void test_comments_outlive_their_keys(void)
     pks_entries_set(settings, "size", NULL);
     pks_entries_set(settings, "count", NULL);
     pks_entries_set(settings, "count", "3");
-    assert_saves_as(plan, "# top\n# e\n[plan]\nversion = 1\n\n[stream x]\nsource = eth\ncount = 3  # d\n"
+    assert_saves_as(plan, "# top\n# e\n[plan]\nversion = 2\n\n[stream x]\nsource = eth\ncount = 3  # d\n"
                           "# b\n# a\n# c\n");
 }
 

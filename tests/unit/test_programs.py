@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import BUILD, run
+from support import BUILD, require, run
 
 
 def cases():
@@ -16,4 +16,11 @@ def cases():
 
 @pytest.mark.parametrize(("program", "case"), list(cases()))
 def test_unit(program, case):
-    assert f"ok 1 {case}" in run(program, "--tap", "-p", case).stdout
+    (line,) = (
+        line for line in run(program, "--tap", "-p", case).stdout.splitlines() if line.startswith("ok ")
+    )
+    name, _, reason = line.partition(" # SKIP ")
+    assert name == f"ok 1 {case}"
+    require(not reason.startswith("needs "), reason.removeprefix("needs "))
+    if reason:
+        pytest.skip(reason)

@@ -1,5 +1,6 @@
 /* The signature, and what one frame alone can tell. */
 #include "measure/inspect.h"
+#include "measure/signature_search.h"
 
 #include "frame/frame.h"
 
@@ -49,8 +50,8 @@ static void test_every_flipped_bit_is_found_and_repaired(void)
             memcpy(damaged, bytes, sizeof bytes);
             flip(damaged, bit);
             g_assert_false(pks_signature_read(damaged, &read));
-            g_assert_true(pks_signature_repair(damaged));
-            g_assert_true(memcmp(damaged, bytes, sizeof bytes) == 0);
+            g_assert_true(pks_signature_repair(damaged, PKS_ANY_RUN, &read));
+            g_assert_true(memcmp(&read, &written, sizeof written) == 0);
         }
     }
 }
@@ -84,9 +85,10 @@ static pks_frame_health health(const uint8_t *bytes, uint32_t size, pks_sum_reci
 {
     pks_signature signature;
     pks_signature_place place = {0};
-    g_assert_true(pks_signature_find(bytes, size, &signature, &place));
+    g_assert_true(pks_signature_find(bytes, size, PKS_ANY_RUN, &signature, &place));
     g_assert_cmpuint(signature.sequence, ==, 42);
-    return place.was_repaired ? PKS_FRAME_CORRUPTED : pks_frame_check(bytes, size, place.offset, recipe);
+    return place.was_repaired ? PKS_FRAME_CORRUPTED
+                              : pks_frame_check(bytes, place.offset, recipe, &(uint64_t){0});
 }
 
 static void test_every_flipped_payload_bit_is_seen(void)
@@ -111,7 +113,7 @@ static void test_every_flipped_payload_bit_is_seen(void)
                 flip(frame->bytes, bit);
             }
             /* The recipe alone must pass it, or every frame would be dissected. */
-            g_assert_true(pks_frame_confirms_repair(frame->bytes, size, size - PKS_SIGNATURE_BYTES));
+            g_assert_true(pks_frame_confirms_repair(frame->bytes, size - PKS_SIGNATURE_BYTES));
         }
     }
 }

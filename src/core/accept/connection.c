@@ -22,8 +22,9 @@ enum {
 
 struct pks_connection {
     GPid ssh;
-    int socket; /* ssh's stdin and stdout */
-    int log;    /* its stderr: a file in memory, so that nobody has to drain it */
+    int socket;            /* ssh's stdin and stdout */
+    int log;               /* its stderr: a file in memory, so that nobody has to drain it */
+    off_t stale_log_bytes; /* written before the far end last answered */
     pks_channel channel;
     bool (*should_stop)(void);
     GError *failure;
@@ -74,7 +75,8 @@ static char *last_logged_line(const pks_connection *connection)
 {
     char tail[400] = {0};
     off_t size = lseek(connection->log, 0, SEEK_END);
-    if (pread(connection->log, tail, sizeof tail - 1, MAX(size - (off_t)sizeof tail + 1, 0)) <= 0)
+    if (pread(connection->log, tail, sizeof tail - 1,
+              MAX(size - (off_t)sizeof tail + 1, connection->stale_log_bytes)) <= 0)
         return g_strdup("it gave no reason");
     const char *newline = strrchr(g_strchomp(tail), '\n');
     json_auto_t *words = pks_words_pack(newline ? newline + 1 : tail);
@@ -125,6 +127,7 @@ pks_connection *pks_connection_open(const pks_remote_port *remote, const char *p
 static json_t *exchange(pks_connection *connection, const json_t *request, GError **error)
 {
     json_t *reply = NULL;
+    off_t logged_bytes = lseek(connection->log, 0, SEEK_END);
     pks_channel_state state = pks_channel_write(&connection->channel, request, REPLY_TIMEOUT_MS)
                                   ? PKS_CHANNEL_QUIET
                                   : PKS_CHANNEL_CLOSED;
@@ -135,8 +138,10 @@ static json_t *exchange(pks_connection *connection, const json_t *request, GErro
             break;
         state = pks_channel_read(&connection->channel, TICK_MS, &reply);
     }
-    if (reply)
+    if (reply) {
+        connection->stale_log_bytes = logged_bytes;
         return reply;
+    }
     end_ssh(connection, state == PKS_CHANNEL_CLOSED ? EXIT_TIMEOUT_MS : 0);
     g_autofree char *said = last_logged_line(connection);
     if (state == PKS_CHANNEL_QUIET)

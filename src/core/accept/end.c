@@ -7,7 +7,7 @@
 #include "plan/paths.h"
 
 enum {
-    MAX_ATTACHMENT_BYTES = 256 << 20,
+    MAX_ATTACHMENT_BYTES = INT32_MAX,
     ATTACHMENT_PIECE_BYTES = 192 << 10,
 };
 
@@ -62,11 +62,24 @@ static const char *keep(pks_end *end, char *text)
     return kept;
 }
 
+/* A plan may come from anyone, and must not choose what runs on the other machine. */
+static bool check_remote_program(const pks_plan *plan, GError **error)
+{
+    const pks_entry *entry = pks_entries_find(plan->options, "remote-program");
+    if (!entry || entry->line == 0 || g_str_equal(entry->value, "pktsmith") ||
+        g_str_has_suffix(entry->value, "/pktsmith"))
+        return true;
+    return pks_fail_input(error,
+                          "%s:%d: a plan's remote-program must be a file named pktsmith; to run '%s', give "
+                          "it as --remote-program",
+                          plan->path, entry->line, entry->value);
+}
+
 static bool connect_to(pks_end *end, const pks_plan *plan, bool (*should_stop)(void), GError **error)
 {
     pks_end_facts *facts = &end->facts;
     g_autoptr(pks_remote_port) remote = pks_remote_port_parse(facts->name, error);
-    if (!remote)
+    if (!remote || !check_remote_program(plan, error))
         return false;
     facts->port = keep(end, g_strdup(remote->port));
     facts->destination = keep(end, g_strndup(facts->name, strlen(facts->name) - strlen(remote->port) - 1));
@@ -134,9 +147,9 @@ static const char *attach(pks_end *end, const char *name, const char *base_dir, 
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
     size_t size = file ? g_mapped_file_get_length(file) : 0;
     if (size == 0 || size > MAX_ATTACHMENT_BYTES) {
-        pks_fail_input(
-            error, "%s cannot be copied to %s, which takes a plain file of up to 256 MiB; run pktsmith there",
-            name, end->facts.destination);
+        pks_fail_input(error,
+                       "%s cannot be copied to %s, which takes a plain file of up to 2 GiB; use a part of it",
+                       name, end->facts.destination);
         return NULL;
     }
     json_auto_t *reply = NULL;
@@ -174,16 +187,32 @@ static bool attach_files(pks_end *end, pks_stream *stream, const char *base_dir,
     return replace_path(end, &stream->source, pks_path_in_source(stream->source), base_dir, error);
 }
 
-bool pks_end_load(pks_end *end, const pks_plan *plan, GError **error)
+static json_t *pack_plan_for(pks_end *end, const pks_plan *plan, GError **error)
 {
     g_autoptr(pks_plan) copy = pks_plan_copy(plan);
     if (end->connection)
         g_clear_pointer(&copy->base_dir, g_free);
     for (guint i = 0; end->connection && i < copy->streams->len; i++)
         if (!attach_files(end, copy->streams->pdata[i], plan->base_dir, error))
-            return false;
+            return NULL;
+    return pks_plan_pack(copy);
+}
+
+bool pks_end_load(pks_end *end, const pks_plan *plan, GError **error)
+{
+    json_t *packed = pack_plan_for(end, plan, error);
     end->sent_streams = plan->streams->len;
-    return tell(end, "load", json_pack("{s:o}", "plan", pks_plan_pack(copy)), error);
+    return packed && tell(end, "load", json_pack("{s:o}", "plan", packed), error);
+}
+
+bool pks_end_expect(pks_end *end, const pks_plan *plan, const pks_end *sender, GError **error)
+{
+    json_t *packed = pack_plan_for(end, plan, error);
+    end->received_streams = plan->streams->len;
+    return packed &&
+           tell(end, "expect",
+                json_pack("{s:o, s:o}", "plan", packed, "sender", pks_port_info_pack(&sender->facts.info)),
+                error);
 }
 
 bool pks_end_start(pks_end *end, const pks_end_duties *duties, GError **error)
@@ -204,12 +233,18 @@ bool pks_end_start(pks_end *end, const pks_end_duties *duties, GError **error)
 
 bool pks_end_get_ready(pks_end *end, GError **error)
 {
-    return tell(end, "ready", json_pack("{s:s*}", "addresses", end->addresses), error);
+    json_auto_t *reply = call(end, "ready", json_pack("{s:s*}", "addresses", end->addresses), error);
+    end->facts.has_bounced = json_is_true(json_object_get(reply, "has_bounced"));
+    return reply;
 }
 
-bool pks_end_resolve(pks_end *end, pks_plan *plan, GError **error)
+bool pks_end_resolve(pks_end *end, pks_plan *plan, bool *hears_spanning_tree, GError **error)
 {
     json_auto_t *reply = call(end, "resolve", NULL, error);
+    *hears_spanning_tree |= json_is_true(json_object_get(reply, "hears_spanning_tree"));
+    g_autofree char *silence = pks_words_unpack(json_object_get(reply, "silence"));
+    if (*silence)
+        return pks_fail_system(error, "%s%s", end->prefix, silence);
     for (guint i = 0; reply && i < plan->streams->len; i++) {
         const pks_stream *stream = plan->streams->pdata[i];
         g_autofree char *mac = pks_name_unpack(json_array_get(json_object_get(reply, "macs"), i));
@@ -245,16 +280,19 @@ json_t *pks_end_examine(pks_end *end, uint64_t rate_bps, uint32_t frame_bytes)
 
 bool pks_end_listen(pks_end *end, const pks_rx_setup *setup, const char *cpus, GError **error)
 {
-    end->received_streams = setup->stream_count;
     json_t *request = json_pack("{s:o}", "setup", pks_rx_setup_pack(setup));
     if (cpus)
         json_object_set_new(request, "cpus", pks_words_pack(cpus));
     return tell(end, "listen", request, error);
 }
 
-bool pks_end_send(pks_end *end, uint32_t run_id, GError **error)
+bool pks_end_send(pks_end *end, uint32_t run_id, const pks_pacing *pacing, GError **error)
 {
-    return tell(end, "send", json_pack("{s:I}", "run_id", (json_int_t)run_id), error);
+    return tell(end, "send",
+                json_pack("{s:I, s:b, s:I, s:I}", "run_id", (json_int_t)run_id, "is_steady",
+                          pacing->is_steady, "kept_slip_ns", (json_int_t)pacing->kept_slip_ns, "slower_ppm",
+                          (json_int_t)pacing->slower_ppm),
+                error);
 }
 
 void pks_end_status_clear(pks_end_status *status)
@@ -321,6 +359,11 @@ bool pks_end_poll(pks_end *end, bool wants_counts, bool stop, pks_end_status *st
 {
     return ask(end, "poll", json_pack("{s:b, s:b}", "counts", wants_counts, "stop", stop), NULL, status,
                error);
+}
+
+bool pks_end_note_sent(pks_end *end, const pks_sent *sent, GError **error)
+{
+    return tell(end, "poll", json_pack("{s:o}", "sent", pks_sent_pack(sent)), error);
 }
 
 bool pks_end_finish_sending(pks_end *end, pks_end_status *status, GError **error)

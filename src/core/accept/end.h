@@ -15,6 +15,7 @@ typedef struct {
     const char *destination; /* the part of `name` that says which machine; "" for this one */
     const char *host, *kernel;
     pks_port_info info;
+    bool has_bounced; /* starting the ports took its link down for a while */
     uint32_t threads; /* that send, once it is started */
 } pks_end_facts;
 
@@ -43,16 +44,18 @@ bool pks_end_start(pks_end *end, const pks_end_duties *duties, GError **error);
 bool pks_end_get_ready(pks_end *end, GError **error);
 
 /* Sets eth.dst in the streams of `plan`, which are those of the loaded plan, to their gateway's address. */
-bool pks_end_resolve(pks_end *end, pks_plan *plan, GError **error);
+bool pks_end_resolve(pks_end *end, pks_plan *plan, bool *hears_spanning_tree, GError **error);
 
-/* Sends learning frames on `vlans` (pks_vlans). */
+/* Sends learning frames on `vlans` (pks_vlans), and goes on with them while it receives and does not send. */
 bool pks_end_announce(pks_end *end, const GArray *vlans, GError **error);
 
 /* What the doctor would mend: [{"name", "status", "found", "why", "advice"}]. Never NULL. */
 json_t *pks_end_examine(pks_end *end, uint64_t rate_bps, uint32_t frame_bytes);
 
+/* What `sender` will send, so that it can tell whether each frame arrives as it was sent. */
+bool pks_end_expect(pks_end *end, const pks_plan *plan, const pks_end *sender, GError **error);
 bool pks_end_listen(pks_end *end, const pks_rx_setup *setup, const char *cpus, GError **error);
-bool pks_end_send(pks_end *end, uint32_t run_id, GError **error);
+bool pks_end_send(pks_end *end, uint32_t run_id, const pks_pacing *pacing, GError **error);
 
 typedef struct {
     bool is_sending, has_failed;
@@ -68,6 +71,9 @@ typedef struct {
 void pks_end_status_clear(pks_end_status *status);
 
 bool pks_end_poll(pks_end *end, bool wants_counts, bool stop, pks_end_status *status, GError **error);
+
+/* Tells a receiver what has been sent so far; see pks_meter_note_sent. */
+bool pks_end_note_sent(pks_end *end, const pks_sent *sent, GError **error);
 
 /* These fail also for a failure during the run, having brought the counts where they can. `sent` may be NULL.
  */

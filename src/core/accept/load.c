@@ -4,8 +4,9 @@
 
 #define ROTATING_PORTS "49152..49279"
 
-static const char *const sending_options[] = {"duration", "count", "rate",     "order", "gateway", "threads",
-                                              "cpus",     "seed",  "catch-up", "force", NULL};
+static const char *const sending_options[] = {"duration", "count",   "rate",           "order",
+                                              "gateway",  "threads", "cpus",           "seed",
+                                              "catch-up", "force",   "rate-tolerance", NULL};
 static const char *const pace_keys[] = {"rate", "data-rate", "gap", "ipg"};
 
 static const struct {
@@ -44,7 +45,7 @@ pks_plan *pks_sending_plan_new(const pks_plan *plan, GError **error)
         if (!g_strv_contains(sending_options, entry->key))
             g_ptr_array_remove_index(copy->options, i);
     }
-    pks_entries_set(copy->options, "command", "test");
+    pks_entries_set(copy->options, "command", pks_plan_kind(plan) & PKS_FOR_TESTS ? "test" : "send");
     return g_steal_pointer(&copy);
 }
 
@@ -102,8 +103,6 @@ pks_plan *pks_load_apply(const pks_load *load, const pks_plan *plan)
         set_whole(copy->options, "duration", load->duration_ns, "ns");
     if (load->count)
         set_whole(copy->options, "count", load->count, "");
-    if (load->never_catches_up)
-        pks_entries_set(copy->options, "catch-up", "0");
     return copy;
 }
 
@@ -177,6 +176,18 @@ void pks_plan_address(pks_plan *plan, const pks_program *program, const pks_rout
         address_stream(plan->streams->pdata[i], program, i, route);
 }
 
+void pks_plan_avoid_source(pks_plan *plan, const pks_program *program, const uint8_t *mac)
+{
+    uint8_t other[PKS_MAC_BYTES];
+    memcpy(other, mac, sizeof other);
+    other[0] = (other[0] ^ 4) | 2; /* locally administered */
+    for (guint i = 0; i < plan->streams->len; i++) {
+        field_view source = view_field(program, i, "eth.src", 1);
+        if (source.is_in_frame && !source.key)
+            set_mac(plan->streams->pdata[i], "eth.src", other);
+    }
+}
+
 /* Takes the field's setting out of the stream, and gives its text. */
 static char *take_text(pks_stream *stream, const field_view *view, const char *name, uint32_t nth)
 {
@@ -203,9 +214,27 @@ static void swap_fields(pks_stream *stream, const pks_program *program, uint32_t
     }
 }
 
+/* A path that puts a stream on another VLAN takes it off that one on the way back. */
+static void reverse_vlans(pks_stream *stream, const pks_program *program, uint32_t index)
+{
+    for (uint32_t nth = 1; view_field(program, index, "vlan.id", nth).is_in_frame; nth++) {
+        g_autofree char *key = nth == 1 ? g_strdup("vlan.id") : g_strdup_printf("vlan.id#%u", nth);
+        g_autofree char *expect_key = g_strconcat(PKS_EXPECT_PREFIX, key, NULL);
+        g_autofree char *far = g_strdup(pks_entries_get(stream->settings, expect_key));
+        if (!far || !g_ascii_isdigit(*far))
+            continue;
+        field_view view = view_field(program, index, "vlan.id", nth);
+        g_autofree char *near = take_text(stream, &view, "vlan.id", nth);
+        bool is_one_id = pks_field_parse(pks_field_find("vlan.id"), near, &view.value, NULL);
+        pks_entries_set(stream->settings, key, far);
+        pks_entries_set(stream->settings, expect_key, is_one_id ? near : "any");
+    }
+}
+
 static void reverse_stream(pks_stream *stream, const pks_program *program, uint32_t index,
                            const pks_route *route)
 {
+    reverse_vlans(stream, program, index);
     const char *source_key = view_field(program, index, "eth.src", 1).key;
     const char *destination_key = view_field(program, index, "eth.dst", 1).key;
     if (source_key && destination_key) {

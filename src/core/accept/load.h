@@ -34,6 +34,9 @@ typedef struct {
 /* Fills in the addresses that the streams leave open. `program` was compiled from the plan. */
 void pks_plan_address(pks_plan *plan, const pks_program *program, const pks_route *route);
 
+/* Gives the streams that name no eth.src one that is not `mac`, for a card that discards its own frames. */
+void pks_plan_avoid_source(pks_plan *plan, const pks_program *program, const uint8_t *mac);
+
 /* Turns the streams round: IP addresses change places, and so do MAC addresses if the user gave both. */
 void pks_plan_reverse(pks_plan *plan, const pks_program *program, const pks_route *route_back);
 

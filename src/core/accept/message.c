@@ -173,12 +173,14 @@ pks_plan *pks_plan_unpack(json_t *json, GError **error)
 json_t *pks_port_info_pack(const pks_port_info *info)
 {
     const pks_link *link = &info->link;
-    return json_pack("{s:b, s:o, s:I, s:I, s:b, s:b, s:b, s:b, s:I, s:o, s:o, s:o, s:o}", "speed_is_nominal",
-                     link->speed_is_nominal, "name", pks_words_pack(link->name), "speed_bps",
-                     (json_int_t)link->speed_bps, "mtu", (json_int_t)link->mtu, "allows_tag",
-                     link->allows_tag, "is_kernel", link->is_kernel, "is_offline", link->is_offline,
-                     "has_mac", link->has_mac, "mac", (json_int_t)pks_bits_get(link->mac, (pks_place){0, 48}),
-                     "driver", pks_words_pack(info->driver), "backend", pks_words_pack(info->backend), "mode",
+    return json_pack("{s:I, s:I, s:b, s:o, s:I, s:I, s:b, s:b, s:b, s:b, s:I, s:o, s:o, s:o, s:o}",
+                     "blind_spots", (json_int_t)info->blind_spots, "tx_ring_frames",
+                     (json_int_t)info->tx_ring_frames, "speed_is_nominal", link->speed_is_nominal, "name",
+                     pks_words_pack(link->name), "speed_bps", (json_int_t)link->speed_bps, "mtu",
+                     (json_int_t)link->mtu, "allows_tag", link->allows_tag, "is_kernel", link->is_kernel,
+                     "is_offline", link->is_offline, "has_mac", link->has_mac, "mac",
+                     (json_int_t)pks_bits_get(link->mac, (pks_place){0, 48}), "driver",
+                     pks_words_pack(info->driver), "backend", pks_words_pack(info->backend), "mode",
                      pks_words_pack(info->mode), "rx_clock", pks_words_pack(info->rx_clock));
 }
 
@@ -206,6 +208,8 @@ bool pks_port_info_unpack(json_t *json, GStringChunk *strings, pks_port_info *in
                  .has_mac = has_mac,
                  .speed_is_nominal = json_is_true(json_object_get(json, "speed_is_nominal"))},
         .numa_node = -1,
+        .blind_spots = (uint32_t)json_integer_value(json_object_get(json, "blind_spots")),
+        .tx_ring_frames = (uint32_t)json_integer_value(json_object_get(json, "tx_ring_frames")),
         .driver = keep_words(json, "driver", strings),
         .backend = keep_words(json, "backend", strings),
         .mode = keep_words(json, "mode", strings),

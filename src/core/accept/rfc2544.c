@@ -161,7 +161,7 @@ static pks_trial *run_trial(session *s, const char *phase, const pks_load *load)
         pks_rig_rest(s->rig, settle_ns / 2 * 5);
     if (s->rig->progress.observer->should_stop())
         return NULL;
-    pks_trial_request request = {.phase = phase, .load = *load, .learning_ns = settle_ns};
+    pks_trial_request request = {.phase = phase, .load = *load, .learning_ns = settle_ns, .is_search = true};
     g_autoptr(pks_trial) trial = pks_trial_run(s->rig, &request, &s->result->failure);
     s->has_begun |= trial != NULL;
     if (trial && trial->failure)
@@ -169,23 +169,38 @@ static pks_trial *run_trial(session *s, const char *phase, const pks_load *load)
     return !trial || trial->findings & PKS_FOUND_CUT_SHORT ? NULL : g_steal_pointer(&trial);
 }
 
+/* From the first frame to the end of the last one's gap. The wait for the port to say that it is done is no
+ * part of a burst. */
+static uint64_t burst_time_ns(const pks_leg *leg, double asked_pps)
+{
+    double gap_ns = (double)PKS_NS_PER_S / asked_pps;
+    double handed_over_ns = (double)(leg->tx->last_frame_utc_ns - leg->tx->first_frame_utc_ns) + gap_ns;
+    return (uint64_t)fmax(handed_over_ns, gap_ns * (double)leg->tx->total.frames);
+}
+
 static void summarise(const pks_trial *trial, pks_measurement *found)
 {
-    unsigned tester_findings = PKS_FOUND_SHORTFALL | PKS_FOUND_TESTER_DROPS | PKS_FOUND_PAUSE;
-    found->limit = trial->findings & PKS_FOUND_LOSS    ? PKS_LIMIT_LINK
-                   : trial->findings & tester_findings ? PKS_LIMIT_TESTER
-                                                       : PKS_LIMIT_NONE;
-    found->is_short = trial->findings & PKS_FOUND_SHORTFALL;
+    unsigned tester_findings =
+        PKS_FOUND_SHORTFALL | PKS_FOUND_TESTER_DROPS | PKS_FOUND_PAUSE | PKS_FOUND_SKIPS;
+    found->limit = trial->findings & PKS_FOUND_LINK_FAULT ? PKS_LIMIT_LINK
+                   : trial->findings & tester_findings    ? PKS_LIMIT_TESTER
+                                                          : PKS_LIMIT_NONE;
+    found->is_short = found->part != PKS_PART_BACK_TO_BACK && trial->findings & PKS_FOUND_SHORTFALL;
     for (uint32_t i = 0; i < trial->leg_count; i++) {
         const pks_leg *leg = &trial->legs[i];
         const pks_rx_stream *got = &leg->rx->total;
-        double per_second = (double)PKS_NS_PER_S / (double)MAX(leg->tx->elapsed_ns, 1);
-        uint64_t sent = leg->tx->total.frames, lost = sent - MIN(sent, got->counts.frames);
+        uint64_t time_ns =
+            found->part == PKS_PART_BACK_TO_BACK ? burst_time_ns(leg, found->asked_pps) : leg->tx->elapsed_ns;
+        double per_second = (double)PKS_NS_PER_S / (double)MAX(time_ns, 1);
+        uint64_t sent = leg->tx->total.frames,
+                 lost = sent - MIN(sent, got->counts.frames - got->counts.altered);
         double offered_pps = (double)sent * per_second, carried_pps = (double)(sent - lost) * per_second;
+        found->is_short |= found->part == PKS_PART_BACK_TO_BACK &&
+                           offered_pps < found->asked_pps * (1 - leg->evidence.rate_tolerance);
         if (i == 0 || lost > found->lost || (lost == found->lost && offered_pps < found->offered_pps)) {
             found->offered_pps = offered_pps;
             found->carried_pps = carried_pps;
-            found->duration_ns = leg->tx->elapsed_ns;
+            found->duration_ns = time_ns;
             found->sent = sent;
             found->lost = lost;
             found->tester_drops = leg->rx->tester_drops;
@@ -204,7 +219,7 @@ static void tell_outcome(const session *s, const char *phase, const pks_measurem
         found->lost
             ? g_strdup_printf("%s %s of %s", found->limit == PKS_LIMIT_TESTER ? "the tester dropped" : "lost",
                               pks_format_count(found->lost).text, pks_format_count(found->sent).text)
-            : g_strdup("no loss");
+            : g_strdup(found->limit == PKS_LIMIT_LINK ? "frames came twice or out of order" : "no loss");
     pks_progress_tell(&s->rig->progress, "%s: %s%s%s", phase, loss, found->is_short ? "; offered only " : "",
                       found->is_short ? offered.text : "");
 }
@@ -213,16 +228,6 @@ static bool measure_on_rig(void *context, const char *phase, const pks_load *loa
 {
     session *s = context;
     g_autoptr(pks_trial) trial = run_trial(s, phase, load);
-    if (trial && found->part == PKS_PART_THROUGHPUT && pks_trial_loss_may_be_catch_up(trial)) {
-        pks_load steady = *load;
-        steady.never_catches_up = true;
-        g_autoptr(pks_trial) again = run_trial(s, phase, &steady);
-        /* Where the second trial shows nothing either way, the first one's loss stands. */
-        if (!again || pks_verdict_of(again->findings) != PKS_INCONCLUSIVE) {
-            pks_trial_free(trial);
-            trial = g_steal_pointer(&again);
-        }
-    }
     if (!trial)
         return false;
     found->asked_pps = load->total_pps;

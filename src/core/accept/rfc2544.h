@@ -11,7 +11,7 @@ typedef struct {
     uint32_t frame_size; /* with the FCS */
     double asked_pps, offered_pps, carried_pps;
     uint64_t duration_ns;
-    uint64_t sent, lost, tester_drops; /* `lost` takes in the corrupted */
+    uint64_t sent, lost, tester_drops; /* `lost` takes in the corrupted and the altered */
     pks_limit limit;
     bool is_short; /* of the rate */
     pks_delays latency, jitter;

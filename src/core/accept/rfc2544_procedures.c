@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "accept/sums.h"
 #include "base/clock.h"
 
 enum {
@@ -56,10 +55,11 @@ static bool search_rates(pks_benchmark *b, pks_size_result *size, pks_search *se
         if (!measure(b, PKS_PART_THROUGHPUT, size,
                      (pks_load){.total_pps = search->next, .duration_ns = trial_ns}, &found))
             return false;
-        if (found.limit == PKS_LIMIT_NONE || found.lost == 0)
+        bool is_clean = found.lost == 0 && found.limit != PKS_LIMIT_LINK;
+        if (found.limit == PKS_LIMIT_NONE || is_clean)
             size->pps = fmax(size->pps, fmin(found.asked_pps, found.offered_pps));
-        pks_search_record(
-            search, (pks_search_outcome){found.limit, found.offered_pps, found.carried_pps, found.lost == 0});
+        pks_search_record(search,
+                          (pks_search_outcome){found.limit, found.offered_pps, found.carried_pps, is_clean});
     }
     return true;
 }

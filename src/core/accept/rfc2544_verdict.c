@@ -36,7 +36,9 @@ pks_verdict pks_size_judge(const pks_size_result *size, unsigned parts, const ch
 {
     note_bursts(size, parts, notes);
     if (lost_at_every_rate(size)) {
-        pks_warn(reasons, "%u bytes: frames were lost at every rate; run 'pktsmith test' to see how",
+        pks_warn(reasons,
+                 "%u bytes: frames were lost at every rate, or changed, copied or reordered; run 'pktsmith "
+                 "test' to see how",
                  size->frame_size);
         return PKS_FAIL;
     }

@@ -1,5 +1,6 @@
 #include "accept/rig.h"
 
+#include "accept/probe.h"
 #include "base/clock.h"
 #include "engine/neighbour.h"
 #include "plan/options.h"
@@ -105,7 +106,7 @@ pks_rig *pks_rig_open(const pks_plan *plan, const pks_observer *observer, GPtrAr
 {
     g_autoptr(pks_rig) rig = g_new(pks_rig, 1);
     *rig = (pks_rig){
-        .plan = plan, .warnings = warnings, .progress.observer = observer, .run_id = g_random_int()};
+        .plan = plan, .warnings = warnings, .progress.observer = observer, .first_run_id = g_random_int()};
     pks_direction *forward = &rig->directions[0];
     if (!check_options(plan, error) || !(forward->plan = pks_sending_plan_new(plan, error)) ||
         !check_limits(plan, forward->plan, error) || !open_ends(rig, error))
@@ -213,6 +214,21 @@ static bool start_end(pks_rig *rig, pks_end *end, uint32_t max_frame_bytes, GErr
     return pks_end_start(end, &duties, error);
 }
 
+static bool find_gateway(pks_rig *rig, const pks_direction *direction, GError **error)
+{
+    pks_path_wait wait = {0};
+    pks_path_wait_goes_on(&wait, rig);
+    while (true) {
+        g_autoptr(GError) silence = NULL;
+        if (pks_end_resolve(direction->from, direction->plan, &wait.hears_spanning_tree, &silence))
+            return true;
+        if (!pks_path_wait_goes_on(&wait, rig) || !wait.has_told) {
+            g_propagate_error(error, g_steal_pointer(&silence));
+            return false;
+        }
+    }
+}
+
 static bool start_ends(pks_rig *rig, const pks_load *heaviest, uint32_t max_frame_bytes, GError **error)
 {
     for (uint32_t i = 0; i < rig->direction_count; i++) {
@@ -227,8 +243,7 @@ static bool start_ends(pks_rig *rig, const pks_load *heaviest, uint32_t max_fram
         return false;
     for (uint32_t i = 0; i < rig->direction_count; i++) {
         const pks_direction *direction = &rig->directions[i];
-        if (pks_plan_text(direction->plan, "gateway") &&
-            !pks_end_resolve(direction->from, direction->plan, error))
+        if (pks_plan_text(direction->plan, "gateway") && !find_gateway(rig, direction, error))
             return false;
     }
     return true;
@@ -245,10 +260,21 @@ bool pks_rig_start(pks_rig *rig, const pks_load *heaviest, uint32_t max_frame_by
     if (!address_directions(rig, program, error) || !start_ends(rig, heaviest, max_frame_bytes, error))
         return false;
 
+    if (rig->tx == rig->rx && pks_end_get_facts(rig->rx)->info.blind_spots & PKS_PRUNES_OWN_SOURCE)
+        pks_plan_avoid_source(rig->directions[0].plan, program, link_of(rig->rx)->mac);
     uint64_t rate_bps = demand->is_flat_out ? 0 : (uint64_t)demand->wire_bps;
     rig->tx_findings = pks_end_examine(rig->tx, rate_bps, max_frame_bytes);
     rig->rx_findings = rig->rx == rig->tx ? NULL : pks_end_examine(rig->rx, rate_bps, max_frame_bytes);
     rig->started_utc_ns = pks_utc_ns();
     pks_progress_begin(&rig->progress, expected_ns);
     return true;
+}
+
+pks_rx_setup pks_rig_next_run(pks_rig *rig)
+{
+    uint32_t earlier_runs = rig->runs++;
+    return (pks_rx_setup){.run_id = rig->first_run_id + earlier_runs,
+                          .earlier_runs = earlier_runs,
+                          .shares_clock = rig->shares_clock,
+                          .rules.is_reflected = rig->tx == rig->rx};
 }

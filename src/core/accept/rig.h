@@ -30,7 +30,9 @@ typedef struct {
     /* From pks_rig_start on. */
     uint64_t started_utc_ns;
     json_t *tx_findings, *rx_findings; /* the doctor's; NULL for `rx` where it is `tx` */
-    uint32_t run_id;
+    uint32_t first_run_id, runs;
+    bool is_probed;
+    uint64_t probe_frames;
 
     /* Over all trials. */
     pks_tx_counts sent;
@@ -52,3 +54,7 @@ pks_program *pks_rig_compile(const pks_rig *rig, const pks_load *load, GPtrArray
  * `max_frame_bytes` is for trials with larger frames than it has. `expected_ns` is 0 if unknown. */
 bool pks_rig_start(pks_rig *rig, const pks_load *heaviest, uint32_t max_frame_bytes, uint64_t expected_ns,
                    GError **error);
+
+/* Each direction of each trial is a run of its own, so that a frame that comes late, or back to its sender,
+ * is not counted. */
+pks_rx_setup pks_rig_next_run(pks_rig *rig);

@@ -154,23 +154,26 @@ static bool start(pks_station *station, json_t *request, json_t *reply, GError *
 
 /* Starting the port at the cable's other end may have reset the link, as taking an XDP program does on many
  * NICs. That is not the link's fault, so it is waited out and forgotten. */
-static bool await_link(pks_port *port, GError **error)
+static bool await_link(pks_port *port, bool *has_bounced, GError **error)
 {
     for (int waited_ms = 0; waited_ms < LINK_TIMEOUT_MS; waited_ms += TICK_MS) {
         if (pks_port_check_link(port, NULL))
             return true;
+        *has_bounced = true;
         pks_sleep_ns(TICK_MS * PKS_NS_PER_MS);
     }
     return pks_port_check_link(port, error);
 }
 
 /* Comes once every port of the test is started. */
-static bool get_ready(pks_station *station, json_t *request, G_GNUC_UNUSED json_t *reply, GError **error)
+static bool get_ready(pks_station *station, json_t *request, json_t *reply, GError **error)
 {
     const char *addresses = json_string_value(json_object_get(request, "addresses"));
     pks_privilege_drop();
-    if (!await_link(station->port, error))
+    bool has_bounced = pks_port_get_info(station->port)->has_bounced;
+    if (!await_link(station->port, &has_bounced, error))
         return false;
+    json_object_set_new(reply, "has_bounced", json_boolean(has_bounced));
     if (!addresses || station->responder)
         return true;
     if (pks_port_rx_queue_count(station->port) == 0 ||
@@ -184,8 +187,13 @@ static bool resolve(pks_station *station, G_GNUC_UNUSED json_t *request, json_t 
 {
     g_autoptr(GArray) gateways = pks_plan_gateways(station->plan, error);
     g_clear_pointer(&station->idle_receiver, pks_receiver_free);
-    if (!gateways || !pks_gateways_apply(gateways, station->program, station->port, error))
+    if (!gateways)
         return false;
+    g_autoptr(GError) silence = NULL;
+    bool hears_spanning_tree = false;
+    if (!pks_gateways_apply(gateways, station->program, station->port, &hears_spanning_tree, &silence))
+        json_object_set_new(reply, "silence", pks_words_pack(silence->message));
+    json_object_set_new(reply, "hears_spanning_tree", json_boolean(hears_spanning_tree));
     json_t *macs = json_array();
     for (uint32_t i = 0; i < pks_program_stream_count(station->program); i++) {
         const uint8_t *mac = pks_program_destination(station->program, i);
@@ -207,6 +215,9 @@ static bool announce(pks_station *station, json_t *request, G_GNUC_UNUSED json_t
         g_array_append_val(vlans, stack);
     }
     g_clear_pointer(&station->idle_receiver, pks_receiver_free);
+    g_clear_pointer(&station->vlans, g_array_unref);
+    station->vlans = g_array_ref(vlans);
+    station->announced_ns = pks_monotonic_ns();
     return pks_neighbour_announce(station->port, vlans,
                                   json_string_value(json_object_get(request, "addresses")), error);
 }
@@ -243,6 +254,7 @@ enum {
     RECEIVING = 1 << 4,
     CAN_SEND = 1 << 5,
     CAN_RECEIVE = 1 << 6,
+    EXPECTING = 1 << 7,
 };
 
 static const struct {
@@ -258,7 +270,8 @@ static const struct {
     {"resolve", resolve, LOADED | CAN_RECEIVE, SENDING | RECEIVING},
     {"announce", announce, STARTED, SENDING | RECEIVING},
     {"examine", examine, OPEN, 0},
-    {"listen", pks_station_listen, CAN_RECEIVE, RECEIVING},
+    {"expect", pks_station_expect, OPEN, RECEIVING},
+    {"listen", pks_station_listen, CAN_RECEIVE | EXPECTING, RECEIVING},
     {"send", pks_station_send, LOADED | CAN_SEND, SENDING},
     {"poll", pks_station_poll, STARTED, 0},
     {"finish-sending", pks_station_finish_sending, SENDING, 0},
@@ -270,7 +283,7 @@ static unsigned state_of(const pks_station *station)
     bool started = station->is_started;
     return (station->port ? OPEN : 0) | (started ? STARTED : 0) | (station->program ? LOADED : 0) |
            (station->sender ? SENDING : 0) | (station->receiver ? RECEIVING : 0) |
-           (started && station->threads ? CAN_SEND : 0) |
+           (station->expected ? EXPECTING : 0) | (started && station->threads ? CAN_SEND : 0) |
            (started && pks_port_rx_queue_count(station->port) ? CAN_RECEIVE : 0);
 }
 
@@ -292,8 +305,8 @@ static void keep_answering(pks_station *station)
 {
     if (!station->responder || station->receiver || station->idle_receiver)
         return;
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(NULL);
-    station->idle_receiver = pks_receiver_start(station->port, setup, station->responder, NULL, NULL);
+    station->idle_receiver =
+        pks_receiver_start(station->port, &(pks_rx_setup){0}, station->responder, NULL, NULL);
 }
 
 json_t *pks_station_handle(pks_station *station, json_t *request)
@@ -314,6 +327,7 @@ pks_station *pks_station_new(void)
 {
     pks_station *station = g_new0(pks_station, 1);
     station->attachments = g_array_new(false, false, sizeof(int));
+    station->strings = g_string_chunk_new(256);
     station->warnings = g_ptr_array_new_with_free_func(g_free);
     return station;
 }
@@ -327,13 +341,16 @@ void pks_station_free(pks_station *station)
     g_clear_pointer(&station->idle_receiver, pks_receiver_free);
     g_clear_pointer(&station->responder, pks_responder_free);
     g_clear_pointer(&station->reserved_cpus, pks_cpu_claim_free);
+    g_clear_pointer(&station->expected, pks_program_free);
     g_clear_pointer(&station->program, pks_program_free);
     pks_plan_free(station->plan);
     pks_port_close(station->port);
     for (guint i = 0; i < station->attachments->len; i++)
         close(g_array_index(station->attachments, int, i));
     g_array_unref(station->attachments);
+    g_clear_pointer(&station->vlans, g_array_unref);
     g_ptr_array_unref(station->warnings);
+    g_string_chunk_free(station->strings);
     g_clear_error(&station->link_failure);
     g_free(station->port_name);
     g_free(station);

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "measure/transfer.h"
+#include "plan/options.h"
+#include "traffic/originals.h"
 
 /* Slewing moves both clocks alike, so their difference changes only if the date is set or the machine sleeps.
  */
@@ -33,27 +35,47 @@ static void add_ending(json_t *reply, const GError *failure, int64_t starting_of
         json_object_set_new(reply, "failure", pks_words_pack(failure->message));
 }
 
+/* The same plan on the same link makes the same frames. */
+bool pks_station_expect(pks_station *station, json_t *request, G_GNUC_UNUSED json_t *reply, GError **error)
+{
+    pks_port_info sender;
+    g_autoptr(pks_plan) plan = pks_plan_unpack(json_object_get(request, "plan"), error);
+    if (!plan || !pks_plan_check_options(plan, error) ||
+        !pks_port_info_unpack(json_object_get(request, "sender"), station->strings, &sender, error))
+        return false;
+    g_clear_pointer(&station->expected, pks_program_free);
+    g_autoptr(pks_program) program = pks_program_compile(plan, &sender.link, NULL, error);
+    if (!program || !pks_originals_prepare(program, error))
+        return false;
+    station->expected = g_steal_pointer(&program);
+    return true;
+}
+
 bool pks_station_listen(pks_station *station, json_t *request, G_GNUC_UNUSED json_t *reply, GError **error)
 {
-    g_autoptr(pks_rx_setup) setup = pks_rx_setup_unpack(json_object_get(request, "setup"), error);
-    if (!setup)
+    pks_rx_setup setup;
+    if (!pks_rx_setup_unpack(json_object_get(request, "setup"), &setup, error))
         return false;
+    setup.program = station->expected;
     g_clear_pointer(&station->idle_receiver, pks_receiver_free);
     station->receiving_offset_ns = utc_offset_ns();
-    station->receiver = pks_receiver_start(station->port, setup, station->responder,
+    station->receiver = pks_receiver_start(station->port, &setup, station->responder,
                                            json_string_value(json_object_get(request, "cpus")), error);
     return station->receiver;
 }
 
 bool pks_station_send(pks_station *station, json_t *request, G_GNUC_UNUSED json_t *reply, GError **error)
 {
-    json_int_t run_id;
+    json_int_t run_id, kept_slip_ns, slower_ppm;
+    int is_steady;
     pks_sender_options options;
-    if (!pks_message_read(request, error, "{s:I}", "run_id", &run_id) ||
+    if (!pks_message_read(request, error, "{s:I, s:b, s:I, s:I}", "run_id", &run_id, "is_steady", &is_steady,
+                          "kept_slip_ns", &kept_slip_ns, "slower_ppm", &slower_ppm) ||
         !pks_sender_options_from_plan(station->plan, station->program, pks_port_get_info(station->port),
                                       station->threads, &options, NULL, error))
         return false;
     options.threads = pks_program_single_worker_reason(station->program) ? 1 : station->threads;
+    options.pacing = (pks_pacing){is_steady, (uint64_t)kept_slip_ns, (uint32_t)slower_ppm};
     options.run_id = (uint32_t)run_id;
     options.utc_offset_ns = station->sending_offset_ns = utc_offset_ns();
     g_clear_pointer(&station->reserved_cpus, pks_cpu_claim_free);
@@ -78,6 +100,24 @@ static bool receiving_has_failed(pks_station *station)
     return station->link_failure || pks_receiver_wait(station->receiver, 0);
 }
 
+/* A switch forgets a port that only receives, and then floods the load to all its ports. */
+static void keep_address_learnt(pks_station *station)
+{
+    uint64_t now_ns = pks_monotonic_ns();
+    if (station->sender || !station->vlans ||
+        now_ns - station->announced_ns < pks_relearning_period_ns(station->vlans))
+        return;
+    station->announced_ns = now_ns;
+    pks_neighbour_remind(station->port, station->responder, station->vlans);
+}
+
+static void add_sender_counts(const pks_station *station, pks_sender *sender, json_t *reply)
+{
+    g_autoptr(pks_sent) sent = pks_sent_from_sender(sender, station->sender_threads);
+    json_object_set_new(reply, "tx", pks_tx_totals_pack(pks_sender_totals(sender)));
+    json_object_set_new(reply, "sent", pks_sent_pack(sent));
+}
+
 bool pks_station_poll(pks_station *station, json_t *request, json_t *reply, G_GNUC_UNUSED GError **error)
 {
     bool wants_counts = json_is_true(json_object_get(request, "counts"));
@@ -86,9 +126,13 @@ bool pks_station_poll(pks_station *station, json_t *request, json_t *reply, G_GN
     if (station->sender) {
         json_object_set_new(reply, "is_sending", json_boolean(!pks_sender_wait(station->sender, 0)));
         if (wants_counts)
-            json_object_set_new(reply, "tx", pks_tx_totals_pack(pks_sender_totals(station->sender)));
+            add_sender_counts(station, station->sender, reply);
     }
     if (station->receiver) {
+        g_autoptr(pks_sent) sent = pks_sent_unpack(json_object_get(request, "sent"), NULL);
+        keep_address_learnt(station);
+        if (sent)
+            pks_receiver_note_sent(station->receiver, sent);
         json_object_set_new(reply, "has_failed", json_boolean(receiving_has_failed(station)));
         json_object_set_new(reply, "arrived",
                             json_integer((json_int_t)pks_receiver_arrived(station->receiver)));
@@ -106,9 +150,7 @@ bool pks_station_finish_sending(pks_station *station, G_GNUC_UNUSED json_t *requ
     pks_station_stop_sending(station);
     g_autoptr(pks_sender) sender = g_steal_pointer(&station->sender);
     pks_sender_finish(sender, station->warnings, &failure);
-    g_autoptr(pks_sent) sent = pks_sent_from_sender(sender, station->sender_threads);
-    json_object_set_new(reply, "tx", pks_tx_totals_pack(pks_sender_totals(sender)));
-    json_object_set_new(reply, "sent", pks_sent_pack(sent));
+    add_sender_counts(station, sender, reply);
     add_ending(reply, failure, station->sending_offset_ns);
     return true;
 }

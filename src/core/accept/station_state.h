@@ -10,6 +10,7 @@ struct pks_station {
     pks_port *port;
     bool is_started;
     GArray *attachments; /* file descriptors */
+    GStringChunk *strings;
     GPtrArray *warnings; /* for the next reply */
 
     pks_plan *plan;
@@ -19,7 +20,10 @@ struct pks_station {
     pks_sender *sender;
     uint32_t sender_threads;
 
+    pks_program *expected; /* what the other end sends */
     pks_responder *responder;
+    GArray *vlans; /* pks_vlans, that it has sent learning frames on */
+    uint64_t announced_ns;
     pks_receiver *idle_receiver; /* runs the responder between trials */
     pks_receiver *receiver;
     GError *link_failure; /* while receiving; a sender watches the link itself */
@@ -31,5 +35,5 @@ struct pks_station {
 /* Each fills in `reply`. */
 typedef bool pks_station_verb(pks_station *station, json_t *request, json_t *reply, GError **error);
 
-pks_station_verb pks_station_listen, pks_station_send, pks_station_poll, pks_station_finish_sending,
-    pks_station_finish_receiving;
+pks_station_verb pks_station_expect, pks_station_listen, pks_station_send, pks_station_poll,
+    pks_station_finish_sending, pks_station_finish_receiving;

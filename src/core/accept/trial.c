@@ -1,9 +1,12 @@
 #include "accept/trial_run.h"
 
-#include "accept/sums.h"
+#include <math.h>
+
+#include "accept/probe.h"
 #include "base/clock.h"
 #include "engine/neighbour.h"
 #include "plan/options.h"
+#include "traffic/originals.h"
 
 #define REST_TICK_NS (50 * PKS_NS_PER_MS)
 #define MAX_RETRY_NS (30 * PKS_NS_PER_S)
@@ -46,12 +49,21 @@ static uint64_t time_limit(const pks_plan *plan, const pks_stream *stream, const
 static pks_stream_limits limits_of(const pks_trial_course *course, const pks_stream *stream, char *name)
 {
     const pks_plan *plan = course->rig->plan;
-    pks_stream_limits limits = {name, {.share = 1}, PKS_FOREVER, PKS_FOREVER};
-    if (course->request->ignores_limits)
-        return limits;
+    const pks_trial_request *request = course->request;
+    pks_stream_limits limits = {.name = name,
+                                .is_policed = request->is_policed,
+                                .latency_ns = PKS_FOREVER,
+                                .jitter_ns = PKS_FOREVER,
+                                .pdv_ns = PKS_FOREVER};
     pks_parse_loss_limit(limit_text(plan, stream, "max-loss"), &limits.loss, NULL);
+    pks_parse_loss_limit(limit_text(plan, stream, "max-duplicated"), &limits.duplicated, NULL);
+    pks_parse_loss_limit(limit_text(plan, stream, "max-reordered"), &limits.reordered, NULL);
+    if (request->is_policed)
+        return limits;
     limits.latency_ns = time_limit(plan, stream, "max-latency");
-    limits.jitter_ns = time_limit(plan, stream, "max-jitter");
+    *(request->is_service ? &limits.pdv_ns : &limits.jitter_ns) = time_limit(plan, stream, "max-jitter");
+    if (request->is_service)
+        pks_parse_share(limit_text(plan, stream, "min-availability"), &limits.availability, NULL);
     return limits;
 }
 
@@ -71,41 +83,104 @@ static bool prepare_leg(pks_trial_course *course, const pks_direction *direction
     for (guint i = 0; i < count; i++)
         leg->limits[i] =
             limits_of(course, plan->streams->pdata[i], pks_program_stream_spec(program, i)->name);
-    return pks_end_load(direction->from, plan, error);
+    return pks_originals_prepare(program, error);
 }
 
+static bool announce(const pks_trial *trial, GError **error)
+{
+    for (uint32_t i = 0; i < trial->leg_count; i++) {
+        g_autoptr(GArray) vlans = pks_program_vlans(trial->legs[i].program);
+        if (!pks_end_announce(trial->legs[i].direction->to, vlans, error))
+            return false;
+    }
+    return true;
+}
+
+/* Learning frames go before the probes, which would be flooded otherwise, and again once the path forwards.
+ */
 static bool prepare(pks_trial_course *course, GError **error)
 {
     pks_rig *rig = course->rig;
+    const pks_load *load = &course->request->load;
     for (uint32_t i = 0; i < rig->direction_count; i++)
         if (!prepare_leg(course, &rig->directions[i], error))
             return false;
-    g_autoptr(GArray) vlans = pks_program_vlans(course->trial->legs[0].program);
-    bool tx_receives = rig->direction_count == 2;
-    if (!pks_end_announce(rig->rx, vlans, error) || (tx_receives && !pks_end_announce(rig->tx, vlans, error)))
+    if (!rig->is_probed &&
+        (!announce(course->trial, error) ||
+         !pks_probe_path(rig, &rig->directions[0], load, course->trial->legs[0].program, error)))
+        return false;
+    rig->is_probed = true;
+
+    for (const pks_direction *direction = rig->directions; direction < rig->directions + rig->direction_count;
+         direction++) {
+        g_autoptr(pks_plan) plan = pks_load_apply(load, direction->plan);
+        if (!pks_end_load(direction->from, plan, error) ||
+            !pks_end_expect(direction->to, plan, direction->from, error))
+            return false;
+    }
+    if (!announce(course->trial, error))
         return false;
     pks_rig_rest(rig, course->request->learning_ns);
     return true;
 }
 
-/* Each direction is a run of its own, so that a frame that comes back to its sender is not counted. */
+/* Going over the rate can cause loss, so lost time is made up only where the trial would otherwise fall
+ * short. */
+static pks_pacing pacing_of(const pks_trial_course *course, const pks_leg *leg)
+{
+    const pks_demand *demand = pks_program_demand(leg->program);
+    double tolerance = pks_program_rate_tolerance(leg->program);
+    double line_share =
+        course->rig->line_bps && !demand->is_flat_out ? demand->wire_bps / (double)course->rig->line_bps : 0;
+    bool fills_line = fabs(line_share - 1) < PKS_CLOCK_SPREAD;
+    return (pks_pacing){
+        .is_steady = course->request->load.never_catches_up || fills_line,
+        .kept_slip_ns =
+            demand->duration_ns == PKS_FOREVER ? 0 : (uint64_t)((double)demand->duration_ns * tolerance / 2),
+        .slower_ppm = fills_line && tolerance > PKS_CLOCK_SPREAD
+                          ? (uint32_t)lround(1e6 * (line_share - 1 + PKS_CLOCK_SPREAD))
+                          : 0,
+    };
+}
+
 static bool set_going(pks_trial_course *course, GError **error)
 {
     pks_rig *rig = course->rig;
-    uint32_t first_run_id = rig->run_id;
-    rig->run_id += rig->direction_count;
+    pks_rx_setup setups[PKS_MAX_DIRECTIONS];
     for (uint32_t i = 0; i < rig->direction_count; i++) {
-        g_autoptr(pks_rx_setup) setup = pks_rx_setup_new(course->trial->legs[i].program);
-        setup->run_id = first_run_id + i;
-        setup->shares_clock = rig->shares_clock;
+        setups[i] = pks_rig_next_run(rig);
+        setups[i].measures_pdv = course->request->is_service;
+        setups[i].rules.allows_any_marks = course->request->is_policed;
         const char *cpus = i == 0 ? pks_plan_text(rig->plan, "rx-cpus") : NULL;
-        if (!(course->is_listening[i] = pks_end_listen(rig->directions[i].to, setup, cpus, error)))
+        if (!(course->is_listening[i] = pks_end_listen(rig->directions[i].to, &setups[i], cpus, error)))
             return false;
     }
-    for (uint32_t i = 0; i < rig->direction_count; i++)
-        if (!(course->is_sending[i] = pks_end_send(rig->directions[i].from, first_run_id + i, error)))
+    for (uint32_t i = 0; i < rig->direction_count; i++) {
+        pks_pacing pacing = pacing_of(course, &course->trial->legs[i]);
+        if (!(course->is_sending[i] =
+                  pks_end_send(rig->directions[i].from, setups[i].run_id, &pacing, error)))
             return false;
+    }
     return true;
+}
+
+static uint32_t blind_spots_of(const pks_leg *leg)
+{
+    uint32_t in_reach = PKS_HIDES_OWN_DROPS;
+    const uint8_t *own_mac = pks_end_get_facts(leg->direction->to)->info.link.mac;
+    for (uint32_t i = 0; i < pks_program_stream_count(leg->program); i++) {
+        const pks_frame *frame = pks_program_stream_frame(leg->program, i);
+        for (size_t k = 0; frame && k < frame->layout.layer_count; k++)
+            in_reach |= frame->layout.layers[k].proto == pks_proto_find("tcp") ? PKS_MERGES_FRAMES : 0;
+        if (!frame)
+            in_reach |= PKS_MERGES_FRAMES;
+        else if (memcmp(frame->bytes + PKS_MAC_BYTES, own_mac, PKS_MAC_BYTES) == 0)
+            in_reach |= PKS_PRUNES_OWN_SOURCE;
+    }
+    g_autoptr(GArray) vlans = leg->rx->blind_spots & PKS_LOSES_TAGS ? pks_program_vlans(leg->program) : NULL;
+    for (guint i = 0; vlans && i < vlans->len; i++)
+        in_reach |= g_array_index(vlans, pks_vlans, i).count ? PKS_LOSES_TAGS : 0;
+    return (uint32_t)leg->rx->blind_spots & in_reach;
 }
 
 static pks_percentile percentile_of(const pks_plan *plan)
@@ -117,15 +192,23 @@ static pks_percentile percentile_of(const pks_plan *plan)
                                       : PKS_P99;
 }
 
-static void judge_leg(const pks_rig *rig, pks_trial *trial, pks_leg *leg)
+static void judge_leg(const pks_trial_course *course, pks_leg *leg)
 {
+    const pks_rig *rig = course->rig;
+    pks_trial *trial = course->trial;
     pks_evidence *evidence = &leg->evidence;
     evidence->tx = leg->tx;
     evidence->rx = leg->rx;
     evidence->limits = leg->limits;
     evidence->percentile = percentile_of(rig->plan);
-    pks_parse_share(pks_plan_text(rig->plan, "rate-tolerance"), &evidence->rate_tolerance, NULL);
+    evidence->pdv_percentile =
+        pks_entries_get(rig->plan->options, "percentile") ? evidence->percentile : PKS_P99_9;
+    evidence->availability = course->request->is_service ? leg->availability : NULL;
+    evidence->rate_tolerance = pks_program_rate_tolerance(leg->program);
     evidence->asked_wire_bps = pks_program_demand(leg->program)->wire_bps;
+    evidence->line_bps = rig->line_bps;
+    evidence->tx_ring_frames = pks_end_get_facts(leg->direction->from)->info.tx_ring_frames;
+    evidence->blind_spots = blind_spots_of(leg);
     evidence->failure = trial->failure ? trial->failure->message : NULL;
     evidence->doctor_on = pks_end_get_facts(leg->direction->from)->port;
 
@@ -138,9 +221,9 @@ static void judge_leg(const pks_rig *rig, pks_trial *trial, pks_leg *leg)
     if (evidence->clock_was_set)
         pks_warn(rig->warnings,
                  "the clock was set during the run, so latency and jitter are not to be trusted");
-    if (leg->rx->total.counts.duplicated)
-        pks_warn(rig->warnings,
-                 "frames arrived more than once, which is not judged; look for a loop or a mirror");
+    if (leg->rx->total.latency.samples && pks_own_ring_delay_ns(evidence, 1))
+        pks_warn(rig->warnings, "the sending port was full for much of the run, so latency includes the wait "
+                                "in its own ring; measure latency at a lower rate");
 }
 
 static pks_trial *run_once(pks_rig *rig, const pks_trial_request *request, GError **error)
@@ -156,7 +239,7 @@ static pks_trial *run_once(pks_rig *rig, const pks_trial_request *request, GErro
     }
     pks_trial_watch(&course);
     for (uint32_t i = 0; i < trial->leg_count; i++) {
-        judge_leg(rig, trial, &trial->legs[i]);
+        judge_leg(&course, &trial->legs[i]);
         pks_tx_counts_add(&rig->sent, &trial->legs[i].tx->total);
         pks_rx_totals_add(&rig->received, trial->legs[i].rx);
     }
@@ -164,23 +247,31 @@ static pks_trial *run_once(pks_rig *rig, const pks_trial_request *request, GErro
     return g_steal_pointer(&trial);
 }
 
+/* Whether the link did nothing amiss, within its limits or not. */
+static bool is_spotless(const pks_rx_counts *counts)
+{
+    return counts->lost + counts->corrupted + counts->altered + counts->duplicated + counts->reordered == 0;
+}
+
 /* The link showed no fault, so running it again hides none. */
-static bool only_stalled(const pks_trial *trial)
+static bool only_stalled(const pks_trial *trial, const pks_trial_request *request)
 {
     for (uint32_t i = 0; i < trial->leg_count; i++) {
         const pks_tx_totals *tx = trial->legs[i].tx;
-        if ((!tx->total.frames && !tx->longest_stall_ns) ||
+        pks_rx_counts counts = trial->legs[i].rx->total.counts;
+        counts.lost = request->is_policed ? 0 : counts.lost;
+        if (!is_spotless(&counts) || (!tx->total.frames && !tx->longest_stall_ns) ||
             tx->behind_ns > MIN(STALLS_COUNTED * tx->longest_stall_ns + PKS_NS_PER_MS, MAX_STALLED_NS))
             return false;
     }
     return trial->findings == PKS_FOUND_SHORTFALL;
 }
 
-pks_trial *pks_trial_run(pks_rig *rig, const pks_trial_request *request, GError **error)
+static pks_trial *run_until_offered(pks_rig *rig, const pks_trial_request *request, GError **error)
 {
     for (uint64_t attempt = 1;; attempt++) {
         g_autoptr(pks_trial) trial = run_once(rig, request, error);
-        if (!trial || !only_stalled(trial) || attempt == MAX_ATTEMPTS ||
+        if (!trial || !only_stalled(trial, request) || attempt == MAX_ATTEMPTS ||
             attempt * trial->legs[0].tx->elapsed_ns > MAX_RETRY_NS || rig->progress.observer->should_stop())
             return g_steal_pointer(&trial);
         pks_progress_tell(&rig->progress, "The sender stalled and fell short of the rate; trying again.");
@@ -189,18 +280,24 @@ pks_trial *pks_trial_run(pks_rig *rig, const pks_trial_request *request, GError 
     }
 }
 
-bool pks_trial_loss_may_be_catch_up(const pks_trial *trial)
+pks_trial *pks_trial_run(pks_rig *rig, const pks_trial_request *request, GError **error)
 {
-    for (uint32_t i = 0; i < trial->leg_count; i++) {
-        const pks_leg *leg = &trial->legs[i];
-        double stalled_s = STALLS_COUNTED * (double)leg->tx->longest_stall_ns / (double)PKS_NS_PER_S;
-        const pks_rx_counts *counts = &leg->rx->total.counts;
-        if (counts->corrupted || (double)counts->lost > MIN(stalled_s * pks_program_demand(leg->program)->pps,
-                                                            (double)leg->tx->total.frames / 10))
-            return false;
-    }
-    return trial->findings & PKS_FOUND_LOSS &&
-           pks_plan_number(trial->legs[0].direction->plan, "catch-up") > 0;
+    g_autoptr(pks_trial) first = run_until_offered(rig, request, error);
+    if (!first || !(first->findings & PKS_FOUND_CATCH_UP) ||
+        first->findings & (PKS_FOUND_LINK_FAULT | PKS_FOUND_CUT_SHORT) ||
+        (!request->is_search && first->legs[0].tx->elapsed_ns > MAX_RETRY_NS))
+        return g_steal_pointer(&first);
+
+    pks_progress_tell(&rig->progress,
+                      "Frames were lost while the sender made up for a stall; trying again without that.");
+    pks_trial_request steady = *request;
+    steady.load.never_catches_up = true;
+    g_autoptr(pks_trial) second = run_until_offered(rig, &steady, error);
+    /* A clean second try does not show that the first one's loss was the sender's doing. */
+    if (!second || request->is_search || second->failure || second->findings & PKS_FOUND_LINK_FAULT)
+        return g_steal_pointer(&second);
+    pks_warn(first->reasons, "a second try, which never went over the rate, showed no fault");
+    return g_steal_pointer(&first);
 }
 
 void pks_trial_free(pks_trial *trial)

@@ -29,17 +29,16 @@ typedef struct {
     const char *phase; /* for the live line */
     pks_load load;
     uint64_t learning_ns; /* from the learning frames to the load */
-    bool ignores_limits;  /* loss and delay are measured, and not held against the link */
+    bool is_policed; /* over the committed rate: loss and delay are measured, and not held against the link */
+    bool is_service; /* Y.1564: max-jitter limits PDV, and availability is judged */
+    bool is_search;  /* one of many, so a doubt about it may be settled by a second try alone */
 } pks_trial_request;
 
 /* NULL only if the trial could not begin. A short trial that nothing spoilt but a stall of the sender is run
- * again, a few times. */
+ * again, a few times; one whose loss may come from catching up is run again without that. */
 pks_trial *pks_trial_run(pks_rig *rig, const pks_trial_request *request, GError **error);
 void pks_trial_free(pks_trial *trial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_trial, pks_trial_free)
-
-/* Whether the sender's making up for a stall, above the rate, could account for all that was lost. */
-bool pks_trial_loss_may_be_catch_up(const pks_trial *trial);
 
 /* Waits, unless the user asks to stop. */
 void pks_rig_rest(const pks_rig *rig, uint64_t duration_ns);

@@ -96,6 +96,16 @@ static void count_second(watch *w, uint64_t time_ns)
     w->second.last_ns = time_ns;
 }
 
+static void tell_what_was_sent(pks_trial_course *course)
+{
+    for (uint32_t i = 0; course->rig->shares_clock && i < course->trial->leg_count; i++) {
+        GError *error = NULL;
+        if (course->sending[i].sent &&
+            !pks_end_note_sent(course->trial->legs[i].direction->to, course->sending[i].sent, &error))
+            pks_trial_note_failure(course->trial, error);
+    }
+}
+
 static void record(watch *w, uint64_t time_ns)
 {
     take_tallies(w);
@@ -103,8 +113,10 @@ static void record(watch *w, uint64_t time_ns)
         pks_history_add(&w->course->trial->history, time_ns, &w->total);
         w->history.last_ns = time_ns;
     }
-    if (is_due(&w->second, time_ns))
+    if (is_due(&w->second, time_ns)) {
         count_second(w, time_ns);
+        tell_what_was_sent(w->course);
+    }
     if (is_due(&w->interval, time_ns))
         report_interval(w, time_ns, false);
 }
@@ -155,6 +167,7 @@ static void finish_senders(pks_trial_course *course)
 {
     for (uint32_t i = 0; i < course->trial->leg_count; i++) {
         GError *error = NULL;
+        g_clear_pointer(&course->sending[i].sent, pks_sent_free); /* only the final counts make loss exact */
         if (course->is_sending[i] &&
             !pks_end_finish_sending(course->trial->legs[i].direction->from, &course->sending[i], &error))
             pks_trial_note_failure(course->trial, error);
@@ -205,6 +218,25 @@ static void finish_receiver(pks_trial_course *course, uint32_t index)
             status->rx->total.counts.lost - MIN(gaps, status->rx->total.counts.lost);
 }
 
+/* A sender that went away sent more than it last told: at least what the receiver can account for. */
+static void raise_to_arrivals(pks_tx_totals *tx, const pks_rx_results *rx)
+{
+    for (uint32_t i = 0; i < tx->stream_count; i++) {
+        const pks_rx_counts *got = &rx->streams[i].counts;
+        pks_tx_counts *sent = &tx->streams[i];
+        uint64_t frames = got->frames + got->corrupted + got->lost;
+        if (frames <= sent->frames)
+            continue;
+        uint64_t mean_bytes = got->frames ? got->bytes / got->frames : sent->bytes / MAX(sent->frames, 1);
+        pks_tx_counts more = {.frames = frames - sent->frames,
+                              .bytes = (frames - sent->frames) * mean_bytes,
+                              .elapsed_ns = rx->streams[i].last_frame_ns - rx->streams[i].first_frame_ns};
+        pks_tx_counts_add(sent, &more);
+        pks_tx_counts_add(&tx->total, &more);
+        tx->elapsed_ns = MAX(tx->elapsed_ns, more.elapsed_ns);
+    }
+}
+
 /* An end that went away leaves its last counts, or none. */
 static uint64_t hand_over_results(pks_trial_course *course, uint32_t stream_count)
 {
@@ -214,6 +246,8 @@ static uint64_t hand_over_results(pks_trial_course *course, uint32_t stream_coun
         pks_end_status *sending = &course->sending[i], *receiving = &course->receiving[i];
         leg->tx = sending->tx ? g_steal_pointer(&sending->tx) : pks_tx_totals_new(stream_count);
         leg->rx = receiving->rx ? g_steal_pointer(&receiving->rx) : pks_rx_results_new(stream_count);
+        if (!sending->sent)
+            raise_to_arrivals(leg->tx, leg->rx);
         leg->evidence.clock_was_set = sending->clock_was_set || receiving->clock_was_set;
         elapsed_ns = MAX(elapsed_ns, leg->tx->elapsed_ns);
         pks_end_status_clear(sending);

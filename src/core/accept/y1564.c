@@ -64,6 +64,11 @@ static double loss_share(const session *s, const pks_stream *stream, double cir_
     return fmin(limit.share + tolerance + ((double)limit.frames + 1) / frames, 1);
 }
 
+static void clear_step(void *step)
+{
+    pks_rx_stream_clear(&((pks_step_result *)step)->rx);
+}
+
 static bool add_service(session *s, const pks_stream *stream, const pks_demand *demand, GError **error)
 {
     if (demand->is_flat_out)
@@ -82,6 +87,7 @@ static bool add_service(session *s, const pks_stream *stream, const pks_demand *
     if (!pks_parse_share(pks_plan_text(s->rig->plan, "policing-margin"), &terms->policing_margin, error))
         return false;
     service.steps = g_array_new(false, false, sizeof(pks_step_result));
+    g_array_set_clear_func(service.steps, clear_step);
     g_array_append_val(s->result->services, service);
     return true;
 }
@@ -111,7 +117,7 @@ static pks_load load_at_cir(session *s)
 {
     for (guint i = 0; i < s->result->services->len; i++)
         s->pps[i] = service_at(s, i)->terms.cir_bps / service_at(s, i)->frame_bits;
-    return (pks_load){.stream_pps = s->pps, .duration_ns = s->performance_ns};
+    return (pks_load){.stream_pps = s->pps, .duration_ns = s->performance_ns, .never_catches_up = true};
 }
 
 /* The ports are started for all services at their committed rates, and the one with the hardest step at that.
@@ -154,12 +160,15 @@ static bool start(session *s, GError **error)
     return pks_rig_start(s->rig, &heaviest, 0, expected_ns, error);
 }
 
-static pks_trial *run_trial(session *s, const char *phase, pks_load load, bool ignores_limits)
+static pks_trial *run_trial(session *s, const char *phase, pks_load load, bool is_policed)
 {
     if (s->rig->progress.observer->should_stop())
         return NULL;
-    pks_trial_request request = {phase, load, MIN(LEARNING_NS, pks_plan_whole(s->rig->plan, "settle")),
-                                 ignores_limits};
+    pks_trial_request request = {.phase = phase,
+                                 .load = load,
+                                 .learning_ns = MIN(LEARNING_NS, pks_plan_whole(s->rig->plan, "settle")),
+                                 .is_policed = is_policed,
+                                 .is_service = true};
     pks_progress_begin_part(&s->rig->progress, load.duration_ns);
     pks_trial *trial = pks_trial_run(s->rig, &request, &s->result->failure);
     s->has_begun |= trial != NULL;
@@ -177,11 +186,13 @@ static double information_bps(const pks_leg *leg, uint64_t frames, uint64_t byte
 /* A stream's own verdict: the leg's evidence, with the other streams' limits lifted. */
 static pks_verdict judge_stream(const pks_leg *leg, uint32_t stream)
 {
+    const pks_loss_limit any = {UINT64_MAX, 1};
     g_autofree pks_stream_limits *limits = g_new(pks_stream_limits, leg->tx->stream_count);
     for (uint32_t i = 0; i < leg->tx->stream_count; i++)
         limits[i] = i == stream
                         ? leg->limits[i]
-                        : (pks_stream_limits){leg->limits[i].name, {UINT64_MAX, 1}, PKS_FOREVER, PKS_FOREVER};
+                        : (pks_stream_limits){leg->limits[i].name, any,         any,         any, true,
+                                              PKS_FOREVER,         PKS_FOREVER, PKS_FOREVER, 0};
     pks_evidence evidence = leg->evidence;
     evidence.limits = limits;
     return pks_verdict_of(pks_judge(&evidence, NULL));
@@ -201,6 +212,7 @@ static pks_step_result result_of(const pks_service_step *step, const pks_leg *le
                               .availability = leg->availability[stream]};
     result.rx.flows = NULL;
     result.rx.flow_count = 0;
+    result.rx.changes = pks_changes_copy(result.rx.changes, result.rx.change_count);
     return result;
 }
 
@@ -249,8 +261,12 @@ static bool run_step(session *s, guint index, const pks_service_step *step)
     memset(s->pps, 0, s->result->services->len * sizeof *s->pps);
     s->pps[index] = step->asked_bps / service->frame_bits;
     bool oversends = step->part != PKS_PART_CIR;
-    g_autoptr(pks_trial) trial =
-        run_trial(s, phase, (pks_load){.stream_pps = s->pps, .duration_ns = s->step_ns}, oversends);
+    bool may_pass_cir =
+        step->asked_bps * (1 + pks_plan_number(s->rig->plan, "catch-up")) > service->terms.cir_bps;
+    g_autoptr(pks_trial) trial = run_trial(
+        s, phase,
+        (pks_load){.stream_pps = s->pps, .duration_ns = s->step_ns, .never_catches_up = may_pass_cir},
+        oversends);
     if (!trial)
         return false;
     add_reasons(s, phase, trial);

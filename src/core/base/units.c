@@ -217,7 +217,7 @@ bool pks_parse_gap(const char *text, pks_fine_ns *gap, GError **error)
     return parse_time(text, true, gap, error);
 }
 
-static bool read_rate(const char *text, const char *expected, pks_rate *rate, GError **error)
+static bool read_any_rate(const char *text, const char *expected, pks_rate *rate, GError **error)
 {
     static const unit bit_names[] = {{"", 1},    {"b", 1},     {"bps", 1},    {"b/s", 1},
                                      {"bit", 1}, {"bit/s", 1}, {"bits/s", 1}, {NULL, 0}};
@@ -243,9 +243,26 @@ static bool read_rate(const char *text, const char *expected, pks_rate *rate, GE
     return to_whole(text, number, factor * PKS_RATE_SCALE, &rate->millionths, error);
 }
 
+bool pks_rate_is_ambiguous(const char *text)
+{
+    decimal number;
+    pks_rate rate;
+    return read_decimal(text, "", &number, NULL) && !*number.suffix && read_any_rate(text, "", &rate, NULL) &&
+           rate.millionths > 0 && rate.millionths < UINT64_C(1000000) * PKS_RATE_SCALE;
+}
+
+static bool read_rate(const char *text, const char *expected, bool may_be_frames, pks_rate *rate,
+                      GError **error)
+{
+    if (pks_rate_is_ambiguous(text))
+        return pks_fail_input(error, "'%s' has no unit; write %s%s, %sM or %sbps", text, text,
+                              may_be_frames ? "pps" : "k", text, text);
+    return read_any_rate(text, expected, rate, error);
+}
+
 bool pks_parse_rate(const char *text, pks_rate *rate, GError **error)
 {
-    if (!read_rate(text, "a rate such as 40G, 78Mbit/s, 100kpps, 50% or max", rate, error))
+    if (!read_rate(text, "a rate such as 40G, 78Mbit/s, 100kpps, 50% or max", true, rate, error))
         return false;
     return rate->unit == PKS_RATE_MAX || rate->millionths ||
            pks_fail_input(error, "'%s' would send nothing; use a rate above 0", text);
@@ -255,7 +272,7 @@ bool pks_parse_bit_rate(const char *text, uint64_t *bps, GError **error)
 {
     static const char expected[] = "a bit rate such as 40G or 9.28Gbit/s";
     pks_rate rate;
-    if (!read_rate(text, expected, &rate, error))
+    if (!read_rate(text, expected, false, &rate, error))
         return false;
     if (rate.unit != PKS_RATE_BITS || rate.millionths < PKS_RATE_SCALE)
         return pks_fail_input(error, "'%s' is not %s", text, expected);

@@ -36,6 +36,10 @@ bool pks_parse_gap(const char *text, pks_fine_ns *gap, GError **error);       /*
 bool pks_parse_rate(const char *text, pks_rate *rate, GError **error);        /* 40G, 100%, 100kpps, max */
 bool pks_parse_bit_rate(const char *text, uint64_t *bps, GError **error);     /* 40G, 9.28Gbit/s */
 
+/* A bare number under a million, which is more likely meant as frames or megabits than as bits. It is
+ * refused. */
+bool pks_rate_is_ambiguous(const char *text);
+
 /* Returned by value, so `pks_format_bps(x).text` can be a printf argument. */
 typedef struct {
     char text[40];

@@ -93,6 +93,11 @@ pks_output *pks_output_open(const char *path, GError **error)
     g_autoptr(pks_output) output = g_new0(pks_output, 1);
     output->name = g_strdup(g_str_equal(path, "-") ? "standard output" : path);
     int fd = open_descriptor(output, path);
+    if (fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        close(fd);
+        pks_fail_system(error, "cannot write %s: it is closed; name a file", output->name);
+        return NULL;
+    }
     if (fd < 0 || !(output->stream = fdopen(fd, "wb"))) {
         fail(output, errno, error);
         return NULL;

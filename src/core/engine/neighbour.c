@@ -3,10 +3,13 @@
 
 #include <arpa/inet.h>
 
+#include "base/clock.h"
 #include "engine/neighbour_frames.h"
 #include "engine/neighbour_outlet.h"
+#include "traffic/originals.h"
 
 enum {
+    SAMPLED_FRAMES = 8192, /* twice the VLANs that there are */
     ANNOUNCEMENTS = 3
 };
 
@@ -16,14 +19,34 @@ struct pks_responder {
     pks_outlet outlet;
 };
 
+static void apply_expectations(const pks_stream_spec *spec, pks_vlans *vlans)
+{
+    const pks_field *id = pks_field_find("vlan.id");
+    for (guint i = 0; i < spec->expectations->len; i++) {
+        const pks_expectation *e = &g_array_index(spec->expectations, pks_expectation, i);
+        if (e->expected == PKS_EXPECT_NONE && e->proto == pks_field_proto(id))
+            *vlans = (pks_vlans){0};
+        if (e->expected != PKS_EXPECT_VALUE || e->ref.field != id ||
+            e->ref.nth > MIN(vlans->count + 1, PKS_MAX_VLAN_TAGS))
+            continue;
+        uint32_t *tag = &vlans->tags[e->ref.nth - 1];
+        *tag = (e->ref.nth > vlans->count ? UINT32_C(0x8100) << 16 : *tag & ~UINT32_C(0xfff)) |
+               (uint32_t)e->value;
+        vlans->count = MAX(vlans->count, e->ref.nth);
+    }
+}
+
 GArray *pks_program_vlans(const pks_program *program)
 {
     GArray *distinct = g_array_new(false, false, sizeof(pks_vlans));
     g_autoptr(GHashTable) seen =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    for (uint32_t stream = 0; stream < pks_program_stream_count(program); stream++) {
-        const pks_frame *frame = pks_program_stream_frame(program, stream);
-        pks_vlans vlans = frame ? pks_vlans_of_frame(frame->bytes, frame->layout.size) : (pks_vlans){0};
+    g_autoptr(pks_originals) originals = pks_originals_new(program);
+    uint32_t streams = pks_program_stream_count(program), frames_each = MAX(SAMPLED_FRAMES / streams, 1);
+    for (uint32_t i = 0; i < streams * frames_each; i++) {
+        pks_original frame = pks_original_get(originals, i / frames_each, i % frames_each, 0);
+        pks_vlans vlans = pks_vlans_of_frame(frame.head, MIN(frame.size, frame.head_bytes));
+        apply_expectations(pks_program_stream_spec(program, i / frames_each), &vlans);
         if (g_hash_table_add(seen, g_bytes_new(&vlans, sizeof vlans)))
             g_array_append_val(distinct, vlans);
     }
@@ -104,6 +127,29 @@ bool pks_responder_offer(pks_responder *responder, const uint8_t *frame, uint32_
     if (answer_bytes)
         pks_outlet_send_frame(&responder->outlet, answer, answer_bytes, NULL);
     return answer_bytes > 0;
+}
+
+void pks_neighbour_remind(pks_port *port, pks_responder *responder, const GArray *vlans)
+{
+    const uint8_t *mac = pks_neighbour_own_mac(port, NULL);
+    pks_outlet own;
+    if (!responder)
+        pks_outlet_init(&own, port, 0);
+    for (guint i = 0; mac && i < (vlans ? vlans->len : 1); i++) {
+        uint8_t frame[PKS_NEIGHBOUR_FRAME_BYTES];
+        uint32_t size = pks_learning_frame_build(
+            mac, vlans ? &g_array_index(vlans, pks_vlans, i) : &(pks_vlans){0}, frame);
+        if (!pks_outlet_send_frame(responder ? &responder->outlet : &own, frame, size, NULL))
+            break;
+    }
+    if (!responder)
+        pks_outlet_clear(&own);
+}
+
+/* Switches forget after 300 s unless told otherwise, and after 10 s at the least by the standard. */
+uint64_t pks_relearning_period_ns(const GArray *vlans)
+{
+    return MAX(500, 2 * (vlans ? vlans->len : 1)) * PKS_NS_PER_MS;
 }
 
 void pks_responder_free(pks_responder *responder)

@@ -20,23 +20,27 @@ typedef struct {
 /* The tags of a frame, such as pks_program_stream_frame gives. */
 pks_vlans pks_vlans_of_frame(const uint8_t *frame, uint32_t size);
 
-/* The distinct tag stacks (pks_vlans) of a program's streams; a replay counts as untagged. */
+/* The distinct tag stacks (pks_vlans) that a program's first frames are expected to arrive with. It has been
+ * through pks_originals_prepare. */
 GArray *pks_program_vlans(const pks_program *program);
 
 /* Adds to `needs` a send queue, a receive queue and room for these frames, where it lacks them. Every port
  * that the calls below are given needs it. */
 void pks_neighbour_add_port_needs(pks_port_needs *needs);
 
-/* Finds the MAC of `target`, asking again until `timeout_ns` is over. `source` may be NULL. */
+/* Finds the MAC of `target`, asking again until `timeout_ns` is over. `source` may be NULL. The flag is
+ * only ever set. */
 bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_address *source,
-                           const pks_address *target, uint64_t timeout_ns, uint8_t mac[6], GError **error);
+                           const pks_address *target, uint64_t timeout_ns, uint8_t mac[6],
+                           bool *hears_spanning_tree, GError **error);
 
 /* The plan's `gateway` option, as pks_address; empty if it has none. */
 GArray *pks_plan_gateways(const pks_plan *plan, GError **error);
 
 /* Resolves the gateways on each stream's VLANs, within 3 s each, and makes that the destination of the
  * streams that give no eth.dst. With an IPv4 and an IPv6 gateway, a stream takes the one of its own kind. */
-bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port, GError **error);
+bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port,
+                        bool *hears_spanning_tree, GError **error);
 
 /* Sends learning frames from the port's MAC on each of `vlans` (pks_vlans; NULL for untagged), so that
  * switches know where it is, and announces each of `addresses` (as for rx-address; may be NULL). */
@@ -52,6 +56,11 @@ pks_responder *pks_responder_new(pks_port *port, uint32_t tx_queue, const char *
 
 /* Any thread may call it. True if the frame was a question for it. */
 bool pks_responder_offer(pks_responder *responder, const uint8_t *frame, uint32_t size);
+
+/* Sends one learning frame on each of `vlans`, which may be NULL. It works while a receiver runs; `responder`
+ * is that receiver's, or NULL. */
+void pks_neighbour_remind(pks_port *port, pks_responder *responder, const GArray *vlans);
+uint64_t pks_relearning_period_ns(const GArray *vlans);
 
 void pks_responder_free(pks_responder *responder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_responder, pks_responder_free)

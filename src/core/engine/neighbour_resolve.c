@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "engine/neighbour_frames.h"
 #include "engine/neighbour_outlet.h"
+#include "measure/meter.h"
 
 #define ASK_INTERVAL_NS (250 * PKS_NS_PER_MS)
 #define QUEUE_WAIT_NS PKS_NS_PER_MS
@@ -55,26 +56,28 @@ static bool is_answer_to(const pks_neighbour_message *question, const pks_rx_fra
 }
 
 static bool poll_for_answer(pks_rx_queue *queue, const pks_neighbour_message *question, uint8_t *mac,
-                            GError **error)
+                            bool *hears_spanning_tree, GError **error)
 {
     pks_rx_frame frames[PKS_BATCH_FRAMES];
     bool is_answered = false;
     if (queue->ops->enter)
         queue->ops->enter(queue);
     size_t count = queue->ops->receive(queue, frames, PKS_BATCH_FRAMES, QUEUE_WAIT_NS, error);
-    for (size_t i = 0; i < count && !is_answered; i++)
+    for (size_t i = 0; i < count && !is_answered; i++) {
         is_answered = is_answer_to(question, &frames[i], mac);
+        *hears_spanning_tree |= pks_is_bpdu(frames[i].bytes, frames[i].captured_bytes);
+    }
     if (queue->ops->leave)
         queue->ops->leave(queue);
     return is_answered;
 }
 
 static bool await_answer(pks_port *port, const pks_neighbour_message *question, uint64_t deadline_ns,
-                         uint8_t *mac, GError **error)
+                         uint8_t *mac, bool *hears_spanning_tree, GError **error)
 {
     do {
         for (uint32_t i = 0; i < pks_port_rx_queue_count(port) && !*error; i++)
-            if (poll_for_answer(pks_port_rx_queue(port, i), question, mac, error))
+            if (poll_for_answer(pks_port_rx_queue(port, i), question, mac, hears_spanning_tree, error))
                 return true;
     } while (!*error && pks_monotonic_ns() < deadline_ns);
     return false;
@@ -97,7 +100,8 @@ static bool refuse_silence(const pks_port *port, const pks_neighbour_message *qu
 }
 
 bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_address *source,
-                           const pks_address *target, uint64_t timeout_ns, uint8_t mac[6], GError **error)
+                           const pks_address *target, uint64_t timeout_ns, uint8_t mac[6],
+                           bool *hears_spanning_tree, GError **error)
 {
     const uint8_t *own_mac = pks_neighbour_own_mac(port, error);
     if (!own_mac)
@@ -114,7 +118,7 @@ bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_add
         question.asker = asker_for(source, target, own_mac, attempt);
         uint64_t deadline_ns = started_ns + MIN(waited_ns + ASK_INTERVAL_NS, timeout_ns);
         if (pks_outlet_send_frame(&outlet, frame, pks_neighbour_message_build(&question, frame), &failure) &&
-            await_answer(port, &question, deadline_ns, mac, &failure))
+            await_answer(port, &question, deadline_ns, mac, hears_spanning_tree, &failure))
             return true;
         waited_ns = pks_monotonic_ns() - started_ns;
     }
@@ -146,7 +150,7 @@ static pks_address outer_source(const pks_frame *frame)
 }
 
 static const uint8_t *resolve_for_frame(pks_port *port, const pks_frame *frame, const GArray *gateways,
-                                        GHashTable *known, GError **error)
+                                        GHashTable *known, bool *hears_spanning_tree, GError **error)
 {
     pks_address source = outer_source(frame);
     next_hop hop = {.gateway = g_array_index(gateways, pks_address, 0)};
@@ -159,22 +163,12 @@ static const uint8_t *resolve_for_frame(pks_port *port, const pks_frame *frame, 
     g_autoptr(GBytes) key = g_bytes_new(&hop, sizeof hop);
     if (!g_hash_table_contains(known, key)) {
         uint8_t mac[PKS_MAC_BYTES];
-        if (!pks_neighbour_resolve(port, &hop.vlans, &source, &hop.gateway, GATEWAY_TIMEOUT_NS, mac, error))
+        if (!pks_neighbour_resolve(port, &hop.vlans, &source, &hop.gateway, GATEWAY_TIMEOUT_NS, mac,
+                                   hears_spanning_tree, error))
             return NULL;
         g_hash_table_insert(known, g_bytes_ref(key), g_memdup2(mac, sizeof mac));
     }
     return g_hash_table_lookup(known, key);
-}
-
-static bool gives_destination(const pks_stream_spec *spec)
-{
-    const pks_field *destination = pks_field_find("eth.dst");
-    for (guint i = 0; i < spec->fields->len; i++) {
-        const pks_field_ref *ref = &g_array_index(spec->fields, pks_field_spec, i).ref;
-        if (ref->field == destination && ref->nth == 1)
-            return true;
-    }
-    return false;
 }
 
 GArray *pks_plan_gateways(const pks_plan *plan, GError **error)
@@ -185,15 +179,16 @@ GArray *pks_plan_gateways(const pks_plan *plan, GError **error)
     return gateways;
 }
 
-bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port, GError **error)
+bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port,
+                        bool *hears_spanning_tree, GError **error)
 {
     g_autoptr(GHashTable) known =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
     for (uint32_t i = 0; gateways->len && i < pks_program_stream_count(program); i++) {
-        if (gives_destination(pks_program_stream_spec(program, i)))
+        if (pks_spec_gives_destination(pks_program_stream_spec(program, i)))
             continue;
-        const uint8_t *mac =
-            resolve_for_frame(port, pks_program_stream_frame(program, i), gateways, known, error);
+        const uint8_t *mac = resolve_for_frame(port, pks_program_stream_frame(program, i), gateways, known,
+                                               hears_spanning_tree, error);
         if (!mac)
             return false;
         pks_program_set_destination(program, i, mac);

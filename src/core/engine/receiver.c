@@ -9,6 +9,8 @@
 #define HANDOVER_NS (25 * PKS_NS_PER_MS)
 #define BACKLOG_TIMEOUT_NS (2 * PKS_NS_PER_S)
 #define CUT_TIMEOUT_NS (250 * PKS_NS_PER_MS)
+/* Both ends stamp in software, some way from the wire, and a sender stamps a batch at once. */
+#define STAMP_NOISE_NS UINT64_C(25000)
 #define SEVERAL_THREADS_BPS UINT64_C(10000000000)
 
 enum {
@@ -33,7 +35,6 @@ uint32_t pks_receiver_threads(const pks_port_info *port, uint32_t given, const c
     uint32_t cpu_count = pks_cpus_count(cpus, NULL);
     if (cpus)
         return CLAMP(cpu_count, 1, PKS_MAX_THREADS);
-    /* Order is judged only inside a queue, so one is best wherever it keeps up. */
     if (port->link.speed_is_nominal || port->link.speed_bps < SEVERAL_THREADS_BPS)
         return 1;
     return CLAMP(cpu_count / CPUS_PER_THREAD, 1, MIN(MAX_UNASKED_THREADS, port->useful_tx_queues));
@@ -93,11 +94,22 @@ uint64_t pks_receiver_arrived(pks_receiver *receiver)
     return pks_meter_arrived(receiver->meter);
 }
 
+void pks_receiver_note_sent(pks_receiver *receiver, const pks_sent *sent)
+{
+    pks_meter_note_sent(receiver->meter, sent, pks_utc_ns());
+}
+
 static pks_rx_results *add_port_counts(const pks_receiver *receiver, pks_rx_results *results)
 {
     pks_port_counters change = pks_port_counters_since(receiver->port, &receiver->at_start);
     results->tester_drops = change.rx_dropped;
     results->port_errors = change.device_rx_errors;
+    results->crc_errors = change.rx_crc_errors;
+    results->fec_corrected = change.fec_corrected;
+    results->fec_uncorrected = change.fec_uncorrected;
+    results->pauses_received = change.pauses_received;
+    results->pauses_sent = change.pauses_sent;
+    results->ring_fills = change.rx_ring_fills;
     results->clock = g_strdup(pks_port_get_info(receiver->port)->rx_clock);
     return results;
 }
@@ -121,10 +133,18 @@ pks_rx_results *pks_receiver_finish(pks_receiver *receiver, const pks_sent *sent
         is_caught_up = count_what_is_queued(receiver, CUT_TIMEOUT_NS);
     }
     uint64_t stalled_ns = pks_rx_pool_stalled_ns(receiver->pool);
+    uint64_t turn_ns = pks_rx_pool_usual_turn_ns(receiver->pool);
     pks_rx_pool_stop(g_steal_pointer(&receiver->pool), error);
 
-    pks_rx_results *results = add_port_counts(receiver, pks_meter_finish(receiver->meter, sent));
-    results->late_stamps_ns = pks_port_get_info(receiver->port)->stamps_on_arrival ? 0 : stalled_ns;
+    const pks_port_info *info = pks_port_get_info(receiver->port);
+    pks_rx_results *results = pks_meter_finish(receiver->meter, sent);
+    /* Whose loss it is cannot be told until the card's counters have caught up. */
+    if (results->total.counts.lost)
+        pks_sleep_ns(info->counter_lag_ns);
+    add_port_counts(receiver, results);
+    results->blind_spots = info->blind_spots;
+    results->resolution_ns = STAMP_NOISE_NS + (info->stamps_on_arrival ? 0 : turn_ns);
+    results->late_stamps_ns = info->stamps_on_arrival ? 0 : stalled_ns;
     /* The missing frames may be in a queue that was never emptied, so they are not held against the link. */
     if (!is_caught_up && sent)
         results->tester_drops = MAX(results->tester_drops, results->total.counts.lost);

@@ -29,6 +29,9 @@ bool pks_receiver_wait(pks_receiver *receiver, uint64_t timeout_ns);
 /* frames + corrupted so far. It is cheap: poll it to learn when all that was sent has come. */
 uint64_t pks_receiver_arrived(pks_receiver *receiver);
 
+/* What the sender has sent so far; see pks_meter_note_sent. */
+void pks_receiver_note_sent(pks_receiver *receiver, const pks_sent *sent);
+
 /* The results so far, which the caller frees. */
 pks_rx_results *pks_receiver_results(pks_receiver *receiver);
 
@@ -40,5 +43,5 @@ pks_rx_results *pks_receiver_finish(pks_receiver *receiver, const pks_sent *sent
 void pks_receiver_free(pks_receiver *receiver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_receiver, pks_receiver_free)
 
-/* After pks_sender_finish. `workers` is the sender's options->threads. */
+/* So far, or after pks_sender_finish in all. `workers` is the sender's options->threads. */
 pks_sent *pks_sent_from_sender(pks_sender *sender, uint32_t workers);

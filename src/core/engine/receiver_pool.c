@@ -16,6 +16,7 @@ typedef struct {
     uint32_t index;
     GThread *thread;
     _Atomic uint64_t emptied_in_round;
+    _Atomic uint64_t frames_by_turn[64]; /* by the bit length of the nanoseconds that they may have waited */
 } rx_worker;
 
 struct pks_rx_pool {
@@ -50,7 +51,7 @@ static void receive_until_stopped(rx_worker *worker, pks_rx_queue *queue, GError
 {
     pks_rx_pool *pool = worker->pool;
     pks_rx_frame frames[PKS_BATCH_FRAMES];
-    uint64_t turn_began_ns = pks_monotonic_ns();
+    uint64_t turn_began_ns = pks_monotonic_ns(), last_turn_ns = 0;
     while (!*error && !atomic_load_explicit(&pool->is_stopping, memory_order_relaxed)) {
         uint64_t round = atomic_load(&pool->round);
         bool is_asked = round != atomic_load_explicit(&worker->emptied_in_round, memory_order_relaxed);
@@ -63,6 +64,10 @@ static void receive_until_stopped(rx_worker *worker, pks_rx_queue *queue, GError
 
         uint64_t turn_ns = pks_monotonic_ns() - turn_began_ns;
         turn_began_ns += turn_ns;
+        _Atomic uint64_t *waited = &worker->frames_by_turn[g_bit_storage(last_turn_ns) % 64];
+        atomic_store_explicit(waited, atomic_load_explicit(waited, memory_order_relaxed) + count,
+                              memory_order_relaxed);
+        last_turn_ns = count ? turn_ns : 0;
         if (G_UNLIKELY(turn_ns > STALL_NS))
             pool->stalled_ns += turn_ns;
     }
@@ -140,6 +145,20 @@ bool pks_rx_pool_catch_up(pks_rx_pool *pool, uint64_t timeout_ns)
 uint64_t pks_rx_pool_stalled_ns(const pks_rx_pool *pool)
 {
     return pool->stalled_ns;
+}
+
+uint64_t pks_rx_pool_usual_turn_ns(const pks_rx_pool *pool)
+{
+    uint64_t at_most[64], frames = 0;
+    for (uint32_t bits = 0; bits < G_N_ELEMENTS(at_most); bits++) {
+        for (uint32_t i = 0; i < pool->worker_count; i++)
+            frames += pool->workers[i].frames_by_turn[bits];
+        at_most[bits] = frames;
+    }
+    uint32_t bits = 0;
+    while (at_most[bits] < frames - frames / 100)
+        bits++;
+    return UINT64_C(1) << bits;
 }
 
 bool pks_rx_pool_stop(pks_rx_pool *pool, GError **error)

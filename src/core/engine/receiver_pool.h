@@ -22,5 +22,8 @@ bool pks_rx_pool_catch_up(pks_rx_pool *pool, uint64_t timeout_ns);
 /* The time so far for which threads stood still, in stalls of over 6 ms. */
 uint64_t pks_rx_pool_stalled_ns(const pks_rx_pool *pool);
 
+/* 99 frames in 100 were read no longer than this after their queue was last looked at, to a power of two. */
+uint64_t pks_rx_pool_usual_turn_ns(const pks_rx_pool *pool);
+
 /* Ends the threads and frees the pool, which may be NULL. False if a thread had failed. */
 bool pks_rx_pool_stop(pks_rx_pool *pool, GError **error);

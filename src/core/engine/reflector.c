@@ -8,7 +8,7 @@
 #include "engine/receiver.h"
 #include "engine/receiver_pool.h"
 #include "engine/reflector_turn.h"
-#include "measure/inspect.h"
+#include "measure/signature_search.h"
 
 #define BACKLOG_TIMEOUT_NS (250 * PKS_NS_PER_MS)
 
@@ -48,7 +48,7 @@ static bool is_to_reflect(const pks_reflector *reflector, const pks_rx_frame *fr
     pks_signature_place place;
     if (frame->size < PKS_ETH_HEADER_BYTES || frame->captured_bytes < frame->size)
         return false;
-    if (pks_signature_find(frame->bytes, frame->size, &signature, &place))
+    if (pks_signature_find(frame->bytes, frame->size, PKS_ANY_RUN, &signature, &place))
         return true;
     pks_neighbour_message message;
     bool is_unicast = !(frame->bytes[0] & 1);

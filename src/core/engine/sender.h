@@ -1,15 +1,17 @@
 /* Runs a program into a port, one pinned worker a queue. One thread controls a sender. */
 #pragma once
 
+#include "engine/pacer.h"
 #include "port/port.h"
 #include "traffic/program.h"
 
 typedef struct pks_sender pks_sender;
 
 typedef struct {
-    uint32_t threads;      /* the port has at least as many queues */
-    const char *cpus;      /* may be NULL */
-    double catch_up;       /* how far over its rate a stream may go to make up lost time: 0.1 is 10% */
+    uint32_t threads; /* the port has at least as many queues */
+    const char *cpus; /* may be NULL */
+    double catch_up;  /* how far over its rate a stream may go to make up lost time: 0.1 is 10% */
+    pks_pacing pacing;
     uint32_t run_id;       /* for signatures */
     int64_t utc_offset_ns; /* added to the monotonic clock to give a signature's send time */
 } pks_sender_options;
@@ -36,7 +38,7 @@ typedef struct {
     /* In the final totals only. */
     uint64_t started_utc_ns, first_frame_utc_ns, last_frame_utc_ns;
     uint64_t longest_stall_ns; /* the most that a frame was late, beyond time already lost */
-    uint64_t caught_up_ns;     /* the largest lag that was made up by sending faster than asked */
+    uint64_t caught_up_ns;     /* lost time that was made up by sending faster than asked */
     uint64_t port_full_ns;     /* spent waiting for the port to take frames, by the worker that waited most */
     bool was_stopped;          /* by pks_sender_stop or an error */
     pks_port_counters device;  /* the change over the run */
@@ -54,6 +56,9 @@ pks_port_needs pks_sender_port_needs(const pks_program *program, const pks_sende
 
 /* The default-route guard: fails with PKS_ERROR_GUARD. The caller skips it for --force. */
 bool pks_sender_check_guard(const pks_program *program, const pks_port_info *port, GError **error);
+
+/* For a fast run to the default MAC address, which no switch has learnt. */
+void pks_sender_warn_of_flooding(const pks_program *program, GPtrArray *warnings);
 
 /* The port is started; it and the program outlive the sender. */
 pks_sender *pks_sender_start(const pks_program *program, pks_port *port, const pks_sender_options *options,

@@ -12,6 +12,7 @@
 static const double SLOW_BPS = 100e6;
 
 enum {
+    FLOOD_FRAMES = 10000,    /* fewer are over in a moment */
     HANDFUL_OF_FRAMES = 100, /* too few to matter, however fast they go */
     SHORT_RUN_FRAMES = 1000,
     /* Several workers give up the order between flows, which a shorter run is not worth. */
@@ -98,4 +99,25 @@ bool pks_sender_check_guard(const pks_program *program, const pks_port_info *por
                     "%s holds the default route, and a run %s could cut this machine off; %s, or add --force",
                     port->link.name, is_endless ? "with no end" : "above 100 Mbit/s",
                     is_endless ? "limit it with --duration or --count" : "lower the rate");
+}
+
+void pks_sender_warn_of_flooding(const pks_program *program, GPtrArray *warnings)
+{
+    const pks_field *destination = pks_field_find("eth.dst");
+    pks_u128 default_mac;
+    if (program->link.is_offline || program->has_gateway || is_slow(&program->demand) ||
+        program->demand.frames <= FLOOD_FRAMES ||
+        !pks_field_parse(destination, destination->default_text, &default_mac, NULL))
+        return;
+    for (uint32_t i = 0; i < program->stream_count; i++) {
+        const pks_frame *frame = pks_program_stream_frame(program, i);
+        if (frame && pks_bits_get(frame->bytes, (pks_place){0, 48}) == default_mac &&
+            !pks_spec_gives_destination(program->streams[i].spec)) {
+            pks_warn(warnings,
+                     "frames go to the default address %s, which a switch floods to all its ports; set "
+                     "eth.dst to the far end's, or name a gateway",
+                     destination->default_text);
+            return;
+        }
+    }
 }

@@ -277,7 +277,7 @@ bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_qu
         .run = run,
         .index = index,
         .queue = queue,
-        .pacer = pks_pacer_make(run->options.catch_up,
+        .pacer = pks_pacer_make(run->options.catch_up, run->options.pacing,
                                 program->demand.is_flat_out ? TOLERANCE_WHEN_FULL_NS : TOLERANCE_NS),
         .is_offline = program->link.is_offline,
         .last_chance_ns = is_timed ? duration_ns + overtime_ns : PKS_FOREVER,

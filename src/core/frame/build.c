@@ -261,7 +261,9 @@ static bool append_payload(const builder *b, GError **error)
     pks_draft_resize(b->frame, end, edits->size ? end : MAX(end, PKS_MIN_FRAME_BYTES));
     if (edits->payload)
         pks_payload_write(edits->payload, edits->seed, &b->frame->layout, b->frame->bytes);
-    else if (start)
+    else if (edits->fills_at_random)
+        pks_payload_write_random(edits->seed, &b->frame->layout, b->frame->bytes);
+    if (start)
         memcpy(b->frame->bytes + headers, g_bytes_get_data(start, NULL), MIN(own_size, end - headers));
     return pks_draft_set_padding(b->frame, edits, error);
 }

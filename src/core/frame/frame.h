@@ -42,6 +42,7 @@ typedef struct {
     bool size_may_grow; /* to hold a captured frame's headers and `least_payload_bytes` */
     uint32_t least_payload_bytes;
     const pks_payload *payload; /* NULL: the captured one, or zeros */
+    bool fills_at_random;       /* in place of those zeros */
     pks_checksums checksums;
     uint64_t seed;
     const uint8_t *default_source_mac; /* for a built frame's outer eth.src; may be NULL */

@@ -167,8 +167,10 @@ static void write_repeated(GBytes *pattern, uint8_t *out, size_t size)
         memcpy(out + at, bytes, MIN(length, size - at));
 }
 
-static void write_random(uint64_t seed, uint8_t *out, size_t size)
+void pks_payload_write_random(uint64_t seed, const pks_layout *layout, uint8_t *bytes)
 {
+    uint8_t *out = bytes + layout->payload.start;
+    size_t size = layout->payload.end - layout->payload.start;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
         uint64_t word = htole64(pks_hash64(seed, at));
         memcpy(out + at, &word, MIN(sizeof word, size - at));
@@ -191,7 +193,7 @@ void pks_payload_write(const pks_payload *payload, uint64_t seed, const pks_layo
             out[i] = (uint8_t)i;
         break;
     case PAYLOAD_RANDOM:
-        write_random(seed, out, size);
+        pks_payload_write_random(seed, layout, bytes);
         break;
     case PAYLOAD_TONE:
         write_tone(payload, wants_ulaw(layout, bytes), out, size);

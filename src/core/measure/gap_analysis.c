@@ -196,11 +196,13 @@ static char *name_set(const char *const *sources, const GPtrArray *paths)
 pks_analysis *pks_analyze(const char *const *sources, const pks_analysis_options *options,
                           GPtrArray *warnings, GError **error)
 {
-    GPtrArray *paths = pks_capture_set_list(sources, warnings, error);
+    bool is_incomplete = false;
+    GPtrArray *paths = pks_capture_set_list(sources, &is_incomplete, warnings, error);
     if (!paths)
         return NULL;
     g_autoptr(pks_analysis) analysis = g_new0(pks_analysis, 1);
     analysis->paths = paths;
+    analysis->is_incomplete = is_incomplete;
     analysis->name = name_set(sources, paths);
     analysis->options = *options;
     analysis->options.capture.filter = g_strdup(options->capture.filter);

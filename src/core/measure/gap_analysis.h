@@ -69,6 +69,7 @@ typedef struct {
     /* Each gap in picoseconds a byte: of the frame before it, and of the shorter frame on either side. */
     pks_gap_histogram pace, safe_pace;
     pks_burst_finder *burst_finder;
+    bool is_incomplete; /* a file of its set could not be read */
 } pks_analysis;
 
 /* `sources`, which NULL ends, are together one capture: files, folders, or patterns such as log-*.pcap. They

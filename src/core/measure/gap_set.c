@@ -56,7 +56,8 @@ static bool are_all_files(const GPtrArray *paths)
     return true;
 }
 
-static GPtrArray *sort_by_start(const GPtrArray *paths, GPtrArray *warnings, GError **error)
+static GPtrArray *sort_by_start(const GPtrArray *paths, bool *is_incomplete, GPtrArray *warnings,
+                                GError **error)
 {
     g_autoptr(GArray) members = g_array_new(false, false, sizeof(member));
     g_autoptr(GError) first_failure = NULL;
@@ -76,6 +77,7 @@ static GPtrArray *sort_by_start(const GPtrArray *paths, GPtrArray *warnings, GEr
         g_propagate_error(error, g_steal_pointer(&first_failure));
         return NULL;
     }
+    *is_incomplete = first_failure;
     if (first_failure)
         pks_warn(warnings, "left out %u of %u files: %s", failures, paths->len, first_failure->message);
 
@@ -86,12 +88,13 @@ static GPtrArray *sort_by_start(const GPtrArray *paths, GPtrArray *warnings, GEr
     return sorted;
 }
 
-GPtrArray *pks_capture_set_list(const char *const *sources, GPtrArray *warnings, GError **error)
+GPtrArray *pks_capture_set_list(const char *const *sources, bool *is_incomplete, GPtrArray *warnings,
+                                GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (; *sources; sources++)
         if (!add_source(paths, *sources, error))
             return NULL;
-    return paths->len > 1 && are_all_files(paths) ? sort_by_start(paths, warnings, error)
+    return paths->len > 1 && are_all_files(paths) ? sort_by_start(paths, is_incomplete, warnings, error)
                                                   : g_steal_pointer(&paths);
 }

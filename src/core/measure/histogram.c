@@ -2,7 +2,7 @@
 
 void pks_histogram_init(pks_histogram *histogram, uint32_t precision_bits)
 {
-    *histogram = (pks_histogram){.min = INT32_MAX, .max = INT32_MIN, .precision_bits = precision_bits};
+    *histogram = (pks_histogram){.min = INT64_MAX, .max = INT64_MIN, .precision_bits = precision_bits};
 }
 
 void pks_histogram_clear(pks_histogram *histogram)
@@ -12,11 +12,11 @@ void pks_histogram_clear(pks_histogram *histogram)
     pks_histogram_init(histogram, histogram->precision_bits);
 }
 
-static uint32_t bucket_middle(const pks_histogram *histogram, uint32_t row, uint32_t column)
+static int64_t bucket_middle(const pks_histogram *histogram, uint32_t row, uint32_t column)
 {
     if (row == 0)
         return column;
-    uint32_t width = 1U << (row - 1);
+    int64_t width = INT64_C(1) << (row - 1);
     return ((1U << histogram->precision_bits) + column) * width + width / 2;
 }
 
@@ -32,20 +32,28 @@ void pks_histogram_merge(pks_histogram *into, const pks_histogram *from)
                 *pks_histogram_bucket(into, bucket_middle(from, row, column)) += from->rows[row][column];
 }
 
-/* The nearest-rank method: the smallest value with at least this share of the samples at or below it. */
-static int32_t percentile(const pks_histogram *histogram, uint32_t per_mille)
+uint64_t pks_percentile_rank(uint64_t samples, uint32_t per_mille)
 {
-    uint64_t rank = (uint64_t)(((pks_u128)histogram->samples * per_mille + 999) / 1000);
+    return (uint64_t)(((pks_u128)samples * per_mille + 999) / 1000);
+}
+
+int64_t pks_histogram_at_rank(const pks_histogram *histogram, uint64_t rank)
+{
     uint64_t below = 0;
     for (uint32_t row = 0; row < PKS_HISTOGRAM_ROWS; row++) {
         for (uint32_t column = 0; histogram->rows[row] && column < 1U << histogram->precision_bits;
              column++) {
             below += histogram->rows[row][column];
             if (below >= rank)
-                return CLAMP((int32_t)bucket_middle(histogram, row, column), histogram->min, histogram->max);
+                return CLAMP(bucket_middle(histogram, row, column), histogram->min, histogram->max);
         }
     }
     return histogram->max;
+}
+
+static int64_t percentile(const pks_histogram *histogram, uint32_t per_mille)
+{
+    return pks_histogram_at_rank(histogram, pks_percentile_rank(histogram->samples, per_mille));
 }
 
 pks_delays pks_histogram_summarise(const pks_histogram *histogram, int64_t unit_ns)

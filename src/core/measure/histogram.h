@@ -7,13 +7,14 @@
 enum {
     PKS_HISTOGRAM_FINE = 5,   /* 32 buckets an octave: a bucket's middle is within 1.6% of its values */
     PKS_HISTOGRAM_COARSE = 3, /* within 6.3%, in a quarter of the memory */
-    PKS_HISTOGRAM_ROWS = 32 - PKS_HISTOGRAM_COARSE,
+    PKS_HISTOGRAM_BITS = 40,
+    PKS_HISTOGRAM_ROWS = PKS_HISTOGRAM_BITS + 1 - PKS_HISTOGRAM_COARSE,
 };
 
 typedef struct {
     __int128 sum;
     uint64_t samples;
-    int32_t min, max;
+    int64_t min, max;
     uint32_t precision_bits;
     uint64_t *rows[PKS_HISTOGRAM_ROWS];
 } pks_histogram;
@@ -22,16 +23,16 @@ void pks_histogram_init(pks_histogram *histogram, uint32_t precision_bits);
 void pks_histogram_clear(pks_histogram *histogram);
 
 /* By way of a double's exponent, as the bit scan of baseline x86-64 is slow on AMD. */
-static inline uint32_t pks_histogram_log2(uint32_t value)
+static inline uint32_t pks_histogram_log2(int64_t value)
 {
-    double real = value;
+    double real = (double)value;
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);
     return (uint32_t)(bits >> 52) - 1023;
 }
 
 /* Row 0 holds the smallest values one to a bucket; each later row holds an octave. */
-static inline uint64_t *pks_histogram_bucket(pks_histogram *histogram, uint32_t value)
+static inline uint64_t *pks_histogram_bucket(pks_histogram *histogram, int64_t value)
 {
     uint32_t row_buckets = 1U << histogram->precision_bits;
     /* Frames of one batch have one delay, so most jitter is 0, which this spares the logarithm. */
@@ -44,8 +45,8 @@ static inline uint64_t *pks_histogram_bucket(pks_histogram *histogram, uint32_t 
     return *row + (value >> shift & (row_buckets - 1));
 }
 
-/* A negative value counts as 0 in the percentiles. */
-static inline void pks_histogram_add(pks_histogram *histogram, int32_t value)
+/* Values are below 2^PKS_HISTOGRAM_BITS. A negative one counts as 0 in the percentiles. */
+static inline void pks_histogram_add(pks_histogram *histogram, int64_t value)
 {
     histogram->samples++;
     histogram->sum += value;
@@ -53,8 +54,13 @@ static inline void pks_histogram_add(pks_histogram *histogram, int32_t value)
         histogram->min = value;
     if (G_UNLIKELY(value > histogram->max))
         histogram->max = value;
-    ++*pks_histogram_bucket(histogram, (uint32_t)MAX(value, 0));
+    ++*pks_histogram_bucket(histogram, MAX(value, 0));
 }
 
 void pks_histogram_merge(pks_histogram *into, const pks_histogram *from);
+
+/* The nearest-rank method: the rank of the smallest value with at least this share of the samples at or
+ * below. */
+uint64_t pks_percentile_rank(uint64_t samples, uint32_t per_mille);
+int64_t pks_histogram_at_rank(const pks_histogram *histogram, uint64_t rank); /* from 1 */
 pks_delays pks_histogram_summarise(const pks_histogram *histogram, int64_t unit_ns);

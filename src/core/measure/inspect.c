@@ -1,65 +1,12 @@
 #include "measure/inspect.h"
 
+#include "base/checksum.h"
 #include "frame/dissect.h"
 
 enum {
-    MAX_TAGS_CHANGED = 4,
     SHORT_SUM_BYTES = 64,
     PLAIN_IPV4_BYTES = 20,
 };
-
-static bool read_at(const uint8_t *frame, uint32_t end, pks_signature *signature, pks_signature_place *place)
-{
-    if (end < PKS_ETH_HEADER_BYTES + PKS_SIGNATURE_BYTES)
-        return false;
-    *place = (pks_signature_place){.offset = end - PKS_SIGNATURE_BYTES};
-    return pks_signature_read(frame + place->offset, signature);
-}
-
-static bool repair_at(const uint8_t *frame, uint32_t end, pks_signature *signature,
-                      pks_signature_place *place)
-{
-    if (end < PKS_ETH_HEADER_BYTES + PKS_SIGNATURE_BYTES)
-        return false;
-    *place = (pks_signature_place){.offset = end - PKS_SIGNATURE_BYTES, .was_repaired = true};
-    uint8_t copy[PKS_SIGNATURE_BYTES];
-    memcpy(copy, frame + place->offset, sizeof copy);
-    return pks_signature_repair(copy) && pks_signature_read(copy, signature);
-}
-
-static bool search(const uint8_t *frame, uint32_t size, pks_signature *signature, pks_signature_place *place)
-{
-    /* A switch that takes a tag off a smallest frame pads it again, and may then add other tags. */
-    uint32_t ends[MAX_TAGS_CHANGED + 2] = {size};
-    size_t end_count = 1;
-    for (uint32_t tags = 1; tags <= MAX_TAGS_CHANGED; tags++) {
-        if (size > PKS_MIN_FRAME_BYTES + MAX_TAGS_CHANGED * PKS_VLAN_TAG_BYTES)
-            break;
-        ends[end_count] = size - tags * PKS_VLAN_TAG_BYTES;
-        if (read_at(frame, ends[end_count++], signature, place))
-            return true;
-    }
-
-    pks_layout layout;
-    pks_dissect(frame, size, &layout);
-    if (layout.payload.end < size) {
-        ends[end_count++] = layout.payload.end;
-        if (read_at(frame, layout.payload.end, signature, place))
-            return true;
-    }
-
-    for (size_t i = 0; i < end_count; i++)
-        if (repair_at(frame, ends[i], signature, place))
-            return true;
-    return false;
-}
-
-pks_signature_match pks_signature_search(const uint8_t *frame, uint32_t size)
-{
-    pks_signature_match match = {0};
-    match.is_found = search(frame, size, &match.signature, &match.place);
-    return match;
-}
 
 static inline uint64_t native_word(const uint8_t *bytes)
 {
@@ -81,129 +28,136 @@ static inline uint64_t native_sum(const uint8_t *bytes, uint32_t size)
     return sum;
 }
 
-static inline uint16_t sum_of_types(const uint8_t *frame, uint32_t tag_count)
+static inline bool sum_holds(const uint8_t *frame, uint32_t signature_offset, const pks_recipe_sum *recipe)
 {
-    uint32_t sum = pks_load16(frame + PKS_ETH_TYPE_OFFSET);
-    for (uint32_t tag = 1; tag <= tag_count; tag++)
-        sum += pks_load16(frame + PKS_ETH_TYPE_OFFSET + tag * PKS_VLAN_TAG_BYTES);
-    return (uint16_t)sum;
-}
-
-/* Only those that lie before `end`. */
-static uint16_t count_tags(const uint8_t *frame, uint32_t end)
-{
-    uint16_t count = 0;
-    for (uint32_t at = PKS_ETH_TYPE_OFFSET; at + PKS_VLAN_TAG_BYTES + 2 <= end;
-         at += PKS_VLAN_TAG_BYTES, count++) {
-        uint16_t type = pks_load16(frame + at);
-        if (type != 0x8100 && type != 0x88a8 && type != 0x9100)
-            break;
-    }
-    return count;
-}
-
-static inline bool follows_recipe(const uint8_t *frame, uint32_t signature_offset,
-                                  const pks_sum_recipe *recipe)
-{
-    if (!recipe->is_known || recipe->start > signature_offset ||
-        sum_of_types(frame, recipe->tag_count) != recipe->type_sum)
-        return false;
-    const uint8_t *header = frame + recipe->header_start;
-    uint64_t header_sum = recipe->header_bytes == PLAIN_IPV4_BYTES ? native_sum(header, PLAIN_IPV4_BYTES)
-                                                                   : native_sum(header, recipe->header_bytes);
+    if (recipe->end == recipe->sum_start + PLAIN_IPV4_BYTES && !recipe->constant)
+        return native_sum(frame + recipe->sum_start, PLAIN_IPV4_BYTES) % 0xffff == 0;
 
     /* The signature is known to sum to zero, so it is left out. */
-    uint32_t length = recipe->adds_length ? signature_offset + PKS_SIGNATURE_BYTES - recipe->start : 0;
-    uint64_t sum = native_sum(frame + recipe->sum_start, signature_offset - recipe->sum_start) +
-                   htobe32(recipe->constant + length);
+    uint32_t end = recipe->end ? recipe->end : signature_offset;
+    uint32_t length = recipe->adds_length ? end + (recipe->end ? 0 : PKS_SIGNATURE_BYTES) - recipe->start : 0;
+    uint64_t sum =
+        native_sum(frame + recipe->sum_start, end - recipe->sum_start) + htobe32(recipe->constant + length);
     if (recipe->pseudo_bytes)
         sum += native_sum(frame + recipe->pseudo_start[0], recipe->pseudo_bytes) +
                native_sum(frame + recipe->pseudo_start[1], recipe->pseudo_bytes);
-    return header_sum % 0xffff == 0 && sum % 0xffff == 0;
+    return sum % 0xffff == 0;
 }
 
-typedef struct {
-    const pks_sum *payload, *header; /* the innermost of each kind; either may be NULL */
-} judging_sums;
-
-static judging_sums choose_sums(const pks_layout *layout, uint32_t signature_offset)
+static inline bool sums_hold(const uint8_t *frame, uint32_t signature_offset, const pks_sum_recipe *recipe)
 {
-    judging_sums sums = {0};
-    for (size_t i = layout->sum_count; i-- > 0;) {
-        const pks_sum *sum = &layout->sums[i];
-        if (sum->is_partial)
-            continue;
-        if (sum->covered.end == signature_offset + PKS_SIGNATURE_BYTES &&
-            sum->covered.start <= signature_offset)
-            sums.payload = sum;
-        else if (sum->covered.end <= signature_offset)
-            sums.header = sum;
+    bool hold = recipe->sum_count && recipe->header_end <= signature_offset;
+    for (size_t i = 0; hold && i < recipe->sum_count; i++)
+        hold = sum_holds(frame, signature_offset, &recipe->sums[i]);
+    return hold;
+}
+
+static inline uint32_t count_wrong_lengths(const uint8_t *frame, uint32_t signature_offset,
+                                           const pks_sum_recipe *recipe)
+{
+    uint32_t wrong = 0;
+    for (size_t i = 0; i < recipe->length_count; i++)
+        wrong += pks_load16(frame + recipe->lengths[i].offset) !=
+                 signature_offset + PKS_SIGNATURE_BYTES - recipe->lengths[i].start;
+    return wrong;
+}
+
+/* No checksum covers an EtherType or the IPv6 header, and damage there hides the checksums behind it. A frame
+ * that is right by the recipe in all but one such byte or length is no other kind of frame. */
+static bool has_damaged_structure(const uint8_t *frame, uint32_t signature_offset,
+                                  const pks_sum_recipe *recipe)
+{
+    if (!sums_hold(frame, signature_offset, recipe))
+        return false;
+    uint32_t wrong = count_wrong_lengths(frame, signature_offset, recipe);
+    for (uint32_t i = 0; i < recipe->shape.word_count; i++) {
+        uint64_t misfit = (pks_shape_word(frame, i) & recipe->shape.words[i].structure_mask) ^
+                          recipe->shape.words[i].structure;
+        for (; misfit; misfit >>= 8)
+            wrong += (misfit & 0xff) != 0;
     }
-    return sums;
+    return wrong == 1;
 }
 
-static pks_sum_recipe recipe_of(const uint8_t *frame, judging_sums sums)
+static pks_recipe_sum recipe_of(const pks_sum *sum, uint32_t signature_offset)
 {
-    const pks_sum *payload = sums.payload;
-    pks_span header = sums.header ? sums.header->covered : (pks_span){0};
-    const pks_span *pseudo = payload->pseudo;
-    bool is_one_span = pseudo[0].end == pseudo[1].start && pseudo[1].end == payload->covered.start;
-    uint16_t tag_count = count_tags(frame, payload->covered.start);
-    return (pks_sum_recipe){
-        /* With every span before `start`, one comparison keeps a shorter frame's sums inside it. */
-        .is_known = payload->covered.start <= UINT16_MAX && header.end <= payload->covered.start,
-        .start = (uint16_t)payload->covered.start,
-        .sum_start = (uint16_t)(is_one_span ? pseudo[0].start : payload->covered.start),
+    const pks_span *pseudo = sum->pseudo;
+    bool is_one_span = pseudo[0].end == pseudo[1].start && pseudo[1].end == sum->covered.start;
+    return (pks_recipe_sum){
+        .start = (uint16_t)sum->covered.start,
+        .end = (uint16_t)(sum->covered.end > signature_offset ? 0 : sum->covered.end),
+        .sum_start = (uint16_t)(is_one_span ? pseudo[0].start : sum->covered.start),
         .pseudo_start = {(uint16_t)pseudo[0].start, (uint16_t)pseudo[1].start},
         .pseudo_bytes = (uint16_t)(is_one_span ? 0 : pseudo[0].end - pseudo[0].start),
-        .constant = payload->constant,
-        .adds_length = payload->adds_length,
-        .header_start = (uint16_t)header.start,
-        .header_bytes = (uint16_t)(header.end - header.start),
-        .tag_count = tag_count,
-        .type_sum = sum_of_types(frame, tag_count),
+        .constant = sum->constant,
+        .adds_length = sum->adds_length,
     };
 }
 
-static G_GNUC_NO_INLINE pks_frame_health dissect_and_check(const uint8_t *frame, uint32_t size,
-                                                           uint32_t signature_offset, pks_sum_recipe *recipe)
+static bool covers_signature(const pks_sum *sum, uint32_t signature_offset)
 {
+    return !sum->is_partial && sum->covered.start <= signature_offset &&
+           sum->covered.end == signature_offset + PKS_SIGNATURE_BYTES;
+}
+
+static void learn(pks_sum_recipe *recipe, const uint8_t *frame, const pks_layout *layout,
+                  uint32_t signature_offset, bool is_checked)
+{
+    pks_shape_learn(&recipe->shape, frame, layout, signature_offset);
+    recipe->header_end = layout->payload.start;
+    recipe->sum_count = recipe->length_count = 0;
+    if (!is_checked || recipe->header_end > MIN(PKS_SHAPE_BYTES, signature_offset) ||
+        layout->sum_count > PKS_RECIPE_PARTS || layout->length_count > PKS_RECIPE_PARTS)
+        return;
+    for (const pks_sum *sum = layout->sums; sum < layout->sums + layout->sum_count; sum++)
+        if (covers_signature(sum, signature_offset) ||
+            (!sum->is_partial && sum->covered.end <= recipe->header_end))
+            recipe->sums[recipe->sum_count++] = recipe_of(sum, signature_offset);
+    for (size_t i = 0; i < layout->length_count; i++, recipe->length_count++) {
+        recipe->lengths[i].offset = (uint16_t)(layout->lengths[i].place.bit_offset / 8);
+        recipe->lengths[i].start = (uint16_t)layout->lengths[i].start;
+    }
+}
+
+static G_GNUC_NO_INLINE pks_frame_health dissect_and_check(const uint8_t *frame, uint32_t signature_offset,
+                                                           pks_sum_recipe *recipe, uint64_t *flow)
+{
+    uint32_t size = signature_offset + PKS_SIGNATURE_BYTES;
     pks_layout layout;
     size_t fragmented, first_partial = pks_dissect_layers(frame, size, &layout, &fragmented);
     pks_layout_derive(&layout, frame, first_partial, false);
-    judging_sums sums = choose_sums(&layout, signature_offset);
-    if ((sums.header && !pks_sum_is_right(sums.header, frame)) ||
-        (sums.payload && !pks_sum_is_right(sums.payload, frame)))
+    bool is_checked = false;
+    for (const pks_sum *sum = layout.sums; sum < layout.sums + layout.sum_count; sum++) {
+        if (!sum->is_partial && !pks_sum_is_right(sum, frame))
+            return PKS_FRAME_CORRUPTED;
+        is_checked |= covers_signature(sum, signature_offset);
+    }
+    if (!is_checked && has_damaged_structure(frame, signature_offset, recipe))
         return PKS_FRAME_CORRUPTED;
-    if (!sums.payload)
-        return first_partial == PKS_ALL_WHOLE ? PKS_FRAME_UNCHECKED : PKS_FRAME_PARTIAL;
-    *recipe = recipe_of(frame, sums);
-    return PKS_FRAME_INTACT;
+    learn(recipe, frame, &layout, signature_offset, is_checked);
+    pks_shape_find_flow(&recipe->shape, frame, size, flow);
+    return is_checked                       ? PKS_FRAME_INTACT
+           : first_partial == PKS_ALL_WHOLE ? PKS_FRAME_UNCHECKED
+                                            : PKS_FRAME_PARTIAL;
 }
 
-pks_frame_health pks_frame_check(const uint8_t *frame, uint32_t size, uint32_t signature_offset,
-                                 pks_sum_recipe *recipe)
+pks_frame_health pks_frame_check(const uint8_t *frame, uint32_t signature_offset, pks_sum_recipe *recipe,
+                                 uint64_t *flow)
 {
-    if (G_LIKELY(follows_recipe(frame, signature_offset, recipe)))
+    if (G_LIKELY(sums_hold(frame, signature_offset, recipe) &&
+                 !count_wrong_lengths(frame, signature_offset, recipe) &&
+                 pks_shape_find_flow(&recipe->shape, frame, signature_offset + PKS_SIGNATURE_BYTES, flow)))
         return PKS_FRAME_INTACT;
-    return dissect_and_check(frame, size, signature_offset, recipe);
+    return dissect_and_check(frame, signature_offset, recipe, flow);
 }
 
-bool pks_frame_is_partial(const uint8_t *frame, uint32_t size)
+bool pks_frame_confirms_repair(const uint8_t *frame, uint32_t signature_offset)
 {
     pks_layout layout;
-    size_t fragmented;
-    return pks_dissect_layers(frame, size, &layout, &fragmented) != PKS_ALL_WHOLE;
-}
-
-bool pks_frame_confirms_repair(const uint8_t *frame, uint32_t size, uint32_t signature_offset)
-{
-    pks_layout layout;
-    pks_dissect(frame, size, &layout);
-    judging_sums sums = choose_sums(&layout, signature_offset);
-    if (!sums.payload)
+    pks_dissect(frame, signature_offset + PKS_SIGNATURE_BYTES, &layout);
+    if (layout.sum_count == 0 || !covers_signature(&layout.sums[0], signature_offset))
         return false;
     /* A recipe takes the signature to be whole. */
-    pks_sum_recipe recipe = recipe_of(frame, sums);
-    return follows_recipe(frame, signature_offset, &recipe);
+    pks_recipe_sum recipe = recipe_of(&layout.sums[0], signature_offset);
+    return sum_holds(frame, signature_offset, &recipe);
 }

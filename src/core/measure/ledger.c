@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "base/divisor.h"
 #include "measure/flows.h"
+#include "measure/outage.h"
 #include "measure/signature.h"
 
 enum {
@@ -10,6 +12,9 @@ enum {
     CACHED_STREAMS = 256,
     MIN_WINDOW_WORDS = 16,
     MAX_WINDOW_WORDS = 1 << 16,
+    MAX_WRAPS = 64,              /* keeps a delay within the histogram */
+    CLOCK_SLACK_NS = 1000000000, /* between clocks that are said to agree */
+    OVERDUE_NS = 2000000000,
 };
 
 /* How far behind the latest a sequence may be before it is read as having wrapped forwards. */
@@ -25,18 +30,22 @@ typedef struct {
 
     uint64_t first_sequence, first_ns; /* of the first to come */
     uint64_t booked_lost;
-    uint64_t block_start, block_end, longest_block; /* of consecutive lost frames */
+    uint64_t overdue_frames, noted_frames; /* sent by the ledger's overdue_ns and noted_ns */
+    pks_outages outages;
 } lane;
 
 typedef struct {
     uint64_t *lost_by_flow; /* NULL until there is loss */
+    uint32_t period_frames;
     lane lanes[];
 } stream_book;
 
 struct pks_ledger {
-    const pks_rx_setup *setup;
     uint64_t budget_words, spent_words;
-    uint32_t workers, stream_count;
+    uint64_t overdue_ns, noted_ns;
+    uint32_t workers, stream_count, planned_streams;
+    uint32_t outage_room;  /* see pks_outages_add */
+    uint32_t *flow_counts; /* frame n of a stream belongs to flow n % count; 0: no loss by flow */
     bool is_closed;
     stream_book *streams[PKS_MAX_STREAMS];
 };
@@ -45,10 +54,17 @@ typedef struct {
     uint32_t stream, worker;
 } lane_id;
 
-pks_ledger *pks_ledger_new(const pks_rx_setup *setup, size_t window_bytes)
+pks_ledger *pks_ledger_new(const pks_program *program, size_t window_bytes)
 {
     pks_ledger *ledger = g_new0(pks_ledger, 1);
-    ledger->setup = setup;
+    ledger->planned_streams = program ? pks_program_stream_count(program) : 0;
+    ledger->flow_counts = g_new(uint32_t, ledger->planned_streams);
+    for (uint32_t stream = 0, flows_left = PKS_MAX_RUN_FLOWS; stream < ledger->planned_streams; stream++) {
+        uint32_t flows = pks_flow_count(program, stream);
+        ledger->flow_counts[stream] = flows <= flows_left ? flows : 0;
+        flows_left -= ledger->flow_counts[stream];
+    }
+    ledger->outage_room = 4 * PKS_MAX_RUN_FLOWS;
     ledger->budget_words = window_bytes / sizeof(uint64_t);
     return ledger;
 }
@@ -59,11 +75,14 @@ void pks_ledger_free(pks_ledger *ledger)
         stream_book *book = ledger->streams[stream];
         if (!book)
             continue;
-        for (uint32_t worker = 0; worker < ledger->workers; worker++)
+        for (uint32_t worker = 0; worker < ledger->workers; worker++) {
             g_free(book->lanes[worker].window);
+            pks_outages_clear(&book->lanes[worker].outages);
+        }
         g_free(book->lost_by_flow);
         g_free(book);
     }
+    g_free(ledger->flow_counts);
     g_free(ledger);
 }
 
@@ -78,8 +97,7 @@ static stream_book *book_of(pks_ledger *ledger, uint32_t stream)
 
 static pks_flow_walk flow_walk(const pks_ledger *ledger, lane_id id)
 {
-    uint32_t flows =
-        id.stream < ledger->setup->stream_count ? ledger->setup->streams[id.stream].flow_count : 0;
+    uint32_t flows = id.stream < ledger->planned_streams ? ledger->flow_counts[id.stream] : 0;
     return (pks_flow_walk){flows, id.stream, id.worker, ledger->workers};
 }
 
@@ -89,10 +107,7 @@ static void book_loss(pks_ledger *ledger, lane_id id, uint64_t first, uint64_t c
     stream_book *book = ledger->streams[id.stream];
     lane *own = &book->lanes[id.worker];
     own->booked_lost += count;
-    if (first != own->block_end)
-        own->block_start = first;
-    own->block_end = first + count;
-    own->longest_block = MAX(own->longest_block, own->block_end - own->block_start);
+    pks_outages_add(&own->outages, first, count, book->period_frames, &ledger->outage_room);
 
     pks_flow_walk walk = flow_walk(ledger, id);
     if (walk.flow_count == 0)
@@ -132,7 +147,7 @@ static void retire_until(pks_ledger *ledger, lane_id id, uint64_t end)
 /* A window doubles until it has its share of the budget, and only then starts to move. */
 static void grow_window(pks_ledger *ledger, lane *own, uint64_t word)
 {
-    uint64_t lanes = (uint64_t)MAX(ledger->stream_count, ledger->setup->stream_count) * ledger->workers;
+    uint64_t lanes = (uint64_t)MAX(ledger->stream_count, ledger->planned_streams) * ledger->workers;
     uint64_t unspent = ledger->budget_words - MIN(ledger->spent_words, ledger->budget_words);
     uint64_t share = MIN(ledger->budget_words / lanes, own->window_words + unspent);
     uint64_t limit = CLAMP(share, MIN_WINDOW_WORDS, MAX_WINDOW_WORDS);
@@ -180,12 +195,24 @@ static uint64_t whole_sequence(uint64_t next, uint64_t low_bits)
     return earliest + ((low_bits - earliest) & PKS_SEQUENCE_MASK);
 }
 
+static void unwrap_delay(const pks_ledger *ledger, pks_sighting *sighting)
+{
+    int64_t least_ticks =
+        (int64_t)(sighting->time_ns - ledger->overdue_ns - CLOCK_SLACK_NS) / PKS_SIGNATURE_TICK_NS;
+    for (int wraps = 0; least_ticks > 0 && sighting->delay_ticks < least_ticks && wraps < MAX_WRAPS; wraps++)
+        sighting->delay_ticks += PKS_SIGNATURE_WRAP_TICKS;
+}
+
 static inline pks_copy book_frame(pks_ledger *ledger, pks_sighting *sighting)
 {
     lane_id id = {sighting->stream, sighting->worker};
     lane *own = &book_of(ledger, id.stream)->lanes[id.worker];
     uint64_t sequence = sighting->sequence = whole_sequence(own->next, sighting->sequence);
     uint64_t word = sequence / WORD_BITS;
+    sighting->overtaken_by =
+        G_LIKELY(sequence >= own->next) ? 0 : (uint32_t)MIN(own->next - sequence, UINT32_MAX);
+    if (G_UNLIKELY(sequence < own->overdue_frames))
+        unwrap_delay(ledger, sighting);
 
     if (G_LIKELY(sequence >= own->next)) {
         if (G_UNLIKELY(ledger->is_closed))
@@ -223,14 +250,30 @@ void pks_ledger_book(pks_ledger *ledger, uint32_t workers, pks_sighting *sightin
         sightings[i].copy = (uint8_t)book_frame(ledger, &sightings[i]);
 }
 
+void pks_ledger_note_sent(pks_ledger *ledger, const pks_sent *sent, uint64_t now_ns)
+{
+    if (ledger->workers == 0)
+        ledger->workers = sent->workers;
+    if (now_ns < ledger->noted_ns + OVERDUE_NS || sent->workers != ledger->workers)
+        return;
+    ledger->overdue_ns = ledger->noted_ns;
+    ledger->noted_ns = now_ns;
+    for (uint32_t i = 0; i < sent->stream_count * sent->workers; i++) {
+        lane *own = &book_of(ledger, i / sent->workers)->lanes[i % sent->workers];
+        own->overdue_frames = own->noted_frames;
+        own->noted_frames = sent->frames[i];
+    }
+}
+
+void pks_ledger_note_period(pks_ledger *ledger, uint32_t stream, uint32_t period_frames)
+{
+    stream_book *book = book_of(ledger, stream);
+    book->period_frames = (uint32_t)pks_common_divisor(book->period_frames, period_frames);
+}
+
 void pks_ledger_close(pks_ledger *ledger)
 {
     ledger->is_closed = true;
-}
-
-uint32_t pks_ledger_stream_count(const pks_ledger *ledger)
-{
-    return ledger->stream_count;
 }
 
 uint64_t pks_ledger_gaps(const pks_ledger *ledger, uint32_t stream)
@@ -251,25 +294,28 @@ static double frame_gap_ns(const lane *own, uint64_t frames, const pks_sent *sen
     return sent ? (double)sent->elapsed_ns / (double)frames : 0;
 }
 
-/* An outage hits every lane, so the least of their longest blocks bounds it. One lane's block alone may be no
- * more than a few flows on a bad path. Any loss is an outage of at least one frame. */
+/* An outage of all flows hits every lane, so the least of their longest blocks gives it best; any loss is an
+ * outage of at least one frame. One of some flows is longer than that in some lane. */
 static uint64_t longest_outage_ns(const stream_book *book, uint32_t workers, const uint64_t *frames,
                                   const pks_sent *sent)
 {
-    double outage_ns = sent ? (double)sent->elapsed_ns : (double)(INT64_MAX / 2);
+    double of_all_ns = (double)(INT64_MAX / 2), of_some_ns = 0;
     for (uint32_t worker = 0; worker < workers; worker++) {
         const lane *own = &book->lanes[worker];
-        double lost_frames = own->longest_block ? (double)own->longest_block : 1.0 / workers;
-        if (frames[worker] > 0)
-            outage_ns = MIN(outage_ns, lost_frames * frame_gap_ns(own, frames[worker], sent));
+        if (frames[worker] == 0)
+            continue;
+        double gap_ns = frame_gap_ns(own, frames[worker], sent);
+        of_all_ns = MIN(of_all_ns, gap_ns * (own->outages.longest_block ? (double)own->outages.longest_block
+                                                                        : 1.0 / workers));
+        of_some_ns = MAX(of_some_ns, gap_ns * pks_outages_longest_of_a_flow(&own->outages));
     }
-    return (uint64_t)llround(outage_ns);
+    return MIN((uint64_t)llround(MAX(of_all_ns, of_some_ns)), sent ? sent->elapsed_ns : UINT64_MAX);
 }
 
 static void settle_flows(const pks_ledger *ledger, uint32_t stream, const uint64_t *frames,
                          pks_rx_stream *result)
 {
-    result->flow_count = ledger->setup->streams[stream].flow_count;
+    result->flow_count = ledger->flow_counts[stream];
     g_autofree uint64_t *sent_by_flow = g_new0(uint64_t, result->flow_count);
     for (uint32_t worker = 0; worker < ledger->workers; worker++) {
         pks_flow_walk walk = flow_walk(ledger, (lane_id){stream, worker});

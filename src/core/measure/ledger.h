@@ -16,26 +16,34 @@ typedef enum {
 typedef struct {
     uint64_t sequence; /* as the signature has it; pks_ledger_book makes it whole */
     uint64_t time_ns;
-    int32_t delay_ticks;
-    uint32_t size;
+    int64_t delay_ticks; /* likewise */
+    uint64_t flow;       /* as pks_flow_key gives it */
+    const uint8_t *bytes;
+    uint32_t size, signature_end;
+    uint32_t overtaken_by; /* how far its lane had gone past it; set by pks_ledger_book */
     uint16_t stream;
     uint8_t worker;
     uint8_t health; /* pks_frame_health */
     uint8_t copy;   /* pks_copy; set by pks_ledger_book */
 } pks_sighting;
 
-/* The lanes share `window_bytes` of history. `setup` must outlive the ledger. */
-pks_ledger *pks_ledger_new(const pks_rx_setup *setup, size_t window_bytes);
+/* The lanes share `window_bytes` of history. With no `program` there is no loss by flow. */
+pks_ledger *pks_ledger_new(const pks_program *program, size_t window_bytes);
 void pks_ledger_free(pks_ledger *ledger);
 
 /* `workers` is the same in every call. */
 void pks_ledger_book(pks_ledger *ledger, uint32_t workers, pks_sighting *sightings, size_t count);
 
+/* A signature's time wraps every 17.18 s. Knowing what had been sent by `now_ns`, the ledger can tell a frame
+ * that comes so much later. */
+void pks_ledger_note_sent(pks_ledger *ledger, const pks_sent *sent, uint64_t now_ns);
+
+/* Two frames of one flow were so many apart in their lane. What all such distances have in common says which
+ * lost frames were of one flow. */
+void pks_ledger_note_period(pks_ledger *ledger, uint32_t stream, uint32_t period_frames);
+
 /* From now on it takes only frames that fill a gap. */
 void pks_ledger_close(pks_ledger *ledger);
-
-/* The highest stream that was seen, plus one. */
-uint32_t pks_ledger_stream_count(const pks_ledger *ledger);
 
 /* Frames missing before the latest of each lane. */
 uint64_t pks_ledger_gaps(const pks_ledger *ledger, uint32_t stream);

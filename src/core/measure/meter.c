@@ -1,8 +1,6 @@
-#include "measure/meter.h"
-
-#include <stdatomic.h>
-
-#include "measure/tally.h"
+#include "measure/icmp_error.h"
+#include "measure/meter_state.h"
+#include "measure/signature_search.h"
 
 enum {
     FINE_STREAMS = 256, /* later streams get coarse histograms, to keep 10,000 of them small */
@@ -10,27 +8,9 @@ enum {
 };
 
 typedef struct {
-    pks_sum_recipe recipes[PKS_MAX_STREAMS]; /* the feeding thread's alone */
-
-    GMutex lock; /* over the rest; only a reader ever contends for it */
-    uint64_t arrived, foreign, other_runs;
-    pks_tally *tallies[PKS_MAX_STREAMS];
-} meter_queue;
-
-struct pks_meter {
-    pks_rx_setup setup;
-    _Atomic uint32_t run_key; /* the run id and its number of workers; 0 until its first frame */
-    uint32_t queue_count;
-    meter_queue *queues[PKS_MAX_THREADS];
-
-    GMutex ledger_lock;
-    pks_ledger *ledger;
-};
-
-typedef struct {
     uint32_t run_key;
     size_t count;
-    uint64_t other_runs, unsigned_mask;
+    uint64_t unsigned_mask;
     pks_sighting sightings[PKS_BATCH_FRAMES];
 } sorted_batch;
 
@@ -38,76 +18,146 @@ pks_meter *pks_meter_new(const pks_rx_setup *setup, uint32_t queues, size_t wind
 {
     pks_meter *meter = g_new0(pks_meter, 1);
     meter->setup = *setup;
-    meter->setup.streams = g_memdup2(setup->streams, setup->stream_count * sizeof *setup->streams);
+    meter->setup.run_id &= PKS_RUN_ID_MASK;
+    meter->planned_streams = setup->program ? pks_program_stream_count(setup->program) : 0;
     meter->queue_count = queues;
     for (uint32_t i = 0; i < queues; i++) {
-        meter->queues[i] = g_new0(meter_queue, 1);
-        g_mutex_init(&meter->queues[i]->lock);
+        pks_meter_queue *queue = meter->queues[i] = g_new0(pks_meter_queue, 1);
+        queue->checker = setup->program ? pks_checker_new(setup->program, setup->rules) : NULL;
+        pks_flow_table_init(&queue->flows);
+        g_mutex_init(&queue->lock);
     }
     g_mutex_init(&meter->ledger_lock);
-    meter->ledger = pks_ledger_new(&meter->setup, window_bytes);
+    meter->ledger = pks_ledger_new(setup->program, window_bytes);
     return meter;
+}
+
+static void free_queue(pks_meter_queue *queue)
+{
+    for (uint32_t stream = 0; stream < PKS_MAX_STREAMS; stream++) {
+        pks_tally_free(queue->tallies[stream]);
+        g_free(queue->recipes[stream]);
+    }
+    pks_checker_free(queue->checker);
+    pks_flow_table_clear(&queue->flows);
+    g_free(queue->icmp_error);
+    g_mutex_clear(&queue->lock);
+    g_free(queue);
 }
 
 void pks_meter_free(pks_meter *meter)
 {
     if (!meter)
         return;
-    for (uint32_t i = 0; i < meter->queue_count; i++) {
-        for (uint32_t stream = 0; stream < pks_ledger_stream_count(meter->ledger); stream++)
-            pks_tally_free(meter->queues[i]->tallies[stream]);
-        g_mutex_clear(&meter->queues[i]->lock);
-        g_free(meter->queues[i]);
-    }
+    for (uint32_t i = 0; i < meter->queue_count; i++)
+        free_queue(meter->queues[i]);
     pks_ledger_free(meter->ledger);
     g_mutex_clear(&meter->ledger_lock);
-    g_free(meter->setup.streams);
     g_free(meter);
 }
 
-static uint32_t run_key_of(uint32_t run_id, uint32_t workers)
+static uint32_t run_key_of(const pks_signature *signature)
 {
-    return run_id << WORKERS_BITS | workers;
+    return signature->run_id << WORKERS_BITS | signature->workers;
 }
 
-/* Gives the run's key, which this frame settles if it can be the run's first. */
-static G_GNUC_NO_INLINE uint32_t adopt_run(pks_meter *meter, const pks_rx_frame *frame, uint32_t run_id,
-                                           uint32_t workers, pks_signature_place place)
+static uint32_t wanted_run(const pks_meter *meter, uint32_t run_key)
 {
-    bool fits = meter->setup.any_run ? !place.was_repaired ||
-                                           pks_frame_confirms_repair(frame->bytes, frame->size, place.offset)
-                                     : run_id == (meter->setup.run_id & PKS_RUN_ID_MASK);
-    uint32_t unset = 0;
-    if (fits)
-        atomic_compare_exchange_strong(&meter->run_key, &unset, run_key_of(run_id, workers));
-    return atomic_load(&meter->run_key);
+    return run_key ? run_key >> WORKERS_BITS : meter->setup.any_run ? PKS_ANY_RUN : meter->setup.run_id;
 }
 
-static inline pks_frame_health health_of(const pks_rx_setup *setup, meter_queue *queue,
-                                         const pks_rx_frame *frame, uint32_t stream,
-                                         pks_signature_place place)
+static G_GNUC_NO_INLINE pks_tally *start_tally(pks_meter_queue *queue, uint32_t stream)
 {
-    if (G_UNLIKELY(place.was_repaired))
-        return PKS_FRAME_CORRUPTED;
-    if (stream < setup->stream_count && setup->streams[stream].has_wrong_sums)
-        return PKS_FRAME_UNCHECKED;
-    pks_frame_health health =
-        pks_frame_check(frame->bytes, frame->size, place.offset, &queue->recipes[stream]);
-
-    if (G_LIKELY(health == PKS_FRAME_INTACT) || stream >= setup->stream_count)
-        return health;
-
-    /* Damage can hide the checksum, and a last fragment has the signature too. */
-    const pks_rx_stream_setup *sent = &setup->streams[stream];
-    if (sent->has_payload_sum || (sent->is_sent_whole && health == PKS_FRAME_PARTIAL))
-        return PKS_FRAME_CORRUPTED;
-    return health;
+    return queue->tallies[stream] =
+               pks_tally_new(stream < FINE_STREAMS ? PKS_HISTOGRAM_FINE : PKS_HISTOGRAM_COARSE);
 }
 
-static void sort_frames(pks_meter *meter, meter_queue *queue, const pks_rx_frame *frames, size_t count,
+static inline pks_tally *tally_of(pks_meter_queue *queue, uint32_t stream)
+{
+    return G_LIKELY(queue->tallies[stream]) ? queue->tallies[stream] : start_tally(queue, stream);
+}
+
+static void note_icmp_error(pks_meter_queue *queue, const pks_icmp_error *error)
+{
+    if (queue->icmp_errors++ == 0)
+        queue->icmp_error = pks_icmp_error_describe(error);
+}
+
+/* Some of the frames that are no test frames tell why those do not come. */
+static void note_unsigned(pks_meter_queue *queue, const pks_rx_frame *frame)
+{
+    pks_icmp_error error;
+    queue->foreign++;
+    if (pks_icmp_error_read(frame->bytes, frame->captured_bytes, &error))
+        note_icmp_error(queue, &error);
+    queue->bpdus += pks_is_bpdu(frame->bytes, frame->captured_bytes);
+}
+
+/* Whether the signature is only quoted by an error about its frame. */
+static G_GNUC_NO_INLINE bool is_quoted(pks_meter_queue *queue, const pks_rx_frame *frame, uint32_t stream,
+                                       uint64_t frame_number)
+{
+    pks_icmp_error error, sent_error;
+    if (!pks_icmp_error_read(frame->bytes, frame->size, &error))
+        return false;
+    if (queue->checker) {
+        pks_original sent = pks_original_get(queue->checker->originals, stream, frame_number, frame->size);
+        pks_original_copy(&sent, queue->checker->sent_frame);
+        if (pks_icmp_error_read(queue->checker->sent_frame, sent.size, &sent_error))
+            return false;
+    } else if (!pks_icmp_error_quotes_whole_packet(&error, frame->bytes, frame->size)) {
+        return false;
+    }
+    queue->foreign++;
+    note_icmp_error(queue, &error);
+    return true;
+}
+
+/* The streams' frames are dealt to the workers in turn, and each stream starts with another worker. */
+static inline uint64_t frame_number_of(uint32_t stream, uint32_t worker, uint32_t workers, uint64_t sequence)
+{
+    return workers == 1 ? sequence : sequence * workers + (worker + workers - stream % workers) % workers;
+}
+
+static bool is_in_plan(const pks_meter *meter, uint32_t stream)
+{
+    return !meter->planned_streams || stream < meter->planned_streams;
+}
+
+/* For a signature that is damaged, of another run, or the first. True if the frame is to be booked. */
+static G_GNUC_NO_INLINE bool admit(pks_meter *meter, pks_meter_queue *queue, const pks_rx_frame *frame,
+                                   pks_signature_match found, sorted_batch *batch, uint64_t frame_bit)
+{
+    const pks_signature *signature = &found.signature;
+    uint32_t wanted = wanted_run(meter, batch->run_key);
+    bool is_wanted = wanted == PKS_ANY_RUN ? !found.place.was_repaired ||
+                                                 pks_frame_confirms_repair(frame->bytes, found.place.offset)
+                                           : signature->run_id == wanted;
+    is_wanted = is_wanted && is_in_plan(meter, signature->stream);
+    if (is_wanted && found.place.was_repaired) {
+        tally_of(queue, signature->stream)->unnamed++;
+        queue->arrived++;
+        return false;
+    }
+    if (is_wanted && (batch->run_key || atomic_compare_exchange_strong(&meter->run_key, &batch->run_key,
+                                                                       run_key_of(signature))))
+        batch->run_key = atomic_load(&meter->run_key);
+    if (is_wanted && batch->run_key == run_key_of(signature))
+        return true;
+
+    uint32_t runs_ago = (meter->setup.run_id - signature->run_id) & PKS_RUN_ID_MASK;
+    queue->foreign++;
+    if (found.place.was_repaired)
+        batch->unsigned_mask |= frame_bit;
+    else
+        queue->other_runs += runs_ago == 0 || runs_ago > meter->setup.earlier_runs;
+    return false;
+}
+
+static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_frame *frames, size_t count,
                         sorted_batch *batch)
 {
-    uint32_t stream_limit = meter->setup.stream_count ? meter->setup.stream_count : PKS_MAX_STREAMS;
+    uint32_t stream_limit = meter->planned_streams ? meter->planned_streams : PKS_MAX_STREAMS;
     pks_sighting *sighting = batch->sightings;
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(frames[i].bytes + frames[i].captured_bytes - 1);
@@ -116,73 +166,139 @@ static void sort_frames(pks_meter *meter, meter_queue *queue, const pks_rx_frame
         pks_signature signature;
         pks_signature_place place;
         if (G_UNLIKELY(frame->captured_bytes < frame->size ||
-                       !pks_signature_find(frame->bytes, frame->size, &signature, &place))) {
+                       !pks_signature_find(frame->bytes, frame->size, wanted_run(meter, batch->run_key),
+                                           &signature, &place))) {
             batch->unsigned_mask |= UINT64_C(1) << i;
+            note_unsigned(queue, frame);
             continue;
         }
-        if (G_UNLIKELY(batch->run_key == 0))
-            batch->run_key = adopt_run(meter, frame, signature.run_id, signature.workers, place);
-        if (G_UNLIKELY(run_key_of(signature.run_id, signature.workers) != batch->run_key ||
-                       signature.stream >= stream_limit)) {
-            batch->other_runs += !place.was_repaired;
-            batch->unsigned_mask |= (uint64_t)place.was_repaired << i;
+        if (G_UNLIKELY(run_key_of(&signature) != batch->run_key || signature.stream >= stream_limit ||
+                       place.was_repaired) &&
+            !admit(meter, queue, frame, (pks_signature_match){true, signature, place}, batch,
+                   UINT64_C(1) << i))
             continue;
-        }
+        if (G_UNLIKELY(pks_may_be_icmp(frame->bytes)) &&
+            is_quoted(
+                queue, frame, signature.stream,
+                frame_number_of(signature.stream, signature.worker, signature.workers, signature.sequence)))
+            continue;
         if (G_UNLIKELY(signature.stream >= FINE_STREAMS))
             pks_tally_prefetch(queue->tallies[signature.stream]);
-        *sighting++ = (pks_sighting){
-            .sequence = signature.sequence,
-            .time_ns = frame->time_ns,
-            .delay_ticks = pks_signature_delay_ticks(&signature, frame->time_ns),
-            .size = frame->size,
-            .stream = (uint16_t)signature.stream,
-            .worker = (uint8_t)signature.worker,
-            .health = (uint8_t)health_of(&meter->setup, queue, frame, signature.stream, place),
-        };
+        sighting->sequence = signature.sequence;
+        sighting->time_ns = frame->time_ns;
+        sighting->delay_ticks = pks_signature_delay_ticks(&signature, frame->time_ns);
+        sighting->bytes = frame->bytes;
+        sighting->size = frame->size;
+        sighting->signature_end = place.offset + PKS_SIGNATURE_BYTES;
+        sighting->stream = (uint16_t)signature.stream;
+        sighting->worker = (uint8_t)signature.worker;
+        sighting++;
     }
     batch->count = (size_t)(sighting - batch->sightings);
 }
 
-static void tally_frames(meter_queue *queue, const sorted_batch *batch, uint32_t workers, bool shares_clock)
+static pks_frame_health check_by_sums(pks_meter_queue *queue, const pks_sighting *sighting, uint64_t *flow)
+{
+    pks_sum_recipe **recipe = &queue->recipes[sighting->stream];
+    if (G_UNLIKELY(!*recipe))
+        *recipe = g_new0(pks_sum_recipe, 1);
+    return pks_frame_check(sighting->bytes, sighting->signature_end - PKS_SIGNATURE_BYTES, *recipe, flow);
+}
+
+/* Each worker's frames of a flow count as a flow, since the workers race. */
+static void check_frames(pks_meter_queue *queue, sorted_batch *batch, uint32_t workers)
+{
+    pks_flow_table_reserve(&queue->flows, PKS_BATCH_FRAMES);
+    for (pks_sighting *sighting = batch->sightings; sighting < batch->sightings + batch->count; sighting++) {
+        if (G_UNLIKELY(sighting->copy != PKS_COPY_FIRST))
+            continue;
+        uint64_t flow =
+            ((uint64_t)sighting->stream << WORKERS_BITS | sighting->worker) * UINT64_C(0xd6e8feb86659fd93);
+        sighting->health =
+            (uint8_t)(queue->checker
+                          ? pks_checker_check(
+                                queue->checker, sighting->stream,
+                                frame_number_of(sighting->stream, sighting->worker, workers,
+                                                sighting->sequence),
+                                (pks_signed_frame){sighting->bytes, sighting->signature_end, sighting->size},
+                                &flow)
+                          : check_by_sums(queue, sighting, &flow));
+        sighting->flow = pks_flow_key(flow);
+        pks_flow_table_prefetch(&queue->flows, sighting->flow);
+    }
+}
+
+static G_GNUC_NO_INLINE void note_first_frame(pks_meter *meter, pks_tally *tally,
+                                              const pks_sighting *sighting)
+{
+    tally->first_frame_ns = sighting->time_ns;
+    if (!meter->setup.measures_pdv || tally->spread)
+        return;
+    uint32_t unset = 0;
+    atomic_compare_exchange_strong(&meter->centres_ticks[sighting->stream], &unset,
+                                   (uint32_t)sighting->delay_ticks | 1);
+    pks_tally_measure_pdv(tally, atomic_load(&meter->centres_ticks[sighting->stream]));
+}
+
+static G_GNUC_NO_INLINE void note_period(pks_meter *meter, uint32_t stream, uint32_t period_frames)
+{
+    g_mutex_lock(&meter->ledger_lock);
+    pks_ledger_note_period(meter->ledger, stream, period_frames);
+    g_mutex_unlock(&meter->ledger_lock);
+}
+
+static void tally_frames(pks_meter *meter, pks_meter_queue *queue, const sorted_batch *batch)
 {
     uint64_t arrived = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        const pks_sighting *sighting = &batch->sightings[i];
-        pks_tally **tally = &queue->tallies[sighting->stream];
-        if (G_UNLIKELY(!*tally))
-            *tally = pks_tally_new(workers, sighting->stream < FINE_STREAMS ? PKS_HISTOGRAM_FINE
-                                                                            : PKS_HISTOGRAM_COARSE);
-        if (G_LIKELY(sighting->copy == PKS_COPY_FIRST)) {
-            pks_tally_add(*tally, sighting, shares_clock);
-            arrived++;
-        } else if (sighting->copy == PKS_COPY_AGAIN) {
-            (*tally)->counts.duplicated++;
+    for (const pks_sighting *sighting = batch->sightings; sighting < batch->sightings + batch->count;
+         sighting++) {
+        pks_tally *tally = tally_of(queue, sighting->stream);
+        if (G_UNLIKELY(sighting->copy != PKS_COPY_FIRST)) {
+            tally->counts.duplicated += sighting->copy == PKS_COPY_AGAIN;
+            continue;
         }
+        arrived++;
+        if (G_UNLIKELY(tally->first_frame_ns == 0))
+            note_first_frame(meter, tally, sighting);
+        tally->last_frame_ns = sighting->time_ns;
+        if (G_UNLIKELY(sighting->health == PKS_FRAME_CORRUPTED)) {
+            tally->counts.corrupted++;
+            continue;
+        }
+        pks_tally_add(tally, sighting, meter->setup.shares_clock);
+        if (G_UNLIKELY(pks_tally_follow_flow(tally, sighting, &queue->flows)))
+            note_period(meter, sighting->stream, tally->period_frames);
     }
     queue->arrived += arrived;
-    queue->other_runs += batch->other_runs;
 }
 
 uint64_t pks_meter_count(pks_meter *meter, uint32_t queue_index, const pks_rx_frame *frames, size_t count)
 {
-    meter_queue *queue = meter->queues[queue_index];
+    pks_meter_queue *queue = meter->queues[queue_index];
     sorted_batch batch;
     batch.run_key = atomic_load_explicit(&meter->run_key, memory_order_relaxed);
-    batch.other_runs = batch.unsigned_mask = 0;
-    sort_frames(meter, queue, frames, count, &batch);
+    batch.unsigned_mask = 0;
 
-    uint32_t workers = batch.run_key & ((1U << WORKERS_BITS) - 1);
+    g_mutex_lock(&queue->lock);
+    sort_frames(meter, queue, frames, count, &batch);
     if (batch.count > 0) {
+        uint32_t workers = batch.run_key & ((1U << WORKERS_BITS) - 1);
         g_mutex_lock(&meter->ledger_lock);
         pks_ledger_book(meter->ledger, workers, batch.sightings, batch.count);
         g_mutex_unlock(&meter->ledger_lock);
+        check_frames(queue, &batch, workers);
+        tally_frames(meter, queue, &batch);
     }
-
-    g_mutex_lock(&queue->lock);
-    tally_frames(queue, &batch, workers, meter->setup.shares_clock);
-    queue->foreign += count - batch.count;
     g_mutex_unlock(&queue->lock);
     return batch.unsigned_mask;
+}
+
+void pks_meter_note_sent(pks_meter *meter, const pks_sent *sent, uint64_t now_ns)
+{
+    g_mutex_lock(&meter->ledger_lock);
+    if (meter->setup.shares_clock)
+        pks_ledger_note_sent(meter->ledger, sent, now_ns);
+    g_mutex_unlock(&meter->ledger_lock);
 }
 
 void pks_meter_close(pks_meter *meter)
@@ -190,78 +306,4 @@ void pks_meter_close(pks_meter *meter)
     g_mutex_lock(&meter->ledger_lock);
     pks_ledger_close(meter->ledger);
     g_mutex_unlock(&meter->ledger_lock);
-}
-
-uint64_t pks_meter_arrived(pks_meter *meter)
-{
-    uint64_t arrived = 0;
-    for (uint32_t i = 0; i < meter->queue_count; i++) {
-        g_mutex_lock(&meter->queues[i]->lock);
-        arrived += meter->queues[i]->arrived;
-        g_mutex_unlock(&meter->queues[i]->lock);
-    }
-    return arrived;
-}
-
-/* Each lock is held for one stream at a time, so that reading many streams never holds a queue up. */
-static pks_rx_stream read_stream(pks_meter *meter, uint32_t stream, pks_tally *total)
-{
-    g_autoptr(pks_tally) merged = pks_tally_new(0, PKS_HISTOGRAM_FINE);
-    for (uint32_t i = 0; i < meter->queue_count; i++) {
-        meter_queue *queue = meter->queues[i];
-        g_mutex_lock(&queue->lock);
-        if (queue->tallies[stream])
-            pks_tally_merge(merged, queue->tallies[stream]);
-        g_mutex_unlock(&queue->lock);
-    }
-    pks_tally_merge(total, merged);
-
-    pks_rx_stream result = pks_tally_summarise(merged);
-    g_mutex_lock(&meter->ledger_lock);
-    result.counts.lost = pks_ledger_gaps(meter->ledger, stream);
-    g_mutex_unlock(&meter->ledger_lock);
-    return result;
-}
-
-static pks_rx_results *read_results(pks_meter *meter, uint32_t least_streams)
-{
-    g_mutex_lock(&meter->ledger_lock);
-    uint32_t seen_streams = pks_ledger_stream_count(meter->ledger);
-    g_mutex_unlock(&meter->ledger_lock);
-
-    pks_rx_results *results =
-        pks_rx_results_new(MAX(MAX(seen_streams, least_streams), meter->setup.stream_count));
-    g_autoptr(pks_tally) total = pks_tally_new(0, PKS_HISTOGRAM_FINE);
-    for (uint32_t stream = 0; stream < results->stream_count; stream++) {
-        results->streams[stream] = read_stream(meter, stream, total);
-        total->counts.lost += results->streams[stream].counts.lost;
-    }
-    results->total = pks_tally_summarise(total);
-
-    for (uint32_t i = 0; i < meter->queue_count; i++) {
-        g_mutex_lock(&meter->queues[i]->lock);
-        results->foreign += meter->queues[i]->foreign;
-        results->other_runs += meter->queues[i]->other_runs;
-        g_mutex_unlock(&meter->queues[i]->lock);
-    }
-    return results;
-}
-
-pks_rx_results *pks_meter_results(pks_meter *meter)
-{
-    return read_results(meter, 0);
-}
-
-pks_rx_results *pks_meter_finish(pks_meter *meter, const pks_sent *sent)
-{
-    pks_rx_results *results = read_results(meter, sent ? sent->stream_count : 0);
-    pks_rx_stream *total = &results->total;
-    total->counts.lost = 0;
-    for (uint32_t stream = 0; stream < results->stream_count; stream++) {
-        pks_rx_stream *result = &results->streams[stream];
-        pks_ledger_settle(meter->ledger, stream, sent, result);
-        total->counts.lost += result->counts.lost;
-        total->longest_outage_ns = MAX(total->longest_outage_ns, result->longest_outage_ns);
-    }
-    return results;
 }

@@ -1,6 +1,7 @@
 /* What a receiver is told about a run, and what it finds. docs/measurement.md defines each count. */
 #pragma once
 
+#include "measure/compare/allowances.h"
 #include "traffic/program.h"
 
 enum {
@@ -9,18 +10,15 @@ enum {
 };
 
 typedef struct {
-    uint32_t flow_count;  /* frame n belongs to flow n % flow_count; 0: no loss by flow */
-    bool has_wrong_sums;  /* its checksums may be wrong when sent, so they show nothing about the link */
-    bool is_sent_whole;   /* it sends no IP fragment, so one that arrives was cut on the way */
-    bool has_payload_sum; /* a checksum covers every frame's signature, so one with none was damaged */
-} pks_rx_stream_setup;
-
-typedef struct {
     bool any_run;          /* count the first run that shows up, in place of `run_id` */
     uint32_t run_id;       /* the sender's. Only its low 19 bits count, so add 1 for each trial */
+    uint32_t earlier_runs; /* so many ids before it were this test's own, and are no other sender's */
     bool shares_clock;     /* with the sender, or they are synchronised; without it there is no latency */
-    uint32_t stream_count; /* 0: unknown */
-    pks_rx_stream_setup *streams;
+    bool measures_pdv;
+    pks_path_rules rules;
+    /* The sender's, after pks_originals_prepare; it must outlive the receiver. With none, only checksums show
+     * damage. */
+    const pks_program *program;
 } pks_rx_setup;
 
 /* What the sender did, which makes loss at the end of a run exact. */
@@ -33,10 +31,11 @@ typedef struct {
 
 /* sent = frames + corrupted + lost. Until the sender's counts are known, `lost` is the gaps so far. */
 typedef struct {
-    uint64_t frames, bytes; /* intact, each once */
+    uint64_t frames, bytes; /* with the payload intact, each once */
     uint64_t lost;          /* any tester_drops of test frames are among these */
     uint64_t reordered, duplicated, corrupted;
-    uint64_t unchecked; /* among `frames`: no checksum covers the payload, so damage to it is not seen */
+    uint64_t altered;   /* among `frames`: a header was changed in a way that is not allowed */
+    uint64_t unchecked; /* among `frames`, with no program: no checksum covers the payload either */
     uint64_t partial;   /* among those: IP fragments, and frames shorter than a header says */
 } pks_rx_counts;
 
@@ -48,6 +47,17 @@ typedef struct {
     int64_t min, mean, p50, p99, p99_9, max;
 } pks_delays;
 
+/* For separate samples, whose percentiles can only be bounded by the greater. */
+void pks_delays_add(pks_delays *sum, const pks_delays *part);
+
+/* A header field, or a layer, that did not arrive as it was sent. */
+typedef struct {
+    char *field, *sent, *received; /* a value may be "none", "present" or "various" */
+    char *declaration;             /* the setting that would allow it */
+    uint64_t frames;
+    bool is_allowed;
+} pks_change;
+
 typedef struct {
     uint64_t sent, lost; /* both take in frames that the sending port dropped */
 } pks_flow_counts;
@@ -55,31 +65,47 @@ typedef struct {
 typedef struct {
     pks_rx_counts counts;
     pks_delays latency; /* no samples unless the clock is shared */
-    pks_delays jitter;  /* |IPDV| (RFC 3393): the change in delay from one frame to the next */
+    pks_delays jitter;  /* |IPDV| (RFC 3393): the change in delay from one frame of a flow to the next */
+    pks_delays pdv;     /* RFC 5481 and ITU-T Y.1540: each delay less the least; only if asked for */
     uint64_t first_frame_ns, last_frame_ns; /* arrival times, UTC; 0 if none came */
 
     /* In the final results only. */
-    uint64_t longest_outage_ns; /* the longest block of lost frames, at the stream's mean rate */
+    uint64_t longest_outage_ns; /* of any one flow, at the stream's mean rate */
     uint32_t flow_count;        /* 0 in the total, and where the stream lost nothing */
+    uint32_t change_count;      /* 0 in the total */
     pks_flow_counts *flows;
+    pks_change *changes;
 } pks_rx_stream;
+
+pks_change *pks_changes_copy(const pks_change *changes, uint32_t count);
+void pks_rx_stream_clear(pks_rx_stream *stream);
 
 typedef struct {
     pks_rx_stream total;
     uint32_t stream_count;
     pks_rx_stream *streams;
-    uint64_t foreign;        /* frames that are not of this run */
-    uint64_t other_runs;     /* among them, test frames */
-    uint64_t tester_drops;   /* frames of any kind that reached this host and that it dropped */
-    uint64_t port_errors;    /* frames that the device refused: a bad FCS and the like */
-    uint64_t late_stamps_ns; /* final results only: how long the threads that stamp arrivals stood still */
-    char *clock;             /* what stamped the arrivals, in words */
+    char *clock;      /* what stamped the arrivals, in words */
+    char *icmp_error; /* the first, in words; NULL if none came */
+
+    /* Only counts from here on: transfer.c relies on it. */
+    uint64_t foreign;      /* frames that are not of this run */
+    uint64_t other_runs;   /* among them, test frames */
+    uint64_t icmp_errors;  /* among them */
+    uint64_t bpdus;        /* among them, the spanning tree's */
+    uint64_t tester_drops; /* frames of any kind that reached this host and that it dropped */
+    uint64_t port_errors;  /* frames that the device refused: a bad FCS and the like */
+    uint64_t crc_errors;   /* among them */
+    uint64_t fec_corrected, fec_uncorrected, pauses_received, pauses_sent,
+        ring_fills; /* see pks_port_counters */
+
+    /* In the final results only. */
+    uint64_t blind_spots;    /* the port's pks_blind_spot */
+    uint64_t resolution_ns;  /* of the arrival times of 99 frames in 100 */
+    uint64_t late_stamps_ns; /* how long the threads that stamp arrivals stood still */
 } pks_rx_results;
 
-/* For one run of a program; `program` may be NULL. The caller fills in the first three members. */
-pks_rx_setup *pks_rx_setup_new(const pks_program *program);
-void pks_rx_setup_free(pks_rx_setup *setup);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_rx_setup, pks_rx_setup_free)
+/* Adds all but the streams and the words. */
+void pks_rx_totals_add(pks_rx_results *sum, const pks_rx_results *part);
 
 pks_sent *pks_sent_new(uint32_t stream_count, uint32_t workers); /* zeroed */
 void pks_sent_free(pks_sent *sent);

@@ -9,6 +9,7 @@
 #include "base/limits.h"
 
 #define PKS_RUN_ID_MASK ((UINT32_C(1) << 19) - 1)
+#define PKS_ANY_RUN UINT32_MAX
 #define PKS_SEQUENCE_MASK ((UINT64_C(1) << 43) - 1)
 
 enum {
@@ -69,8 +70,10 @@ static inline bool pks_signature_read(const uint8_t *at, pks_signature *signatur
            signature->stream < PKS_MAX_STREAMS && signature->worker < signature->workers;
 }
 
-/* Flips back the one bit that makes the bytes an intact signature; false, with no change, if none does. */
-bool pks_signature_repair(uint8_t *at);
+/* Reads a signature of this run that has one damaged byte; of PKS_ANY_RUN, one that has one damaged bit. */
+bool pks_signature_repair(const uint8_t *at, uint32_t run_id, pks_signature *signature);
+
+#define PKS_SIGNATURE_WRAP_TICKS (INT64_C(1) << 32)
 
 /* Right for delays within 8.5 s of zero. The difference of two delays, cut to 32 bits, is right whatever the
  * offset between the clocks. */

@@ -1,27 +1,34 @@
-/* What one receive queue has counted of one stream. Order and delay variation are judged inside a queue,
- * because the order between two queues is made by this host and not by the link. */
+/* What one receive queue has counted of one stream. */
 #pragma once
 
+#include "base/divisor.h"
+#include "measure/flow_table.h"
 #include "measure/histogram.h"
 #include "measure/inspect.h"
 #include "measure/ledger.h"
 
+/* Delays on either side of one frame's. Their spread is then as fine on a long path as on a short one, and
+ * needs no shared clock. */
 typedef struct {
-    uint64_t next; /* RFC 4737's NextExp */
-    int32_t delay_ticks;
-    bool has_delay;
-} pks_tally_lane;
+    uint32_t centre_ticks;
+    pks_histogram above, below;
+} pks_delay_spread;
 
 typedef struct {
     pks_rx_counts counts;
+    uint64_t unnamed; /* frames with a damaged signature, which cannot be trusted to say which they are */
     uint64_t first_frame_ns, last_frame_ns;
+    uint32_t period_frames;   /* see pks_ledger_note_period */
+    pks_delay_spread *spread; /* NULL unless PDV is measured */
     pks_histogram latency, jitter;
-    pks_tally_lane lanes[]; /* one for each sending worker */
 } pks_tally;
 
-pks_tally *pks_tally_new(uint32_t workers, uint32_t precision_bits);
+pks_tally *pks_tally_new(uint32_t precision_bits);
 void pks_tally_free(pks_tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_tally, pks_tally_free)
+
+/* Tallies that are merged must have one centre. */
+void pks_tally_measure_pdv(pks_tally *tally, uint32_t centre_ticks);
 
 void pks_tally_merge(pks_tally *into, const pks_tally *from);
 pks_rx_stream pks_tally_summarise(const pks_tally *tally);
@@ -29,38 +36,49 @@ pks_rx_stream pks_tally_summarise(const pks_tally *tally);
 /* Thousands of streams do not fit the cache. */
 static inline void pks_tally_prefetch(const pks_tally *tally)
 {
-    for (size_t at = 0; tally && at <= sizeof *tally; at += 64)
+    for (size_t at = 0; tally && at < sizeof *tally; at += 64)
         __builtin_prefetch((const char *)tally + at);
 }
 
-/* For the first copy of a frame. */
+/* RFC 4737's reordering and RFC 3393's variation. True if the tally's period has changed. */
+static inline bool pks_tally_follow_flow(pks_tally *tally, const pks_sighting *sighting,
+                                         pks_flow_table *flows)
+{
+    pks_flow_state *flow = pks_flow_table_find(flows, sighting->flow);
+    pks_flow_state before = *flow;
+    *flow = (pks_flow_state){sighting->flow, (uint32_t)sighting->sequence, (uint32_t)sighting->delay_ticks};
+    if (G_UNLIKELY(!before.flow)) {
+        flows->room--;
+        return false;
+    }
+    uint32_t change = flow->delay_ticks - before.delay_ticks, distance = flow->sequence - before.sequence;
+    pks_histogram_add(&tally->jitter, MIN(change, -change));
+    if (G_UNLIKELY(-distance < sighting->overtaken_by)) {
+        tally->counts.reordered++;
+        flow->sequence = before.sequence;
+        return false;
+    }
+    uint32_t period = tally->period_frames;
+    if (G_LIKELY(distance == period || period == 1))
+        return false;
+    tally->period_frames = (uint32_t)pks_common_divisor(distance, period);
+    return tally->period_frames != period;
+}
+
+/* For the first copy of a frame whose payload is intact. */
 static inline void pks_tally_add(pks_tally *tally, const pks_sighting *sighting, bool shares_clock)
 {
-    pks_tally_lane *lane = &tally->lanes[sighting->worker];
-    bool is_in_order = sighting->sequence >= lane->next;
-    lane->next = MAX(lane->next, sighting->sequence + 1);
-    tally->counts.reordered += !is_in_order;
-    if (G_UNLIKELY(tally->first_frame_ns == 0))
-        tally->first_frame_ns = sighting->time_ns;
-    tally->last_frame_ns = sighting->time_ns;
-
-    if (G_UNLIKELY(sighting->health == PKS_FRAME_CORRUPTED)) {
-        tally->counts.corrupted++;
-        return;
-    }
     tally->counts.frames++;
     tally->counts.bytes += sighting->size;
     if (G_UNLIKELY(sighting->health != PKS_FRAME_INTACT)) {
-        tally->counts.unchecked++;
+        tally->counts.altered += sighting->health == PKS_FRAME_ALTERED;
+        tally->counts.unchecked += sighting->health != PKS_FRAME_ALTERED;
         tally->counts.partial += sighting->health == PKS_FRAME_PARTIAL;
     }
-
     if (shares_clock)
         pks_histogram_add(&tally->latency, sighting->delay_ticks);
-    if (G_LIKELY(lane->has_delay)) {
-        uint32_t change = (uint32_t)sighting->delay_ticks - (uint32_t)lane->delay_ticks;
-        pks_histogram_add(&tally->jitter, (int32_t)MIN(MIN(change, -change), INT32_MAX));
+    if (tally->spread) {
+        int64_t offset = (int32_t)((uint32_t)sighting->delay_ticks - tally->spread->centre_ticks);
+        pks_histogram_add(offset < 0 ? &tally->spread->below : &tally->spread->above, ABS(offset));
     }
-    lane->delay_ticks = sighting->delay_ticks;
-    lane->has_delay = true;
 }

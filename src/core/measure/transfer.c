@@ -3,6 +3,7 @@
 /* Counts travel as rows of 64-bit words, in the order of their structs; one above 2^63 looks negative. */
 #define WORDS_OF(type) (sizeof(type) / sizeof(uint64_t))
 #define STREAM_WORDS (offsetof(pks_rx_stream, flow_count) / sizeof(uint64_t))
+#define PORT_WORDS ((sizeof(pks_rx_results) - offsetof(pks_rx_results, foreign)) / sizeof(uint64_t))
 
 static json_t *pack_words(const void *words, size_t count)
 {
@@ -43,44 +44,28 @@ static void *refuse(const char *what, GError **error)
 
 json_t *pks_rx_setup_pack(const pks_rx_setup *setup)
 {
-    json_t *streams = json_array();
-    for (uint32_t i = 0; i < setup->stream_count; i++)
-        json_array_append_new(
-            streams, json_pack("[ibbb]", (int)setup->streams[i].flow_count, setup->streams[i].has_wrong_sums,
-                               setup->streams[i].is_sent_whole, setup->streams[i].has_payload_sum));
-    return json_pack("{sb sI sb so}", "any_run", setup->any_run, "run_id", (json_int_t)setup->run_id,
-                     "shares_clock", setup->shares_clock, "streams", streams);
+    return json_pack("{sI sI sb sb sb sb}", "run_id", (json_int_t)setup->run_id, "earlier_runs",
+                     (json_int_t)setup->earlier_runs, "shares_clock", setup->shares_clock, "measures_pdv",
+                     setup->measures_pdv, "is_reflected", setup->rules.is_reflected, "allows_any_marks",
+                     setup->rules.allows_any_marks);
 }
 
-static bool unpack_stream_setup(json_t *json, pks_rx_stream_setup *stream)
+bool pks_rx_setup_unpack(json_t *json, pks_rx_setup *setup, GError **error)
 {
-    json_int_t flow_count;
-    int has_wrong_sums, is_sent_whole, has_payload_sum;
-    if (json_unpack(json, "[Ibbb!]", &flow_count, &has_wrong_sums, &is_sent_whole, &has_payload_sum) ||
-        flow_count < 0 || flow_count > PKS_MAX_FLOWS)
-        return false;
-    *stream = (pks_rx_stream_setup){(uint32_t)flow_count, has_wrong_sums, is_sent_whole, has_payload_sum};
-    return true;
-}
-
-pks_rx_setup *pks_rx_setup_unpack(json_t *json, GError **error)
-{
-    int any_run, shares_clock;
-    json_int_t run_id;
-    json_t *streams;
-    if (json_unpack(json, "{sb sI sb so}", "any_run", &any_run, "run_id", &run_id, "shares_clock",
-                    &shares_clock, "streams", &streams) ||
-        !is_stream_list(streams))
+    int shares_clock, measures_pdv, is_reflected, allows_any_marks;
+    json_int_t run_id, earlier_runs;
+    if (json_unpack(json, "{sI sI sb sb sb sb}", "run_id", &run_id, "earlier_runs", &earlier_runs,
+                    "shares_clock", &shares_clock, "measures_pdv", &measures_pdv, "is_reflected",
+                    &is_reflected, "allows_any_marks", &allows_any_marks))
         return refuse("a set-up", error);
-
-    g_autoptr(pks_rx_setup) setup = g_new(pks_rx_setup, 1);
-    uint32_t count = (uint32_t)json_array_size(streams);
-    *setup =
-        (pks_rx_setup){any_run, (uint32_t)run_id, shares_clock, count, g_new0(pks_rx_stream_setup, count)};
-    for (uint32_t i = 0; i < count; i++)
-        if (!unpack_stream_setup(json_array_get(streams, i), &setup->streams[i]))
-            return refuse("a set-up", error);
-    return g_steal_pointer(&setup);
+    *setup = (pks_rx_setup){
+        .run_id = (uint32_t)run_id,
+        .earlier_runs = (uint32_t)earlier_runs,
+        .shares_clock = shares_clock,
+        .measures_pdv = measures_pdv,
+        .rules = {is_reflected, allows_any_marks},
+    };
+    return true;
 }
 
 json_t *pks_sent_pack(const pks_sent *sent)
@@ -110,14 +95,39 @@ pks_sent *pks_sent_unpack(json_t *json, GError **error)
 
 static json_t *pack_stream(const pks_rx_stream *stream)
 {
-    return json_pack("[oo]", pack_words(stream, STREAM_WORDS),
-                     pack_words(stream->flows, stream->flow_count * WORDS_OF(pks_flow_counts)));
+    json_t *changes = json_array();
+    for (uint32_t i = 0; i < stream->change_count; i++) {
+        const pks_change *change = &stream->changes[i];
+        json_array_append_new(changes,
+                              json_pack("[ssssIb]", change->field, change->sent, change->received,
+                                        change->declaration, (json_int_t)change->frames, change->is_allowed));
+    }
+    return json_pack("[ooo]", pack_words(stream, STREAM_WORDS),
+                     pack_words(stream->flows, stream->flow_count * WORDS_OF(pks_flow_counts)), changes);
+}
+
+static bool unpack_changes(json_t *json, pks_rx_stream *stream)
+{
+    stream->changes = g_new0(pks_change, json_array_size(json));
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const char *field, *sent, *received, *declaration;
+        json_int_t frames;
+        int is_allowed;
+        if (json_unpack(json_array_get(json, i), "[ssssIb!]", &field, &sent, &received, &declaration, &frames,
+                        &is_allowed))
+            return false;
+        stream->changes[stream->change_count++] =
+            (pks_change){g_strdup(field),       g_strdup(sent),   g_strdup(received),
+                         g_strdup(declaration), (uint64_t)frames, is_allowed};
+    }
+    return true;
 }
 
 static bool unpack_stream(json_t *json, pks_rx_stream *stream)
 {
-    json_t *words, *flows;
-    if (json_unpack(json, "[oo!]", &words, &flows) || !unpack_words(words, stream, STREAM_WORDS) ||
+    json_t *words, *flows, *changes;
+    if (json_unpack(json, "[ooo!]", &words, &flows, &changes) || !unpack_changes(changes, stream) ||
+        !unpack_words(words, stream, STREAM_WORDS) ||
         json_array_size(flows) > PKS_MAX_FLOWS * WORDS_OF(pks_flow_counts))
         return false;
     stream->flow_count = (uint32_t)(json_array_size(flows) / WORDS_OF(pks_flow_counts));
@@ -130,29 +140,25 @@ json_t *pks_rx_results_pack(const pks_rx_results *results)
     json_t *streams = json_array();
     for (uint32_t i = 0; i < results->stream_count; i++)
         json_array_append_new(streams, pack_stream(&results->streams[i]));
-    uint64_t port[] = {results->foreign, results->other_runs, results->tester_drops, results->port_errors,
-                       results->late_stamps_ns};
-    return json_pack("{so so so ss?}", "total", pack_words(&results->total, STREAM_WORDS), "streams", streams,
-                     "port", pack_words(port, G_N_ELEMENTS(port)), "clock", results->clock);
+    return json_pack("{so so so ss? ss?}", "total", pack_words(&results->total, STREAM_WORDS), "streams",
+                     streams, "port",
+                     pack_words((const uint8_t *)results + offsetof(pks_rx_results, foreign), PORT_WORDS),
+                     "clock", results->clock, "icmp_error", results->icmp_error);
 }
 
 pks_rx_results *pks_rx_results_unpack(json_t *json, GError **error)
 {
-    json_t *total, *streams, *port_words, *clock;
-    uint64_t port[5];
-    if (json_unpack(json, "{so so so so}", "total", &total, "streams", &streams, "port", &port_words, "clock",
-                    &clock) ||
-        !is_stream_list(streams) || !unpack_words(port_words, port, G_N_ELEMENTS(port)))
+    json_t *total, *streams, *port, *clock, *icmp_error;
+    if (json_unpack(json, "{so so so so so}", "total", &total, "streams", &streams, "port", &port, "clock",
+                    &clock, "icmp_error", &icmp_error) ||
+        !is_stream_list(streams))
         return refuse("results", error);
 
     g_autoptr(pks_rx_results) results = pks_rx_results_new((uint32_t)json_array_size(streams));
-    results->foreign = port[0];
-    results->other_runs = port[1];
-    results->tester_drops = port[2];
-    results->port_errors = port[3];
-    results->late_stamps_ns = port[4];
     results->clock = g_strdup(json_string_value(clock));
-    if (!unpack_words(total, &results->total, STREAM_WORDS))
+    results->icmp_error = g_strdup(json_string_value(icmp_error));
+    if (!unpack_words(total, &results->total, STREAM_WORDS) ||
+        !unpack_words(port, (uint8_t *)results + offsetof(pks_rx_results, foreign), PORT_WORDS))
         return refuse("results", error);
     for (uint32_t i = 0; i < results->stream_count; i++)
         if (!unpack_stream(json_array_get(streams, i), &results->streams[i]))

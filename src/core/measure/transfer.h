@@ -7,7 +7,7 @@
 #include "measure/results.h"
 
 json_t *pks_rx_setup_pack(const pks_rx_setup *setup);
-pks_rx_setup *pks_rx_setup_unpack(json_t *json, GError **error);
+bool pks_rx_setup_unpack(json_t *json, pks_rx_setup *setup, GError **error); /* it has no program */
 
 json_t *pks_sent_pack(const pks_sent *sent);
 pks_sent *pks_sent_unpack(json_t *json, GError **error);

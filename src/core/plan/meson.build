@@ -1,4 +1,5 @@
 core_sources += files(
+  'expectations.c',
   'options.c',
   'paths.c',
   'plan.c',

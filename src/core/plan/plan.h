@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 enum {
-    PKS_PLAN_VERSION = 1,
+    PKS_PLAN_VERSION = 2,
     PKS_MAX_STREAM_SETTINGS = 1024,
 };
 

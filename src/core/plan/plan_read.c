@@ -12,9 +12,9 @@ static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 typedef struct {
     pks_plan *plan;
     int line;
-    int plan_line;      /* of [plan]; 0 before it */
-    pks_stream *stream; /* NULL outside a [stream] */
-    bool has_version;
+    int plan_line;       /* of [plan]; 0 before it */
+    pks_stream *stream;  /* NULL outside a [stream] */
+    guint64 version;     /* 0 before its line */
     GError *unknown_key; /* held back, since a newer version would explain it */
     GString *above;      /* the blank lines and comments since the last key or heading */
     size_t paragraph;    /* where in `above` the lines after its last blank one start */
@@ -158,14 +158,14 @@ static bool read_heading(reader *in, char *line, GError **error)
     return true;
 }
 
-static bool check_version(const char *text, GError **error)
+static bool read_version(const char *text, guint64 *version, GError **error)
 {
-    guint64 version;
-    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT64, &version, NULL))
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT64, version, NULL))
         return pks_fail_input(error, "'%s' is not a plan version; write version = %d", text,
                               PKS_PLAN_VERSION);
-    if (version > PKS_PLAN_VERSION)
-        return pks_fail_input(error, "this plan is version %s but this pktsmith reads version %d; upgrade it",
+    if (*version > PKS_PLAN_VERSION)
+        return pks_fail_input(error,
+                              "this plan is version %s but this pktsmith reads up to version %d; upgrade it",
                               text, PKS_PLAN_VERSION);
     return true;
 }
@@ -178,11 +178,8 @@ static bool add_entry(reader *in, const char *key, const char *value, GError **e
         return pks_fail_input(error, "%s is already set on line %d; keep one", key, earlier->line);
     if (entries->len == PKS_MAX_STREAM_SETTINGS)
         return pks_fail_input(error, "a section has over %d keys; use fewer", PKS_MAX_STREAM_SETTINGS);
-    if (!in->stream && strcmp(key, "version") == 0) {
-        if (!check_version(value, error))
-            return false;
-        in->has_version = true;
-    }
+    if (!in->stream && strcmp(key, "version") == 0 && !read_version(value, &in->version, error))
+        return false;
     if (in->stream && !in->unknown_key && strcmp(key, "source") != 0 &&
         !pks_setting_check_key(key, &in->unknown_key))
         g_prefix_error(&in->unknown_key, "%s:%d: ", in->plan->path, in->line);
@@ -241,14 +238,29 @@ static void move_out(GPtrArray *entries, const char *key, char **to)
     pks_entries_set(entries, key, NULL);
 }
 
+/* In version 1 every bare number was bits a second. */
+static void give_rates_their_unit(GPtrArray *entries)
+{
+    static const char *const keys[] = {"rate", "data-rate", "link-speed", "cir", "eir"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        pks_entry *entry = pks_entries_find(entries, keys[i]);
+        if (!entry || !pks_rate_is_ambiguous(entry->value))
+            continue;
+        g_autofree char *bare = entry->value;
+        entry->value = g_strconcat(bare, "bps", NULL);
+    }
+}
+
 static bool finish(reader *in, GError **error)
 {
     pks_plan *plan = in->plan;
-    if (!in->has_version)
+    if (!in->version)
         return pks_fail_input(error,
                               "%s:%d: the version is missing; a plan starts with [plan] and version = %d",
                               plan->path, MAX(in->plan_line, 1), PKS_PLAN_VERSION);
     pks_entries_set(plan->options, "version", NULL);
+    for (guint i = 0; in->version == 1 && i <= plan->streams->len; i++)
+        give_rates_their_unit(i ? ((pks_stream *)plan->streams->pdata[i - 1])->settings : plan->options);
     if (!pks_plan_check_options(plan, error))
         return false;
     if (in->unknown_key) {

@@ -21,6 +21,7 @@ static pks_stream_spec *spec_with_defaults(void)
     spec->enabled = true;
     spec->fields = g_array_new(false, false, sizeof(pks_field_spec));
     g_array_set_clear_func(spec->fields, field_clear);
+    spec->expectations = g_array_new(false, false, sizeof(pks_expectation));
     spec->rates = g_array_new(false, false, sizeof(pks_rate));
     spec->weight_millionths = PKS_RATE_SCALE;
     spec->max_gap_ns = PKS_FOREVER;
@@ -35,6 +36,7 @@ void pks_stream_spec_free(pks_stream_spec *spec)
     g_free(spec->where);
     g_free(spec->capture_path);
     g_array_unref(spec->fields);
+    g_array_unref(spec->expectations);
     g_clear_pointer(&spec->payload, pks_payload_free);
     g_free(spec->size_text);
     pks_values_clear(&spec->sizes);
@@ -85,6 +87,9 @@ static bool apply_setting(pks_stream_spec *spec, const pks_plan *plan, const pks
     if (setting && !(setting->commands & pks_plan_kind(plan)))
         return pks_fail_input(error, "this is for pktsmith %s; remove it from this stream",
                               setting->commands & PKS_FOR_TEST ? "test and y1564" : "y1564");
+    if (g_str_has_prefix(entry->key, PKS_EXPECT_PREFIX) && !(pks_plan_kind(plan) & PKS_FOR_TESTS))
+        return pks_fail_input(error,
+                              "this is for pktsmith test, rfc2544 and y1564; remove it from this stream");
     return pks_stream_spec_apply(spec, entry->key, entry->value, plan->base_dir, error);
 }
 
@@ -161,6 +166,8 @@ bool pks_setting_check_key(const char *key, GError **error)
     pks_field_ref ref;
     if (pks_option_find(pks_stream_settings, key))
         return true;
+    if (g_str_has_prefix(key, PKS_EXPECT_PREFIX))
+        return pks_expectation_parse(key, NULL, &(pks_expectation){0}, error);
     if (strpbrk(key, ".@"))
         return pks_field_ref_parse(key, &ref, error);
     if (pks_run_option_find(key))
@@ -183,4 +190,15 @@ bool pks_setting_check(const char *key, const char *value, const char *base_dir,
     g_autoptr(pks_stream_spec) spec = spec_with_defaults();
     g_autofree char *lower = g_ascii_strdown(key, -1);
     return pks_setting_check_key(lower, error) && pks_stream_spec_apply(spec, lower, value, base_dir, error);
+}
+
+bool pks_spec_gives_destination(const pks_stream_spec *spec)
+{
+    const pks_field *destination = pks_field_find("eth.dst");
+    for (guint i = 0; i < spec->fields->len; i++) {
+        const pks_field_ref *ref = &g_array_index(spec->fields, pks_field_spec, i).ref;
+        if (ref->field == destination && ref->nth == 1)
+            return true;
+    }
+    return false;
 }

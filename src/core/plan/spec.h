@@ -3,6 +3,7 @@
 
 #include "capture/reader.h"
 #include "frame/frame.h"
+#include "plan/expectations.h"
 #include "plan/plan.h"
 #include "plan/values.h"
 
@@ -29,9 +30,10 @@ typedef struct {
     char *where;  /* starts a message about it: "stream s2", "jumbo.plan:7: stream s2" */
     bool enabled; /* enabled=no keeps a stream in the plan and out of the run */
 
-    pks_stack stack;    /* empty for a capture */
-    char *capture_path; /* resolved; NULL for a stack */
-    GArray *fields;     /* pks_field_spec */
+    pks_stack stack;      /* empty for a capture */
+    char *capture_path;   /* resolved; NULL for a stack */
+    GArray *fields;       /* pks_field_spec */
+    GArray *expectations; /* pks_expectation */
     pks_payload *payload;
     bool has_sizes;
     char *size_text;   /* as typed: streams that have the same one can share their sizes */
@@ -78,3 +80,6 @@ bool pks_setting_check_key(const char *key, GError **error);
 
 /* Checks one setting or field on its own, as a form does while it is typed. */
 bool pks_setting_check(const char *key, const char *value, const char *base_dir, GError **error);
+
+/* Whether the user gave the outer eth.dst. */
+bool pks_spec_gives_destination(const pks_stream_spec *spec);

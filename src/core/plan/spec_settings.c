@@ -199,10 +199,21 @@ static bool add_field(pks_stream_spec *spec, const char *key, const char *value,
     return true;
 }
 
+static bool add_expectation(pks_stream_spec *spec, const char *key, const char *value, GError **error)
+{
+    pks_expectation expectation;
+    if (!pks_expectation_parse(key, value, &expectation, error))
+        return false;
+    g_array_append_val(spec->expectations, expectation);
+    return true;
+}
+
 bool pks_stream_spec_apply(pks_stream_spec *spec, const char *key, const char *value, const char *base_dir,
                            GError **error)
 {
     const pks_option *setting = pks_option_find(pks_stream_settings, key);
+    if (g_str_has_prefix(key, PKS_EXPECT_PREFIX))
+        return add_expectation(spec, key, value, error);
     if (!setting)
         return add_field(spec, key, value, error);
     if (strcmp(key, "payload") == 0) {

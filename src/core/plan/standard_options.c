@@ -62,5 +62,7 @@ const pks_option pks_standard_options[] = {
      "the longest burst that the back-to-back search tries", check_trial},
     {"policing-margin", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "PERCENT", "2%", "Policing margin",
      "how much more than CIR + EIR a policer may let through", pks_check_share},
+    {"min-availability", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "PERCENT", "100%", "Least availability",
+     "the share of its seconds for which a service must be available", pks_check_share},
     {0},
 };

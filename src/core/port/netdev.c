@@ -48,13 +48,14 @@ bool pks_netdev_start(pks_netdev *netdev, GError **error)
     return pks_interface_check_ready(&netdev->interface, error);
 }
 
-bool pks_netdev_restart(pks_netdev *netdev, GError **error)
+bool pks_netdev_restart(pks_netdev *netdev, bool *has_bounced, GError **error)
 {
     pks_interface now = netdev->interface;
     uint64_t deadline_ns = pks_monotonic_ns() + CARRIER_WAIT_NS;
     while (pks_interface_refresh(&now, NULL) && now.is_up && !now.has_carrier &&
            pks_monotonic_ns() < deadline_ns)
         pks_sleep_ns(CARRIER_POLL_NS);
+    *has_bounced |= now.carrier_changes != netdev->carrier_changes_seen;
     return pks_netdev_start(netdev, error);
 }
 

@@ -19,7 +19,7 @@ bool pks_netdev_open(pks_netdev *netdev, const char *name, pks_port_info *info, 
 bool pks_netdev_start(pks_netdev *netdev, GError **error);
 
 /* After a change that may have reset the link: waits up to 15 s for the carrier, and starts again. */
-bool pks_netdev_restart(pks_netdev *netdev, GError **error);
+bool pks_netdev_restart(pks_netdev *netdev, bool *has_bounced, GError **error);
 bool pks_netdev_has_carrier(const pks_netdev *netdev);
 
 /* Whether it passes its frames on to other interfaces, as a bond, a bridge, a VLAN or a tunnel does. */

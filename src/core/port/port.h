@@ -37,6 +37,7 @@ typedef struct {
     const char *mode;        /* zero-copy, copy, "qdisc bypass"; may be "" */
     const char *rx_clock;    /* what stamps received frames, in words */
     bool stamps_on_arrival;  /* not as they are read, so a slow reader adds no delay */
+    bool has_bounced;        /* starting it took its link down for a while */
     uint32_t blind_spots;    /* pks_blind_spot */
     uint32_t tx_ring_frames; /* the most that can wait between a send queue and the wire; 0: unknown */
     uint64_t counter_lag_ns; /* how old the device's counters may be */

@@ -25,9 +25,10 @@ static const pks_column count_columns[] = {
     {"Received", "rx.frames", PKS_CELL_COUNT},
     {"Lost", "rx.lost", PKS_CELL_FAULTS},
     {"Corrupted", "rx.corrupted", PKS_CELL_FAULTS},
+    {"Altered", "rx.altered", PKS_CELL_FAULTS},
     {"Limit", "limits.lost", PKS_CELL_COUNT},
     {"Duplicated", "rx.duplicated", PKS_CELL_FAULTS},
-    {"Reordered", "rx.reordered", PKS_CELL_COUNT},
+    {"Reordered", "rx.reordered", PKS_CELL_FAULTS},
     {0},
 };
 
@@ -43,7 +44,16 @@ static const pks_column delay_columns[] = {
     {"99%", "jitter_ns.p99", PKS_CELL_NS},
     {"max", "jitter_ns.max", PKS_CELL_NS},
     {"limit", "limits.jitter_ns", PKS_CELL_NS},
+    {"PDV: 99.9%", "pdv_ns.p99_9", PKS_CELL_NS},
+    {"limit", "limits.pdv_ns", PKS_CELL_NS},
     {0},
+};
+
+static const pks_column change_columns[] = {
+    {"Stream", "name", PKS_CELL_TEXT},       {"Direction", "direction", PKS_CELL_WORD},
+    {"Field", "field", PKS_CELL_TEXT},       {"Sent", "sent", PKS_CELL_TEXT},
+    {"Received", "received", PKS_CELL_TEXT}, {"Frames", "frames", PKS_CELL_COUNT},
+    {"Allowed", "ruling", PKS_CELL_TEXT},    {0},
 };
 
 static const pks_column flow_columns[] = {
@@ -189,6 +199,26 @@ static void add_setup(pks_html *page, const json_t *report)
                   pks_json_get_count(report, "threads"));
 }
 
+static void add_changes(pks_html *page, const json_t *streams)
+{
+    json_auto_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(streams); i++) {
+        json_t *stream = json_array_get(streams, i), *changes = json_object_get(stream, "changes");
+        for (size_t k = 0; k < json_array_size(changes); k++) {
+            json_t *change = json_array_get(changes, k);
+            json_t *row = json_pack("{s:O*, s:O*, s:s}", "name", json_object_get(stream, "name"), "direction",
+                                    json_object_get(stream, "direction"), "ruling",
+                                    json_is_true(json_object_get(change, "allowed")) ? "yes" : "no");
+            json_object_update_missing(row, change);
+            json_array_append_new(rows, row);
+        }
+    }
+    if (json_array_size(rows) == 0)
+        return;
+    pks_html_subheading(page, "Header changes");
+    add_table(page, change_columns, rows, MAX_TABLE_ROWS);
+}
+
 static void add_lossy_flows(pks_html *page, const json_t *streams)
 {
     enum {
@@ -228,6 +258,7 @@ static void add_streams(pks_html *page, const json_t *report)
                   pks_format_count(pks_json_get_count(rx, "tester_drops")).text,
                   pks_format_count(pks_json_get_count(rx, "foreign")).text);
     add_lossy_flows(page, streams);
+    add_changes(page, streams);
     pks_chart_rate_and_loss(page, report);
     if (!json_object_get(report, "jitter_ns"))
         return;
@@ -235,7 +266,7 @@ static void add_streams(pks_html *page, const json_t *report)
     add_table(page, delay_columns, streams, MAX_TABLE_ROWS);
     pks_html_note(page,
                   "Latency includes the tester's own sending and receiving paths. Jitter is the change in "
-                  "latency from one frame to the next (RFC 3393). Limits apply at percentile %s.",
+                  "latency from one frame of a flow to the next (RFC 3393). Limits apply at percentile %s.",
                   pks_json_get_text(json_object_get(report, "setup"), "percentile"));
     pks_chart_delays(page, report);
 }

@@ -1,6 +1,5 @@
 #include "report/acceptance_json.h"
 
-#include "accept/sums.h"
 #include "base/clock.h"
 #include "config.h"
 #include "measure/flows.h"
@@ -129,10 +128,13 @@ static json_t *leg_json(const pks_leg *leg)
         json_object_set_new(stream, "direction", json_string(leg->direction->name));
         json_object_set_new(
             stream, "limits",
-            json_pack("{s:o, s:o, s:o}", "lost",
-                      pks_json_count(pks_loss_allowed(limits->loss, leg->tx->streams[i].frames)),
-                      "latency_ns", time_limit_json(limits->latency_ns), "jitter_ns",
-                      time_limit_json(limits->jitter_ns)));
+            json_pack(
+                "{s:o, s:o, s:o, s:o, s:o, s:o}", "lost",
+                pks_json_count(pks_loss_allowed(limits->loss, leg->tx->streams[i].frames)), "duplicated",
+                pks_json_count(pks_loss_allowed(limits->duplicated, leg->tx->streams[i].frames)), "reordered",
+                pks_json_count(pks_loss_allowed(limits->reordered, leg->tx->streams[i].frames)), "pdv_ns",
+                time_limit_json(limits->pdv_ns), "latency_ns", time_limit_json(limits->latency_ns),
+                "jitter_ns", time_limit_json(limits->jitter_ns)));
     }
     return report;
 }
@@ -176,6 +178,9 @@ static void add_trial(json_t *report, const pks_trial *trial)
         json_object_set_new(report, "rate_reached", json_boolean(!(trial->findings & PKS_FOUND_SHORTFALL)));
         json_object_set(report, "directions", legs);
     }
+    const pks_rx_counts *got = &received.total.counts;
+    double bound = pks_loss_bound(got->lost + got->corrupted + got->altered, sent.frames);
+    json_object_set_new(report, "loss_bound_percent", json_real(100 * bound));
     json_object_set(report, "streams", streams);
     json_object_set_new(report, "intervals", history_json(&trial->history));
 }
@@ -193,7 +198,7 @@ static void add_all_trials(json_t *report, const pks_rig *rig)
     set_sums(report, &rig->sent, rig->sending_ns, &counts);
 }
 
-static void explain_loss(const pks_rig *rig, const pks_trial *trial, json_t *reasons)
+static void explain_loss(const pks_trial *trial, json_t *reasons)
 {
     enum {
         MAX_STREAMS_EXPLAINED = 4
@@ -212,11 +217,6 @@ static void explain_loss(const pks_rig *rig, const pks_trial *trial, json_t *rea
             explained++;
         }
     }
-    if (!explained && pks_trial_loss_may_be_catch_up(trial) &&
-        trial->legs[0].tx->longest_stall_ns >= PKS_NS_PER_MS)
-        pks_warn(rig->warnings,
-                 "the sender made up for stalls by going a little over the rate; if the link is "
-                 "policed just above that rate, try --catch-up 0");
 }
 
 json_t *pks_acceptance_json_new(const pks_rig *rig, pks_verdict verdict, const GPtrArray *reasons,
@@ -230,12 +230,13 @@ json_t *pks_acceptance_json_new(const pks_rig *rig, pks_verdict verdict, const G
     pks_rx_report_warn(trial && trial->leg_count == 1 ? trial->legs[0].rx : &rig->received, rig->warnings);
     for (uint32_t i = 0; trial && i < trial->leg_count; i++)
         pks_rx_report_warn_of_flows(trial->legs[i].rx, trial->legs[i].program, rig->warnings);
+    json_object_set_new(report, "probe_frames", pks_json_count(rig->probe_frames));
     if (trial)
         add_trial(report, trial);
     else
         add_all_trials(report, rig);
     if (trial && trial->findings & PKS_FOUND_LOSS)
-        explain_loss(rig, trial, json_object_get(report, "reasons"));
+        explain_loss(trial, json_object_get(report, "reasons"));
     json_object_set_new(report, "setup", pks_setup_json(rig));
     return report;
 }

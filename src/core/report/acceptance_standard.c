@@ -25,7 +25,9 @@ static json_t *rate_row(const pks_size_result *size, double pps)
 static json_t *throughput_row(const pks_size_result *size)
 {
     json_t *row = rate_row(size, size->pps);
-    const char *top = size->top_pps < size->theoretical_pps * (1 - 1e-9) ? "rate_option" : "line_rate";
+    const char *top = size->top_pps < size->theoretical_pps * (1 - 1e-9)         ? "rate_option"
+                      : size->pps >= size->theoretical_pps * PKS_LINE_RATE_SHARE ? "line_rate"
+                                                                                 : "tester";
     json_object_set_new(row, "theoretical_pps", pks_json_rate(size->theoretical_pps));
     json_object_set_new(row, "limited_by", json_string(limit_name(size->limit, top)));
     return row;
@@ -119,7 +121,12 @@ static json_t *step_row(const pks_step_result *result)
         pks_json_rate(result->step.asked_bps), "offered_bps", pks_json_rate(result->offered_bps),
         "received_bps", pks_json_rate(result->received_bps), "sent", pks_json_count(result->sent), "lost",
         pks_json_count(counts->lost), "corrupted", pks_json_count(counts->corrupted), "loss_percent",
-        percent_json((double)(counts->lost + counts->corrupted), (double)result->sent));
+        percent_json((double)(counts->lost + counts->corrupted + counts->altered), (double)result->sent));
+    json_object_update_new(row, json_pack("{s:o, s:o, s:o, s:o}", "altered", pks_json_count(counts->altered),
+                                          "duplicated", pks_json_count(counts->duplicated), "reordered",
+                                          pks_json_count(counts->reordered), "changes",
+                                          pks_changes_json(&result->rx)));
+    pks_json_set_delays(row, "pdv_ns", &result->rx.pdv);
     pks_json_set_delays(row, "latency_ns", &result->rx.latency);
     pks_json_set_delays(row, "jitter_ns", &result->rx.jitter);
     const pks_availability *availability = &result->availability;

@@ -54,6 +54,7 @@ const pks_column pks_step_columns[] = {
     {"Loss", "loss_percent", PKS_CELL_PERCENT},
     {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
     {"Jitter 99%", "jitter_ns.p99", PKS_CELL_NS},
+    {"PDV 99.9%", "pdv_ns.p99_9", PKS_CELL_NS},
     {"Available", "availability_percent", PKS_CELL_PERCENT},
     {"Verdict", "verdict", PKS_CELL_VERDICT},
     {0},
@@ -114,7 +115,18 @@ const char *pks_verdict_headline(const json_t *report)
     return g_str_equal(verdict, "fail") ? "FAIL" : "INCONCLUSIVE";
 }
 
-static char *grounds_for_pass(const json_t *report)
+/* To two figures, rounded up, as it is a bound. A report of release 1 has none. */
+static void append_loss_bound(GString *text, double percent)
+{
+    if (!(percent > 0 && percent < 100))
+        return;
+    int decimals = CLAMP(1 - (int)floor(log10(percent)), 0, 15);
+    double scale = pow(10, decimals);
+    g_string_append_printf(text, ": under %.*f%% at 95%% confidence", decimals,
+                           ceil(percent * scale) / scale);
+}
+
+char *pks_pass_summary(const json_t *report)
 {
     const char *command = pks_json_get_text(report, "command");
     if (g_str_equal(command, "rfc2544"))
@@ -122,25 +134,24 @@ static char *grounds_for_pass(const json_t *report)
     if (g_str_equal(command, "y1564"))
         return g_strdup("every service met its limits in every step that was run");
     const json_t *tx = json_object_get(report, "tx"), *rx = json_object_get(report, "rx");
-    uint64_t lost = pks_json_get_count(rx, "lost") + pks_json_get_count(rx, "corrupted");
-    g_autofree char *loss = lost ? g_strdup_printf("%s lost, within the limit", pks_format_count(lost).text)
-                                 : g_strdup("none lost");
-    uint64_t copies = pks_json_get_count(rx, "duplicated");
-    g_autofree char *remark =
-        copies ? g_strdup_printf(", but %s duplicated", pks_format_count(copies).text) : g_strdup("");
-    return g_strdup_printf(
-        "%s frames at %s%s for %s, %s%s", pks_format_count(pks_json_get_count(tx, "frames")).text,
-        pks_format_bps(pks_json_get_number(tx, "wire_bps")).text,
-        json_object_get(report, "directions") ? " (both ways together)" : "",
-        pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text, loss, remark);
-}
-
-char *pks_pass_summary(const json_t *report)
-{
-    g_autofree char *grounds = grounds_for_pass(report);
-    uint64_t skipped = pks_json_get_count(json_object_get(report, "tx"), "skipped");
-    if (!skipped)
-        return g_steal_pointer(&grounds);
-    return g_strdup_printf("%s; %s more %s too large to send, so the largest size is untested", grounds,
-                           pks_format_count(skipped).text, skipped == 1 ? "was" : "were");
+    uint64_t bad = pks_json_get_count(rx, "lost") + pks_json_get_count(rx, "corrupted") +
+                   pks_json_get_count(rx, "altered");
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s frames at %s%s for %s, %s%s",
+                    pks_format_count(pks_json_get_count(tx, "frames")).text,
+                    pks_format_bps(pks_json_get_number(tx, "wire_bps")).text,
+                    json_object_get(report, "directions") ? " (both ways together)" : "",
+                    pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text,
+                    bad ? pks_format_count(bad).text : "none",
+                    bad == pks_json_get_count(rx, "lost") ? " lost" : " lost or damaged");
+    g_string_append(text, bad ? ", within the limit" : "");
+    append_loss_bound(text, pks_json_get_number(report, "loss_bound_percent"));
+    for (const char *const *key = (const char *const[]){"duplicated", "reordered", NULL}; *key; key++)
+        if (pks_json_get_count(rx, *key))
+            g_string_append_printf(text, "; %s %s", pks_format_count(pks_json_get_count(rx, *key)).text,
+                                   *key);
+    if (pks_json_get_count(tx, "skipped"))
+        g_string_append_printf(text, "; %s too large to send",
+                               pks_format_count(pks_json_get_count(tx, "skipped")).text);
+    return g_string_free(text, false);
 }

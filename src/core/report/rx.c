@@ -45,6 +45,7 @@ static json_t *counts_json(const pks_rx_counts *counts, double time_ns)
     set_count(rx, "reordered", counts->reordered);
     set_count(rx, "duplicated", counts->duplicated);
     set_count(rx, "corrupted", counts->corrupted);
+    set_count(rx, "altered", counts->altered);
     set_count(rx, "unchecked", counts->unchecked);
     pks_rx_rates rates = pks_rx_rates_over(counts, time_ns);
     json_object_set_new(rx, "pps", pks_json_rate(rates.pps));
@@ -73,6 +74,20 @@ static void set_results(json_t *object, const pks_rx_stream *stream)
     json_object_set_new(object, "rx", rx);
     pks_json_set_delays(object, "latency_ns", &stream->latency);
     pks_json_set_delays(object, "jitter_ns", &stream->jitter);
+    pks_json_set_delays(object, "pdv_ns", &stream->pdv);
+}
+
+json_t *pks_changes_json(const pks_rx_stream *stream)
+{
+    json_t *changes = json_array();
+    for (uint32_t i = 0; i < stream->change_count; i++) {
+        const pks_change *change = &stream->changes[i];
+        json_array_append_new(
+            changes, json_pack("{so so so so sb}", "field", pks_json_text(change->field), "sent",
+                               pks_json_text(change->sent), "received", pks_json_text(change->received),
+                               "frames", pks_json_count(change->frames), "allowed", change->is_allowed));
+    }
+    return changes;
 }
 
 static void set_port_counts(json_t *rx, const pks_rx_results *before, const pks_rx_results *now)
@@ -80,6 +95,12 @@ static void set_port_counts(json_t *rx, const pks_rx_results *before, const pks_
     set_count(rx, "foreign", now->foreign - before->foreign);
     set_count(rx, "tester_drops", now->tester_drops - before->tester_drops);
     set_count(rx, "port_errors", now->port_errors - before->port_errors);
+    set_count(rx, "icmp_errors", now->icmp_errors - before->icmp_errors);
+    set_count(rx, "crc_errors", now->crc_errors - before->crc_errors);
+    set_count(rx, "fec_corrected", now->fec_corrected - before->fec_corrected);
+    set_count(rx, "fec_uncorrected", now->fec_uncorrected - before->fec_uncorrected);
+    set_count(rx, "pauses_received", now->pauses_received - before->pauses_received);
+    set_count(rx, "pauses_sent", now->pauses_sent - before->pauses_sent);
 }
 
 static void set_flows(json_t *object, const pks_rx_stream *result, const pks_program *program,
@@ -123,11 +144,14 @@ void pks_rx_report_add_json(json_t *report, const pks_rx_results *results, const
     set_results(report, &results->total);
     set_port_counts(json_object_get(report, "rx"), &(pks_rx_results){0}, results);
     json_object_set_new(report, "rx_clock", pks_json_text(results->clock));
+    set_count(report, "rx_resolution_ns", results->resolution_ns);
     make_stream_list(report);
     for (uint32_t stream = 0; stream < results->stream_count; stream++) {
         json_t *element = stream_element(report, program, stream);
         set_results(element, &results->streams[stream]);
         set_flows(element, &results->streams[stream], program, stream);
+        if (program)
+            json_object_set_new(element, "changes", pks_changes_json(&results->streams[stream]));
     }
 }
 
@@ -141,6 +165,7 @@ static void set_change(json_t *object, const pks_rx_counts *before, const pks_rx
         .reordered = now->reordered - before->reordered,
         .duplicated = now->duplicated - before->duplicated,
         .corrupted = now->corrupted - before->corrupted,
+        .altered = now->altered - before->altered,
         .unchecked = now->unchecked - before->unchecked,
     };
     json_object_set_new(object, "rx", counts_json(&change, (double)interval_ns));

@@ -40,3 +40,6 @@ pks_rx_rates pks_rx_rates_over(const pks_rx_counts *counts, double time_ns);
 
 /* From the first frame to the last, and one mean gap more; 0 for fewer than two frames. */
 double pks_rx_span_ns(const pks_rx_stream *stream);
+
+/* [{"field", "sent", "received", "frames", "allowed"}] */
+json_t *pks_changes_json(const pks_rx_stream *stream);

@@ -8,6 +8,7 @@ enum {
     MIN_NAME_COLUMNS = 12,
     MAX_NAMED_FLOWS = 8,
     MAX_FLOW_LINES = 8,
+    MAX_CHANGE_LINES = 16,
 };
 
 static pks_text delay_text(int64_t delay_ns)
@@ -62,24 +63,36 @@ static void append_totals(GString *text, const pks_rx_results *results)
     g_string_append_c(text, '\n');
     append_loss(text, total);
     append_count(text, "corrupted", total->counts.corrupted, "");
+    append_count(text, "altered", total->counts.altered, ", a header was changed");
     append_count(text, "duplicated", total->counts.duplicated, "");
     append_count(text, "reordered", total->counts.reordered, "");
     append_count(text, "foreign", results->foreign, ", not of this run");
     append_count(text, "own drops", results->tester_drops, ", by this host and not by the link");
     append_count(text, "port errors", results->port_errors, ", refused by the device");
+    append_count(text, "CRC errors", results->crc_errors, "");
+    append_count(text, "FEC", results->fec_corrected, " corrected");
+    append_count(text, "FEC", results->fec_uncorrected, " not corrected");
+    append_count(text, "pauses", results->pauses_sent, " sent by the receiving port");
+    append_count(text, "pauses", results->pauses_received, " received by the receiving port");
+    if (results->icmp_error)
+        g_string_append_printf(text, "  %-11s %s, the first: %s\n", "ICMP errors",
+                               pks_format_count(results->icmp_errors).text, results->icmp_error);
     if (total->latency.samples)
         append_delays(text, "latency", &total->latency);
     if (total->jitter.samples)
         append_delays(text, "jitter", &total->jitter);
+    if (total->pdv.samples)
+        append_delays(text, "PDV", &total->pdv);
     if (total->latency.samples || total->jitter.samples)
-        g_string_append_printf(text, "  %-11s %s; jitter is the change in delay from frame to frame (IPDV)\n",
-                               "clock", results->clock ? results->clock : "unknown");
+        g_string_append_printf(text, "  %-11s %s, good to about %s; jitter is IPDV within each flow\n",
+                               "clock", results->clock ? results->clock : "unknown",
+                               pks_format_duration((double)results->resolution_ns).text);
 }
 
 static bool has_faults(const pks_rx_stream *stream)
 {
-    return stream->counts.lost || stream->counts.corrupted || stream->counts.duplicated ||
-           stream->counts.reordered;
+    return stream->counts.lost || stream->counts.corrupted || stream->counts.altered ||
+           stream->counts.duplicated || stream->counts.reordered;
 }
 
 static void append_row(GString *text, const pks_rx_stream *stream, const char *cell, bool has_latency)
@@ -87,10 +100,10 @@ static void append_row(GString *text, const pks_rx_stream *stream, const char *c
     const pks_rx_counts *counts = &stream->counts;
     const pks_delays *delays = has_latency ? &stream->latency : &stream->jitter;
     g_string_append_printf(
-        text, "  %s %15s %13s %10s %10s %10s %12s\n", cell, pks_format_count(counts->frames).text,
+        text, "  %s %15s %13s %10s %9s %10s %10s %12s\n", cell, pks_format_count(counts->frames).text,
         pks_format_count(counts->lost).text, pks_format_count(counts->corrupted).text,
-        pks_format_count(counts->duplicated).text, pks_format_count(counts->reordered).text,
-        delays->samples ? delay_text(delays->p99).text : "-");
+        pks_format_count(counts->altered).text, pks_format_count(counts->duplicated).text,
+        pks_format_count(counts->reordered).text, delays->samples ? delay_text(delays->p99).text : "-");
 }
 
 /* Where a stream with faults would be left out, only those with faults are shown. */
@@ -104,8 +117,8 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
     for (uint32_t stream = 0; program && stream < pks_program_stream_count(program); stream++)
         columns =
             CLAMP(strlen(pks_program_stream_spec(program, stream)->name), columns, PKS_MAX_NAME_COLUMNS);
-    g_string_append_printf(text, "\n  %-*s %15s %13s %10s %10s %10s %12s\n", (int)columns, "stream", "frames",
-                           "lost", "corrupted", "duplicated", "reordered",
+    g_string_append_printf(text, "\n  %-*s %15s %13s %10s %9s %10s %10s %12s\n", (int)columns, "stream",
+                           "frames", "lost", "corrupted", "altered", "duplicated", "reordered",
                            has_latency ? "latency 99%" : "jitter 99%");
     uint32_t shown = 0;
     for (uint32_t stream = 0; stream < results->stream_count && shown < MAX_TABLE_STREAMS; stream++) {
@@ -158,6 +171,26 @@ static void append_flows(GString *text, const pks_rx_results *results, const pks
     }
 }
 
+static void append_changes(GString *text, const pks_rx_results *results, const pks_program *program)
+{
+    uint32_t count = 0;
+    for (uint32_t stream = 0; stream < results->stream_count; stream++) {
+        g_autofree char *name = pks_rx_stream_name(program, stream);
+        g_autofree char *cell = pks_text_column(name, PKS_MAX_NAME_COLUMNS);
+        for (uint32_t i = 0; i < results->streams[stream].change_count; i++) {
+            const pks_change *change = &results->streams[stream].changes[i];
+            if (count++ < MAX_CHANGE_LINES)
+                g_string_append_printf(
+                    text, "%s  %s: %s %s -> %s in %s frames, %s\n", count == 1 ? "\nHeader changes\n" : "",
+                    g_strchomp(cell), change->field, change->sent, change->received,
+                    pks_format_count(change->frames).text, change->is_allowed ? "allowed" : "not allowed");
+        }
+    }
+    if (count > MAX_CHANGE_LINES)
+        g_string_append_printf(text, "  and %s more; --json lists them all\n",
+                               pks_format_count(count - MAX_CHANGE_LINES).text);
+}
+
 char *pks_rx_report_text(const pks_rx_results *results, const pks_program *program)
 {
     GString *text = g_string_new(NULL);
@@ -165,6 +198,7 @@ char *pks_rx_report_text(const pks_rx_results *results, const pks_program *progr
     if (results->stream_count > 1)
         append_streams(text, results, program);
     append_flows(text, results, program);
+    append_changes(text, results, program);
     return g_string_free(text, false);
 }
 
@@ -192,7 +226,7 @@ void pks_rx_report_warn(const pks_rx_results *results, GPtrArray *warnings)
         pks_warn(
             warnings,
             "%s frames have no checksum to go by, so damage to their payload would not be seen; send UDP or "
-            "TCP with automatic checksums",
+            "TCP with automatic checksums, or use pktsmith test",
             pks_format_count(results->total.counts.unchecked).text);
     if (results->other_runs)
         pks_warn(warnings,

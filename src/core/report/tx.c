@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-static const double REACHED_SHARE = 0.99;
 static const uint64_t SLIPPED_NS = PKS_NS_PER_MS;
 static const uint64_t MISSED_NS = 100 * PKS_NS_PER_MS;
 
@@ -75,9 +74,9 @@ json_t *pks_tx_report_new(const pks_program *program, const pks_port_info *port,
     return report;
 }
 
-pks_rate_outcome pks_tx_rate_outcome(const pks_tx_totals *totals)
+pks_rate_outcome pks_tx_rate_outcome(const pks_tx_totals *totals, double tolerance)
 {
-    if (pks_tx_totals_rate_share(totals) >= REACHED_SHARE || totals->behind_ns <= SLIPPED_NS)
+    if (pks_tx_totals_rate_share(totals) >= 1 - tolerance || totals->behind_ns <= SLIPPED_NS)
         return PKS_RATE_REACHED;
     return totals->behind_ns > MISSED_NS ? PKS_RATE_MISSED : PKS_RATE_SLIPPED;
 }
@@ -98,8 +97,9 @@ void pks_tx_report_add_totals(json_t *report, const pks_program *program, const 
     json_object_set_new(report, "duration_s", pks_json_seconds(totals->elapsed_ns));
     json_object_set_new(report, "stopped", json_boolean(totals->was_stopped));
     json_object_set_new(report, "tx", pks_tx_counts_json(&totals->total, totals->elapsed_ns));
-    json_object_set_new(report, "rate_reached",
-                        json_boolean(pks_tx_rate_outcome(totals) == PKS_RATE_REACHED));
+    json_object_set_new(
+        report, "rate_reached",
+        json_boolean(pks_tx_rate_outcome(totals, pks_program_rate_tolerance(program)) == PKS_RATE_REACHED));
     json_object_set_new(report, "rate_share", json_real(pks_tx_totals_rate_share(totals)));
     json_object_set_new(report, "behind_ns", pks_json_count(totals->behind_ns));
     json_object_set_new(report, "longest_stall_ns", pks_json_count(totals->longest_stall_ns));

@@ -20,7 +20,7 @@ typedef enum {
     PKS_RATE_MISSED,
 } pks_rate_outcome;
 
-pks_rate_outcome pks_tx_rate_outcome(const pks_tx_totals *totals);
+pks_rate_outcome pks_tx_rate_outcome(const pks_tx_totals *totals, double tolerance);
 
 /* Cuts a run into intervals whose counts sum to its totals. */
 typedef struct pks_tx_intervals pks_tx_intervals;

@@ -72,13 +72,22 @@ struct pks_program {
     uint64_t seed;
     uint64_t max_frames, duration_ns; /* may be PKS_FOREVER */
     pks_demand demand;
-    bool has_gateway;
+    double rate_tolerance;
+    bool has_gateway, is_test;
     bool has_deadlines; /* some stream is not flat out */
 };
 
 static inline bool pks_stream_is_empty(const pks_compiled_stream *stream)
 {
     return !stream->stencil && !stream->replay;
+}
+
+static inline bool pks_stream_has_varying_field(const pks_compiled_stream *stream)
+{
+    for (guint i = 0; i < stream->spec->fields->len; i++)
+        if (pks_sequence_varies(&stream->sequences[i]))
+            return true;
+    return false;
 }
 
 static inline void pks_stream_address(const pks_compiled_stream *stream, uint8_t *frame)

@@ -3,6 +3,7 @@ core_sources += files(
   'demand.c',
   'link.c',
   'merge.c',
+  'originals.c',
   'program.c',
   'renderer.c',
   'replay.c',

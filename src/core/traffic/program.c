@@ -1,6 +1,7 @@
 #include "traffic/program.h"
 
 #include "plan/options.h"
+#include "plan/test_values.h"
 #include "traffic/content.h"
 #include "traffic/demand.h"
 #include "traffic/timing.h"
@@ -19,16 +20,7 @@ static pks_order order_of(const pks_plan *plan)
     return order && g_ascii_strcasecmp(order, "random") == 0 ? PKS_ORDER_RANDOM : PKS_ORDER_INTERLEAVE;
 }
 
-/* Other generators take a bare number for Mbit/s. */
-static void warn_of_bare_rate(const char *text, GPtrArray *warnings)
-{
-    double bps;
-    if (text && pks_parse_number(text, &bps, NULL) && bps < 1e6)
-        pks_warn(warnings, "the rate %s has no unit, so it is %s bit/s; write %sM for Mbit/s", text, text,
-                 text);
-}
-
-static bool add_streams(pks_program *program, const pks_plan *plan, GPtrArray *warnings, GError **error)
+static bool add_streams(pks_program *program, const pks_plan *plan, GError **error)
 {
     for (guint i = 0; i < plan->streams->len; i++) {
         const pks_stream *stream = g_ptr_array_index(plan->streams, i);
@@ -37,8 +29,6 @@ static bool add_streams(pks_program *program, const pks_plan *plan, GPtrArray *w
             return false;
         if (!spec->enabled)
             continue;
-        warn_of_bare_rate(pks_entries_get(stream->settings, "rate"), warnings);
-        warn_of_bare_rate(pks_entries_get(stream->settings, "data-rate"), warnings);
         program->streams[program->stream_count++].spec = g_steal_pointer(&spec);
     }
     if (program->stream_count)
@@ -68,12 +58,13 @@ pks_program *pks_program_compile(const pks_plan *plan, const pks_link *link, GPt
         .max_frames = limit_or_forever(plan, "count"),
         .duration_ns = limit_or_forever(plan, "duration"),
         .has_gateway = pks_plan_text(plan, "gateway"),
+        .is_test = pks_plan_kind(plan) & PKS_FOR_TESTS,
     };
+    pks_parse_share(pks_plan_text(plan, "rate-tolerance"), &program->rate_tolerance, NULL);
     const char *rate_text = pks_plan_text(plan, "rate");
     pks_rate rate;
-    warn_of_bare_rate(rate_text, warnings);
-    bool ok = (!rate_text || pks_parse_rate(rate_text, &rate, error)) &&
-              add_streams(program, plan, warnings, error) && pks_content_compile(program, warnings, error) &&
+    bool ok = (!rate_text || pks_parse_rate(rate_text, &rate, error)) && add_streams(program, plan, error) &&
+              pks_content_compile(program, warnings, error) &&
               pks_timing_compile(program, rate_text ? &rate : NULL, warnings, error) &&
               pks_demand_check(program, pks_plan_flag(plan, "force"), warnings, error);
     return ok ? g_steal_pointer(&program) : NULL;
@@ -181,4 +172,9 @@ pks_u128 pks_program_field_value(const pks_program *program, uint32_t stream, si
                          : spec->ref.field ? spec->ref.field->bit_width
                                            : spec->ref.place.bit_width;
     return pks_sequence_at(sequence, frame_number) & pks_bits_mask(bit_width);
+}
+
+double pks_program_rate_tolerance(const pks_program *program)
+{
+    return program->rate_tolerance;
 }

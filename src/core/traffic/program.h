@@ -51,3 +51,6 @@ static inline uint32_t pks_program_worker_of(uint32_t stream, uint64_t frame_num
 {
     return (uint32_t)((frame_number + stream) % workers);
 }
+
+/* The share by which a run may fall short of its rate. */
+double pks_program_rate_tolerance(const pks_program *program);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@ struct pks_replay {
     size_t last_kept_at;
     uint64_t keep_limit_bytes;
     bool is_streamed;
+    GMappedFile *copy;              /* a whole pass of a streamed one, once it is indexed */
+    const pks_packed_frame **index; /* of each frame of a pass */
 };
 
 struct pks_replay_cursor {
@@ -179,6 +182,8 @@ void pks_replay_free(pks_replay *replay)
     close_source(&replay->source);
     g_bytes_unref(replay->source.facts.template_frame);
     g_free(replay->kept.bytes);
+    g_clear_pointer(&replay->copy, g_mapped_file_unref);
+    g_free(replay->index);
     g_free(replay);
 }
 
@@ -222,4 +227,55 @@ void pks_replay_cursor_free(pks_replay_cursor *cursor)
     if (cursor && cursor->feed)
         pks_replay_feed_stop(cursor->feed);
     g_free(cursor);
+}
+
+static bool copy_pass(const pks_replay *replay, FILE *copy, GError **error)
+{
+    pks_replay_cursor *cursor = pks_replay_cursor_new(replay);
+    pks_replay_frame frame;
+    uint64_t copied = 0;
+    for (; copied < replay->source.facts.frames && pks_replay_next(cursor, &frame, error); copied++)
+        fwrite(frame.bytes - sizeof(pks_packed_frame), 1, pks_packed_bytes(frame.size), copy);
+    pks_replay_cursor_free(cursor);
+    return copied == replay->source.facts.frames;
+}
+
+static bool map_pass(pks_replay *replay, GError **error)
+{
+    const char *name = replay->source.recipe.name;
+    int fd = open_spool(name, error);
+    if (fd < 0)
+        return false;
+    FILE *copy = fdopen(fd, "w");
+    bool is_read = copy_pass(replay, copy, error);
+    if (is_read &&
+        (fflush(copy) || ferror(copy) || !(replay->copy = g_mapped_file_new_from_fd(fd, false, NULL))))
+        pks_fail_system(
+            error,
+            "cannot keep a copy of %s to compare arrivals with: %s; set TMPDIR to a folder with room for it",
+            name, g_strerror(errno));
+    fclose(copy);
+    return replay->copy;
+}
+
+bool pks_replay_index(pks_replay *replay, GError **error)
+{
+    if (replay->index)
+        return true;
+    if (replay->is_streamed && !map_pass(replay, error))
+        return false;
+    const uint8_t *at =
+        replay->copy ? (const uint8_t *)g_mapped_file_get_contents(replay->copy) : replay->kept.bytes;
+    replay->index = g_new(const pks_packed_frame *, replay->source.facts.frames);
+    for (uint64_t i = 0; i < replay->source.facts.frames; i++) {
+        replay->index[i] = (const pks_packed_frame *)at;
+        at += pks_packed_bytes(replay->index[i]->size);
+    }
+    return true;
+}
+
+pks_replay_frame pks_replay_frame_at(const pks_replay *replay, uint64_t frame_number)
+{
+    const pks_packed_frame *packed = replay->index[frame_number % replay->source.facts.frames];
+    return (pks_replay_frame){packed->bytes, packed->size, packed->skipped_before, packed->gap_ns};
 }

@@ -37,6 +37,12 @@ const pks_replay_facts *pks_replay_get_facts(const pks_replay *replay);
 void pks_replay_free(pks_replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_replay, pks_replay_free)
 
+/* Makes the frames ready for pks_replay_frame_at. Those that were not kept in memory go to a temporary file.
+ */
+bool pks_replay_index(pks_replay *replay, GError **error);
+/* The count goes on from pass to pass. Any thread may call it. */
+pks_replay_frame pks_replay_frame_at(const pks_replay *replay, uint64_t frame_number);
+
 /* Whether a capture can be read only once. */
 bool pks_replay_is_pipe(const char *path);
 /* A cursor gives the frames of a pass, then starts again, for ever. Several may be open at once.

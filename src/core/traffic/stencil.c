@@ -201,6 +201,7 @@ pks_stencil *pks_stencil_new(const pks_frame *frame, const pks_sequence *sequenc
     pks_stencil *stencil = g_new(pks_stencil, 1);
     *stencil = (pks_stencil){
         .min_size = sizes->min,
+        .payload_start = frame->layout.payload.start,
         .columns = g_array_new(FALSE, FALSE, sizeof(pks_stencil_column)),
         .patches = g_array_new(FALSE, FALSE, sizeof(pks_patch)),
         .size_patches = g_array_new(FALSE, FALSE, sizeof(pks_size_patch)),

@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     uint32_t head_bytes, row_bytes;
     uint8_t *row;
-    uint32_t min_size;
+    uint32_t min_size, payload_start;
     uint16_t *tail_sums; /* of the payload that each size has beyond min_size; NULL if that is all zeros */
     GArray *columns;     /* pks_stencil_column; none if every frame is the same */
     GArray *patches;     /* pks_patch */

@@ -30,6 +30,7 @@ static const pks_column stream_columns[] = {
     {"Received", "rx.frames", PKS_CELL_COUNT},
     {"Lost", "rx.lost", PKS_CELL_COUNT},
     {"Corrupted", "rx.corrupted", PKS_CELL_FAULTS},
+    {"Altered", "rx.altered", PKS_CELL_FAULTS},
     {"Reordered", "rx.reordered", PKS_CELL_FAULTS},
     {"Duplicated", "rx.duplicated", PKS_CELL_FAULTS},
     {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},

@@ -274,6 +274,7 @@ static bool dpdk_start(pks_port *port, const pks_port_needs *needs, GPtrArray *w
     if (!(dpdk->trim = pks_rx_trim_new(needs, error)) ||
         (dpdk->request.shares_interface && !pks_netdev_start(&dpdk->netdev, error)))
         return false;
+    port->info.has_bounced = !dpdk->request.is_virtual && !dpdk->request.shares_interface;
     dpdk->request.kernel_mtu = is_shared_nic ? dpdk->netdev.interface.mtu : 0;
     if (!dpdk->module->start(dpdk->nic, port, needs, warnings, error))
         return false;

@@ -31,7 +31,7 @@ static bool start_receiving(pks_port *port, const pks_port_needs *needs, GPtrArr
     bool has_hardware_time =
         needs->wants_hardware_time && pks_raw_clock_use_hardware(&raw->clock, &raw->netdev.interface,
                                                                  needs->may_restart_for_time, warnings);
-    if (!pks_netdev_restart(&raw->netdev, error))
+    if (!pks_netdev_restart(&raw->netdev, &port->info.has_bounced, error))
         return false;
     raw->rx =
         pks_raw_rx_open(&raw->netdev, needs, has_hardware_time ? &raw->clock : NULL, port->rx_queues, error);
@@ -92,7 +92,7 @@ static void raw_close(pks_port *port)
     pks_raw_clock_restore(&raw->clock);
     pks_offloads_restore(raw->offloads);
     if (had_carrier)
-        pks_netdev_restart(&raw->netdev, NULL);
+        pks_netdev_restart(&raw->netdev, &(bool){false}, NULL);
     g_free(raw);
 }
 

@@ -319,7 +319,7 @@ static bool start(pks_port *port, const pks_port_needs *needs, bool may_attach, 
         (xdp->rx_queues && !become_promiscuous(xdp, error)))
         return false;
     /* Many drivers reset the link to take a program. */
-    if (xdp->program && !pks_netdev_restart(&xdp->netdev, error))
+    if (xdp->program && !pks_netdev_restart(&xdp->netdev, &port->info.has_bounced, error))
         return false;
     make_queues(port, needs);
     describe(port, warnings);
@@ -370,7 +370,7 @@ static void xdp_close(pks_port *port)
         close(xdp->promiscuous_fd);
     pks_offloads_restore(xdp->offloads);
     if (had_carrier)
-        pks_netdev_restart(&xdp->netdev, NULL);
+        pks_netdev_restart(&xdp->netdev, &(bool){false}, NULL);
     pks_rx_trim_free(xdp->trim);
     g_clear_pointer(&port->state, g_free);
 }

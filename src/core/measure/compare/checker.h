@@ -1,0 +1,53 @@
+/* Tells whether each frame of a run arrived as it was sent, for one receive queue. A frame is first set
+ * beside its original byte for byte, then tried on its stream's precedents, and only then dissected. */
+#pragma once
+
+#include "measure/compare/allowances.h"
+#include "measure/compare/precedent.h"
+#include "measure/inspect.h"
+
+enum {
+    PKS_MAX_PRECEDENTS = 4
+};
+
+typedef struct {
+    bool requires_values;
+    int32_t growth_bytes; /* of the last frame on the way */
+    uint32_t next_precedent;
+    pks_precedent *precedents[PKS_MAX_PRECEDENTS];
+    pks_change_log log;
+    pks_shape *shape; /* of the last frame sent */
+} pks_checked_stream;
+
+typedef struct {
+    pks_originals *originals;
+    pks_path_rules rules;
+    pks_checked_stream *streams;
+    uint8_t *sent_frame;
+    pks_comparison comparison;
+} pks_checker;
+
+/* The program has been through pks_originals_prepare, and outlives the checker. */
+pks_checker *pks_checker_new(const pks_program *program, pks_path_rules rules);
+void pks_checker_free(pks_checker *checker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_checker, pks_checker_free)
+
+/* The slow parts of pks_checker_check. */
+uint64_t pks_checker_learn_flow(pks_checker *checker, uint32_t stream, pks_original sent, uint64_t seed);
+pks_frame_health pks_checker_compare(pks_checker *checker, uint32_t stream, uint64_t frame_number,
+                                     pks_signed_frame received);
+
+/* *flow is as pks_shape_find_flow leaves it for the frame that was sent. */
+static inline pks_frame_health pks_checker_check(pks_checker *checker, uint32_t stream, uint64_t frame_number,
+                                                 pks_signed_frame received, uint64_t *flow)
+{
+    const pks_checked_stream *own = &checker->streams[stream];
+    pks_original sent = pks_original_get(checker->originals, stream, frame_number,
+                                         received.end - (uint32_t)own->growth_bytes);
+    if (G_UNLIKELY(!own->shape || !pks_shape_find_flow(own->shape, sent.head, sent.size, flow)))
+        *flow = pks_checker_learn_flow(checker, stream, sent, *flow);
+    if (G_LIKELY(sent.size == received.end && received.end == received.size && !own->requires_values &&
+                 pks_original_matches(&sent, 0, received.bytes)))
+        return PKS_FRAME_INTACT;
+    return pks_checker_compare(checker, stream, frame_number, received);
+}

@@ -1,0 +1,121 @@
+#include "measure/meter_state.h"
+
+uint64_t pks_meter_arrived(pks_meter *meter)
+{
+    uint64_t arrived = 0;
+    for (uint32_t i = 0; i < meter->queue_count; i++) {
+        g_mutex_lock(&meter->queues[i]->lock);
+        arrived += meter->queues[i]->arrived;
+        g_mutex_unlock(&meter->queues[i]->lock);
+    }
+    return arrived;
+}
+
+/* Each lock is held for one stream at a time, so that reading many streams never holds a queue up. */
+static pks_tally *merge_queues(pks_meter *meter, uint32_t stream)
+{
+    pks_tally *merged = pks_tally_new(PKS_HISTOGRAM_FINE);
+    if (meter->setup.measures_pdv)
+        pks_tally_measure_pdv(merged, 0);
+    for (uint32_t i = 0; i < meter->queue_count; i++) {
+        pks_meter_queue *queue = meter->queues[i];
+        g_mutex_lock(&queue->lock);
+        if (queue->tallies[stream])
+            pks_tally_merge(merged, queue->tallies[stream]);
+        g_mutex_unlock(&queue->lock);
+    }
+    return merged;
+}
+
+static void report_changes(const pks_meter *meter, uint32_t stream, pks_rx_stream *result)
+{
+    pks_change_log log = {0};
+    for (uint32_t i = 0; i < meter->queue_count && stream < meter->planned_streams; i++)
+        pks_change_log_merge(&log, &meter->queues[i]->checker->streams[stream].log);
+    pks_change_log_report(&log, result);
+    pks_change_log_clear(&log);
+}
+
+/* A frame with a damaged signature is one of those that seem lost. If no more do, it is a copy. */
+static void place_unnamed(pks_rx_stream *result, uint64_t unnamed, bool is_loss_exact)
+{
+    uint64_t found = MIN(unnamed, result->counts.lost);
+    result->counts.lost -= found;
+    result->counts.corrupted += is_loss_exact ? found : unnamed;
+    result->counts.duplicated += is_loss_exact ? unnamed - found : 0;
+    if (result->counts.lost == 0) {
+        result->longest_outage_ns = result->flow_count = 0;
+        g_clear_pointer(&result->flows, g_free);
+    }
+}
+
+static void read_port_counts(pks_meter_queue *queue, pks_rx_results *results)
+{
+    g_mutex_lock(&queue->lock);
+    results->foreign += queue->foreign;
+    results->other_runs += queue->other_runs;
+    results->icmp_errors += queue->icmp_errors;
+    results->bpdus += queue->bpdus;
+    if (!results->icmp_error)
+        results->icmp_error = g_strdup(queue->icmp_error);
+    g_mutex_unlock(&queue->lock);
+}
+
+/* A stream may have shown itself by damaged signatures alone, which the ledger does not see. */
+static uint32_t count_streams(pks_meter *meter, const pks_sent *sent)
+{
+    uint32_t count = MAX(meter->planned_streams, sent ? sent->stream_count : 0);
+    for (uint32_t i = 0; i < meter->queue_count && !meter->planned_streams; i++) {
+        uint32_t seen = PKS_MAX_STREAMS;
+        g_mutex_lock(&meter->queues[i]->lock);
+        while (seen > count && !meter->queues[i]->tallies[seen - 1])
+            seen--;
+        g_mutex_unlock(&meter->queues[i]->lock);
+        count = seen;
+    }
+    return count;
+}
+
+static pks_rx_results *read_results(pks_meter *meter, bool is_final, const pks_sent *sent)
+{
+    pks_rx_results *results = pks_rx_results_new(count_streams(meter, sent));
+    g_autoptr(pks_tally) total = pks_tally_new(PKS_HISTOGRAM_FINE);
+    pks_rx_stream sums = {0};
+    for (uint32_t stream = 0; stream < results->stream_count; stream++) {
+        g_autoptr(pks_tally) merged = merge_queues(meter, stream);
+        pks_tally_merge(total, merged);
+        pks_rx_stream *result = &results->streams[stream];
+        *result = pks_tally_summarise(merged);
+
+        g_mutex_lock(&meter->ledger_lock);
+        if (is_final)
+            pks_ledger_settle(meter->ledger, stream, sent, result);
+        else
+            result->counts.lost = pks_ledger_gaps(meter->ledger, stream);
+        g_mutex_unlock(&meter->ledger_lock);
+        place_unnamed(result, merged->unnamed, sent != NULL);
+        if (is_final)
+            report_changes(meter, stream, result);
+
+        pks_rx_counts_add(&sums.counts, &result->counts);
+        sums.longest_outage_ns = MAX(sums.longest_outage_ns, result->longest_outage_ns);
+        pks_delays_add(&sums.pdv, &result->pdv);
+    }
+    results->total = pks_tally_summarise(total);
+    results->total.counts = sums.counts;
+    results->total.longest_outage_ns = sums.longest_outage_ns;
+    results->total.pdv = sums.pdv;
+    for (uint32_t i = 0; i < meter->queue_count; i++)
+        read_port_counts(meter->queues[i], results);
+    return results;
+}
+
+pks_rx_results *pks_meter_results(pks_meter *meter)
+{
+    return read_results(meter, false, NULL);
+}
+
+pks_rx_results *pks_meter_finish(pks_meter *meter, const pks_sent *sent)
+{
+    return read_results(meter, true, sent);
+}

@@ -1,0 +1,1 @@
+executable('meter_loop', 'meter_loop.c', dependencies: core_dep)
