@@ -168,6 +168,7 @@ class Guest:
             script += f"""cd /sys/bus/pci/devices/{address}
                 [ ! -e driver ] || echo {address} >driver/unbind
                 echo {pci_driver} >driver_override
+                echo {int(driver != "e1000e")} >msi_bus  # QEMU's e1000e tells of no lost link by MSI-X
                 echo {address} >/sys/bus/pci/drivers_probe
                 """
             if mtu:

@@ -1,25 +1,28 @@
 """Runs in a guest, checked against the wire."""
 
 import json
+import re
+from collections import Counter
 
 from cards.guest import MACS
 
 KINDS = ["raw", "xdp", "bare", "dpdk"]
 # A rate that an emulated guest holds on a busy host. virtio states no speed.
 SLOW = ["rate=200pps", "count=200", "--rate-tolerance", "90%", "--link-speed", "1G"]
-LEARNING_TYPE = b"\x88\xb5"
+LEARNING_OR_PROBE = re.compile(rb".{12}((\x81\x00|\x88\xa8)..)*\x88\xb5", re.DOTALL)
 
 
 def frames_from(card, wire):
-    """Of the last attempt. Each starts with several learning frames in a row; single ones come during it."""
+    """Of the last attempt. Each starts with three rounds of learning frames; single ones come during it."""
     mac = bytes.fromhex(MACS[card].replace(":", ""))
-    frames, learning = [], 0
+    frames, learning = [], Counter()
     for size, head in wire:
-        if LEARNING_TYPE in (head[12:14], head[16:18] if head[12:14] == b"\x81\0" else b""):
-            learning += 1
+        if LEARNING_OR_PROBE.match(head):
+            learning[head] += 1
             continue
-        frames = [] if learning >= 3 else frames
-        learning = 0
+        if max(learning.values(), default=0) >= 3:
+            frames = []
+        learning.clear()
         if head[6:12] == mac:
             frames.append((size, head))
     return frames

@@ -41,7 +41,9 @@ def test_a_capture_has_every_byte_of_each_size_and_tag(guest):
     words = ["size=60..9000:149", "payload=random", "--seed", 1, "eth.src=02:00:00:00:00:01", "count=61"]
     words += ["rate=100pps", *streams]
     guest.pktsmith("send", "-i", "file:sent.pcap", *words)
-    capture = guest.start("capture", "-i", rx, "-o", "seen.pcap", "--count", 183, "--duration", "100s")
+    capture = guest.start(
+        "capture", "-i", rx, "-o", "seen.pcap", "--snap", 0, "--count", 183, "--duration", "100s"
+    )
     guest.wait_for(lambda: capture.read("err") or capture.read("out"))
     guest.pktsmith("send", "-i", tx, *words, *WHATEVER_THE_RATE)
     capture.finish()

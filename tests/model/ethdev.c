@@ -34,7 +34,7 @@ static void read_card(void)
     card.is_looped = model_number("is_looped");
     card.prunes = model_number("prunes");
     card.pins_late = model_number("pins_late");
-    for (uint8_t i = 0; i < PORTS; i++) {
+    for (uint8_t i = 0; i < (uint8_t)PORTS; i++) {
         model_port *port = &card.ports[i];
         port->address = text_of(i ? "address1" : "address0");
         port->interface = text_of(i ? "interface1" : "interface0");

@@ -51,12 +51,13 @@ static void receive_until_stopped(rx_worker *worker, pks_rx_queue *queue, GError
 {
     pks_rx_pool *pool = worker->pool;
     pks_rx_frame frames[PKS_BATCH_FRAMES];
-    uint64_t turn_began_ns = pks_monotonic_ns(), last_turn_ns = 0;
+    uint64_t turn_began_ns = pks_monotonic_ns(), away_ns = 0;
     while (!*error && !atomic_load_explicit(&pool->is_stopping, memory_order_relaxed)) {
         uint64_t round = atomic_load(&pool->round);
         bool is_asked = round != atomic_load_explicit(&worker->emptied_in_round, memory_order_relaxed);
         size_t count =
             queue->ops->receive(queue, frames, PKS_BATCH_FRAMES, is_asked ? 0 : IDLE_WAIT_NS, error);
+        uint64_t received_ns = count ? pks_monotonic_ns() : 0;
         if (count == 0)
             atomic_store(&worker->emptied_in_round, round);
         else if (!*error)
@@ -64,10 +65,10 @@ static void receive_until_stopped(rx_worker *worker, pks_rx_queue *queue, GError
 
         uint64_t turn_ns = pks_monotonic_ns() - turn_began_ns;
         turn_began_ns += turn_ns;
-        _Atomic uint64_t *waited = &worker->frames_by_turn[g_bit_storage(last_turn_ns) % 64];
+        _Atomic uint64_t *waited = &worker->frames_by_turn[g_bit_storage(away_ns) % 64];
         atomic_store_explicit(waited, atomic_load_explicit(waited, memory_order_relaxed) + count,
                               memory_order_relaxed);
-        last_turn_ns = count ? turn_ns : 0;
+        away_ns = count ? turn_began_ns - received_ns : 0;
         if (G_UNLIKELY(turn_ns > STALL_NS))
             pool->stalled_ns += turn_ns;
     }

@@ -74,9 +74,13 @@ static inline bool pks_bytes_match(const uint8_t *a, const uint8_t *b, uint32_t 
 {
     if (count < 16 || count > 64)
         return count == 0 || memcmp(a, b, count) == 0;
-    uint32_t second = MIN(16, count - 16), third = MIN(32, count - 16);
-    return !(memcmp(a, b, 16) | memcmp(a + second, b + second, 16) | memcmp(a + third, b + third, 16) |
-             (count > 48 && memcmp(a + count - 16, b + count - 16, 16)));
+    typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
+    uint32_t last = count - 16, second = MIN(16, last), third = MIN(32, last);
+    block differences = (*(const block *)a ^ *(const block *)b) |
+                        (*(const block *)(a + second) ^ *(const block *)(b + second)) |
+                        (*(const block *)(a + third) ^ *(const block *)(b + third)) |
+                        (*(const block *)(a + last) ^ *(const block *)(b + last));
+    return (differences[0] | differences[1]) == 0;
 }
 
 /* Whether `bytes` are those of the frame from `offset` up to its signature. */
