@@ -8,7 +8,7 @@ static const cli_result_kind file_kinds[] = {
 
 typedef struct {
     const pks_plan *plan;
-    pks_rig *rig;
+    pks_session *session;
     GPtrArray *warnings;
     guint printed_warnings;
     cli_result_files *files;
@@ -17,7 +17,7 @@ typedef struct {
 
 static void test_job_clear(test_job *job)
 {
-    pks_rig_close(job->rig);
+    pks_session_close(job->session);
     g_ptr_array_unref(job->warnings);
     cli_result_files_free(job->files);
     json_decref(job->outcome.report);
@@ -35,12 +35,12 @@ static void print_warnings(test_job *job)
 static void on_begin(void *context, uint64_t expected_ns)
 {
     test_job *job = context;
-    g_autofree char *heading = pks_acceptance_text_heading(job->rig, expected_ns);
+    g_autofree char *heading = pks_acceptance_text_heading(job->session, expected_ns);
     cli_say("%s\n", heading);
     print_warnings(job);
     json_auto_t *start =
         json_pack("{s:o, s:o}", "expected_s", expected_ns ? pks_json_seconds(expected_ns) : json_null(),
-                  "setup", pks_setup_json(job->rig));
+                  "setup", pks_setup_json(job->session));
     cli_emit_line("start", start);
 }
 
@@ -71,10 +71,11 @@ static cli_exit finish(test_job *job)
 {
     json_t *report = job->outcome.report;
     json_object_set_new(report, "warnings", pks_json_texts(job->warnings));
-    g_autofree char *verdict_text = pks_acceptance_text_verdict(report);
+    g_autofree char *verdict_text = job->session->only_sends ? NULL : pks_acceptance_text_verdict(report);
     cli_say("%s", job->outcome.text);
     print_warnings(job);
-    cli_say("\n%s\n", verdict_text);
+    if (verdict_text)
+        cli_say("\n%s\n", verdict_text);
 
     g_autoptr(GError) file_error = NULL;
     cli_result_files_save(job->files, report, &file_error);
@@ -95,9 +96,10 @@ cli_exit cli_run_test(const pks_plan *plan, cli_test_call *call)
     g_auto(test_job) job = {.plan = plan, .warnings = g_ptr_array_new_with_free_func(g_free)};
     const pks_observer observer = {cli_stop_requested, &job, on_begin, on_sample, on_news};
     cli_stop_requested(); /* from here on, a signal ends the test with its report */
-    if (!(job.files = cli_result_files_open(plan, file_kinds, NULL, &error)) ||
-        !(job.rig = pks_rig_open(plan, &observer, job.warnings, &error)) ||
-        !call(job.rig, &job.outcome, &error)) {
+    bool is_test = pks_plan_kind(plan) & PKS_FOR_TESTS;
+    if (!(job.files = cli_result_files_open(plan, is_test ? file_kinds : file_kinds + 1, NULL, &error)) ||
+        !(job.session = pks_session_open(plan, &observer, job.warnings, &error)) ||
+        !call(job.session, &job.outcome, &error)) {
         print_warnings(&job);
         return cli_fail(error);
     }

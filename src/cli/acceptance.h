@@ -1,8 +1,8 @@
-/* What test, rfc2544 and y1564 share: the rig, the live output, the files and the exit status. */
+/* What test, rfc2544 and y1564 share: the session, the live output, the files and the exit status. */
 #pragma once
 
 #include "cli.h"
-#include "report/acceptance.h"
+#include "report/acceptance/acceptance.h"
 
 typedef struct {
     pks_verdict verdict;
@@ -12,7 +12,7 @@ typedef struct {
 } cli_test_outcome;
 
 /* False if nothing was sent. */
-typedef bool cli_test_call(pks_rig *rig, cli_test_outcome *outcome, GError **error);
+typedef bool cli_test_call(pks_session *session, cli_test_outcome *outcome, GError **error);
 
 cli_exit cli_run_test(const pks_plan *plan, cli_test_call *call);
 

@@ -10,7 +10,7 @@ static const pks_option *find_long(const GPtrArray *rows, const char *name)
         if (g_ascii_strcasecmp(row->name, name) == 0)
             return row;
     }
-    return strcmp(name, "port") == 0 ? find_long(rows, "interface") : NULL;
+    return g_ascii_strcasecmp(name, "port") == 0 ? find_long(rows, "interface") : NULL;
 }
 
 static const pks_option *find_short(const GPtrArray *rows, char letter)
@@ -38,6 +38,32 @@ static bool refuse_unknown(const cli_command *command, const GPtrArray *rows, co
                           command->name);
 }
 
+static bool names_a_port(const char *value)
+{
+    return value[strspn(value, PKS_PORT_NAME_CHARACTERS)] == '=';
+}
+
+/* --port NAME=PORT, or --port-KEY NAME=VALUE after it. */
+static bool take_port(const pks_option *option, const char *value, pks_plan *plan, GError **error)
+{
+    const char *equals = strchr(value, '='), *key = strchr(option->name, '-');
+    if (!equals || !equals[1])
+        return pks_fail_input(error, "--%s: '%s' is not %s; write it as in --port a=eth1", option->name,
+                              value, option->value_hint);
+    g_autofree char *name = g_strndup(value, (size_t)(equals - value));
+    if (!key)
+        return pks_plan_add_port(plan, name, equals + 1, error);
+    int index = pks_plan_find_port(plan, name);
+    if (index < 0)
+        return pks_fail_input(error, "--%s: there is no port %s; give --port %s=PORT before it", option->name,
+                              name, name);
+    GPtrArray *settings = ((pks_stream *)plan->ports->pdata[index])->settings;
+    if (pks_entries_get(settings, key + 1))
+        return pks_fail_input(error, "--%s is given twice for %s; keep one", option->name, name);
+    pks_entries_set(settings, key + 1, equals + 1);
+    return true;
+}
+
 /* Takes --name VALUE, --name=VALUE, -x VALUE or -xVALUE, and leaves *at on the last word that it used. */
 static bool take_option(const cli_command *command, const GPtrArray *rows, const char *const **at,
                         pks_plan *plan, GError **error)
@@ -59,6 +85,10 @@ static bool take_option(const cli_command *command, const GPtrArray *rows, const
     if (!value && (!(*at)[1] || g_str_has_prefix((*at)[1], "--")))
         return pks_fail_input(error, "%s needs a value; write %s %s", typed, typed, option->value_hint);
     value = value ? value : *++*at;
+    if (g_str_equal(option->name, "port") && !names_a_port(value) && find_long(rows, "interface"))
+        option = find_long(rows, "interface");
+    if (option->value_hint && g_str_has_prefix(option->value_hint, "NAME="))
+        return take_port(option, value, plan, error);
     const char *earlier = pks_entries_get(plan->options, option->name);
     if (earlier && !g_str_equal(earlier, value))
         return pks_fail_input(error,

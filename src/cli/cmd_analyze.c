@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "capture/output.h"
-#include "report/analysis.h"
+#include "report/analysis/analysis.h"
 #include "result_files.h"
 
 #define PROGRESS_INTERVAL_NS (250 * PKS_NS_PER_MS)

@@ -50,8 +50,14 @@ static bool start(recv_run *run, GError **error)
         return false;
 
     pks_rx_setup setup = {.any_run = true, .shares_clock = pks_plan_flag(plan, "synced-clocks")};
-    run->receiver = pks_receiver_start(port, &setup, run->responder, pks_plan_text(plan, "cpus"), error);
+    run->receiver = pks_receiver_start(port, &setup, 1, run->responder, pks_plan_text(plan, "cpus"), error);
     return run->receiver != NULL;
+}
+
+static pks_rx_results *only_sender(GPtrArray *results)
+{
+    g_autoptr(GPtrArray) list = results;
+    return g_ptr_array_steal_index(list, 0);
 }
 
 /* Takes `results`. */
@@ -76,7 +82,7 @@ static json_t *close_interval(recv_run *run, pks_rx_results *results)
 
 static void show_interval(recv_run *run)
 {
-    json_auto_t *interval = close_interval(run, pks_receiver_results(run->receiver));
+    json_auto_t *interval = close_interval(run, only_sender(pks_receiver_results(run->receiver)));
     const json_t *rx = json_object_get(interval, "rx");
     const pks_rx_counts *total = &run->reported->total.counts;
     g_autofree char *figures = g_strdup_printf(
@@ -106,12 +112,12 @@ static bool receive(recv_run *run)
             return false;
         keep_address_learnt(run);
         uint64_t before = arrived;
-        arrived = pks_receiver_arrived(run->receiver);
+        arrived = pks_receiver_arrived(run->receiver, 0);
         silence_ns = arrived == before ? silence_ns + wait_ns : 0;
         if (run->expected && arrived && (arrived >= run->expected || silence_ns >= settle_ns))
             return true;
     }
-    return !pks_receiver_arrived(run->receiver) && !cli_stop_requested();
+    return !pks_receiver_arrived(run->receiver, 0) && !cli_stop_requested();
 }
 
 static uint64_t accounted_for(const pks_rx_results *results)
@@ -191,7 +197,8 @@ static cli_exit run_recv(const pks_plan *plan, const char *const *words)
     cli_listening_begin(&run.base, "Receiving");
 
     bool has_waited = receive(&run);
-    pks_rx_results *results = pks_receiver_finish(run.receiver, NULL, &error);
+    pks_rx_results *results =
+        only_sender(pks_receiver_finish(run.receiver, &(const pks_sent *){NULL}, &error));
     if (has_waited && !error)
         add_loss_at_the_end(results, run.expected);
     json_decref(close_interval(&run, results));

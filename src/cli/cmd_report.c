@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "report/acceptance.h"
+#include "report/acceptance/acceptance.h"
 #include "result_files.h"
 
 static const pks_option options[] = {

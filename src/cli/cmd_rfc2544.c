@@ -1,12 +1,12 @@
 #include "acceptance.h"
 
-static bool benchmark(pks_rig *rig, cli_test_outcome *outcome, GError **error)
+static bool benchmark(pks_session *session, cli_test_outcome *outcome, GError **error)
 {
-    g_autoptr(pks_rfc2544) result = pks_rfc2544_run(rig, error);
+    g_autoptr(pks_rfc2544) result = pks_rfc2544_run(session, error);
     if (!result)
         return false;
     outcome->verdict = result->verdict;
-    outcome->report = pks_rfc2544_json(rig, result);
+    outcome->report = pks_rfc2544_json(session, result);
     outcome->text = pks_acceptance_text_tables(outcome->report);
     outcome->failure = g_steal_pointer(&result->failure);
     return true;

@@ -20,7 +20,8 @@ static cli_exit run(const pks_plan *given, const char *const *words)
     /* A plan says what to send; these two are about this one call. */
     pks_entries_set(plan->options, "save-plan", NULL);
     pks_entries_set(plan->options, "stop-on-eof", NULL);
-    if (!pks_plan_override(plan, given->options, words + 1, &error) || !cli_configure_output(plan, &error))
+    if (!pks_plan_override_ports(plan, given, &error) ||
+        !pks_plan_override(plan, given->options, words + 1, &error) || !cli_configure_output(plan, &error))
         return cli_fail(error);
     cli_drop_needless_privilege(plan);
     return cli_run_plan(plan);

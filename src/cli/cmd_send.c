@@ -1,8 +1,10 @@
+#include "acceptance.h"
 #include "remote_sending.h"
 #include "report/csv.h"
 #include "report/tx.h"
 #include "report/tx_text.h"
 #include "result_files.h"
+#include "session/topology.h"
 
 enum {
     MAX_SUMMARY_STREAMS = 32
@@ -81,11 +83,38 @@ static cli_exit on_finish(const cli_sending *run, const GError *failure)
     return status;
 }
 
+static bool send_on_ports(pks_session *session, cli_test_outcome *outcome, GError **error)
+{
+    pks_trial_request request = {.phase = "Send"};
+    g_autoptr(pks_trial) trial = pks_session_start(session, &request.load, 0, 0, error)
+                                     ? pks_trial_run(session, &request, error)
+                                     : NULL;
+    if (!trial)
+        return false;
+    GString *text = g_string_new(NULL);
+    for (const pks_leg *leg = trial->run.legs; leg < trial->run.legs + trial->run.count; leg++) {
+        json_auto_t *own = pks_leg_sending_json(leg);
+        g_autofree char *summary = pks_tx_text_summary(own, MAX_SUMMARY_STREAMS);
+        g_string_append_printf(text, "\nPort %s:\n%s", leg->direction->name, summary);
+        pks_sender_warn_of_flooding(leg->program, session->warnings);
+        if (judge(&(cli_sending){.program = leg->program, .totals = leg->tx, .warnings = session->warnings},
+                  own) != CLI_EXIT_OK)
+            outcome->verdict = PKS_INCONCLUSIVE;
+    }
+    outcome->text = g_string_free(text, false);
+    outcome->report = pks_sending_json(&trial->run);
+    outcome->failure = g_steal_pointer(&trial->run.failure);
+    return true;
+}
+
 static cli_exit run_plan(const pks_plan *plan)
 {
+    if (plan->ports->len)
+        return cli_run_test(plan, send_on_ports);
     static const cli_result_kind kinds[] = {{"csv", pks_csv_from_report}, {0}};
     g_autoptr(GError) error = NULL;
-    g_autoptr(cli_result_files) files = cli_result_files_open(plan, kinds, NULL, &error);
+    g_autoptr(cli_result_files) files =
+        pks_plan_check_needs_no_names(plan, &error) ? cli_result_files_open(plan, kinds, NULL, &error) : NULL;
     if (!files)
         return cli_fail(error);
     send_output out = {.files = files};

@@ -1,15 +1,15 @@
-#include "accept/link_test.h"
 #include "acceptance.h"
+#include "methods/link_test.h"
 
-static bool test(pks_rig *rig, cli_test_outcome *outcome, GError **error)
+static bool test(pks_session *session, cli_test_outcome *outcome, GError **error)
 {
-    g_autoptr(pks_trial) trial = pks_link_test_run(rig, error);
+    g_autoptr(pks_trial) trial = pks_link_test_run(session, error);
     if (!trial)
         return false;
     outcome->verdict = pks_verdict_of(trial->findings);
-    outcome->report = pks_link_test_json(rig, trial);
-    outcome->text = pks_trial_text(trial);
-    outcome->failure = g_steal_pointer(&trial->failure);
+    outcome->report = pks_link_test_json(session, trial);
+    outcome->text = pks_trial_text(trial, outcome->report);
+    outcome->failure = g_steal_pointer(&trial->run.failure);
     return true;
 }
 

@@ -1,12 +1,12 @@
 #include "acceptance.h"
 
-static bool activate(pks_rig *rig, cli_test_outcome *outcome, GError **error)
+static bool activate(pks_session *session, cli_test_outcome *outcome, GError **error)
 {
-    g_autoptr(pks_y1564) result = pks_y1564_run(rig, error);
+    g_autoptr(pks_y1564) result = pks_y1564_run(session, error);
     if (!result)
         return false;
     outcome->verdict = result->verdict;
-    outcome->report = pks_y1564_json(rig, result);
+    outcome->report = pks_y1564_json(session, result);
     outcome->text = pks_acceptance_text_tables(outcome->report);
     outcome->failure = g_steal_pointer(&result->failure);
     return true;

@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include "accept/remote_port.h"
+#include "agent/remote_port.h"
 #include "base/nearest.h"
 #include "host/privilege.h"
 #include "plan/spec.h"
@@ -56,13 +56,20 @@ unsigned cli_command_stream_kind(const cli_command *command)
     return command->arguments && strstr(command->arguments, "STREAM") ? PKS_FOR_SEND : 0;
 }
 
+static bool is_device(const char *port)
+{
+    return !pks_is_remote_port(port) && g_ascii_strncasecmp(port, "file:", strlen("file:")) != 0;
+}
+
 static bool opens_device(const pks_plan *plan)
 {
+    for (guint i = 0; i < plan->ports->len; i++)
+        if (is_device(((const pks_stream *)plan->ports->pdata[i])->source))
+            return !pks_entries_get(plan->options, "save-plan");
     for (guint i = 0; i < plan->options->len; i++) {
         const pks_entry *entry = plan->options->pdata[i];
         const pks_option *option = pks_plan_option(plan, entry->key);
-        if (option && option->kind == PKS_VALUE_PORT && !pks_is_remote_port(entry->value) &&
-            g_ascii_strncasecmp(entry->value, "file:", strlen("file:")) != 0)
+        if (option && option->kind == PKS_VALUE_PORT && is_device(entry->value))
             return !pks_entries_get(plan->options, "save-plan");
     }
     return false;

@@ -1,7 +1,7 @@
 /* cli_send_plan for a plan whose `interface` is an ssh:// port. */
 #pragma once
 
-#include "accept/remote_port.h"
+#include "agent/remote_port.h"
 #include "sending.h"
 
 cli_exit cli_send_plan_remotely(const pks_plan *plan, const cli_sending_hooks *hooks);

@@ -18,8 +18,12 @@ subdir('traffic')
 subdir('host')
 subdir('port')
 subdir('measure')
+subdir('analyze')
 subdir('engine')
-subdir('accept')
+subdir('judge')
+subdir('agent')
+subdir('session')
+subdir('methods')
 subdir('report')
 
 core_lib = static_library('pktsmith-core', core_sources,

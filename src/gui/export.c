@@ -5,7 +5,7 @@
 #include "model/first_frame.h"
 #include "model/frames.h"
 #include "model/plan_ports.h"
-#include "report/acceptance.h"
+#include "report/acceptance/acceptance.h"
 #include "widgets/ask.h"
 #include "widgets/style.h"
 

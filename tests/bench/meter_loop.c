@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "measure/meter.h"
 #include "measure/signature.h"
-#include "traffic/originals.h"
+#include "traffic/render/originals.h"
 
 enum {
     RING_FRAMES = 1024, /* a multiple of the stream's cycle */

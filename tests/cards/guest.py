@@ -146,9 +146,11 @@ class Guest:
             self.sh(f"kill -KILL {job.read('pid')}", status=None)
             job.finish(status=None)
 
-    def ports(self, kind, mtu=1500):
+    def ports(self, kind, mtu=1500, tells_of_lost_link=False):
         """Readies both cards as raw, xdp, bare or dpdk ports, and gives their names. The wire is empty."""
-        layout = ("vfio-pci", 0) if kind == "dpdk" else (self.driver, mtu)
+        # QEMU's e1000e tells of no lost link by MSI-X.
+        has_msi = not (tells_of_lost_link and self.driver == "e1000e")
+        layout = ("vfio-pci", 0, has_msi) if kind == "dpdk" else (self.driver, mtu, has_msi)
         if layout != self.layout:
             self.layout = None
             self.bind(*layout)
@@ -160,7 +162,7 @@ class Guest:
             return [f"dpdk:{address}" for address in PCI.values()]
         return [card if kind == "bare" else f"{kind}:{card}" for card in PCI]
 
-    def bind(self, driver, mtu):
+    def bind(self, driver, mtu, has_msi=True):
         """Unbinding also gives a card its default settings back."""
         pci_driver = "virtio-pci" if driver == "virtio_net" else driver
         script = f"modprobe {driver}\necho {384 if driver == 'vfio-pci' else 0} >/proc/sys/vm/nr_hugepages\n"
@@ -168,7 +170,7 @@ class Guest:
             script += f"""cd /sys/bus/pci/devices/{address}
                 [ ! -e driver ] || echo {address} >driver/unbind
                 echo {pci_driver} >driver_override
-                echo {int(driver != "e1000e")} >msi_bus  # QEMU's e1000e tells of no lost link by MSI-X
+                echo {int(has_msi)} >msi_bus
                 echo {address} >/sys/bus/pci/drivers_probe
                 """
             if mtu:

@@ -28,6 +28,12 @@ def frames_from(card, wire):
     return frames
 
 
+def take_frames_at(guest, port):
+    """QEMU holds virtio's frames back for as long as no driver runs the card at the other end."""
+    if port.startswith("dpdk:"):
+        guest.start("recv", "-i", port, "--json-lines", "--duration", "200s").await_output('"start"')
+
+
 def run_test(guest, tx, rx, *words, **options):
     return json.loads(guest.pktsmith("test", "--tx", tx, "--rx", rx, "--json", *words, **options).stdout)
 

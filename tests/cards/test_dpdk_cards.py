@@ -6,7 +6,15 @@ import pytest
 from support import WHATEVER_THE_RATE, read_pcap
 
 from cards.guest import PCI
-from cards.runs import SLOW, check_cable_is_not_blamed, frames_from, numbered, numbers, run_test
+from cards.runs import (
+    SLOW,
+    check_cable_is_not_blamed,
+    frames_from,
+    numbered,
+    numbers,
+    run_test,
+    take_frames_at,
+)
 
 
 def start_receiver(guest, port, *words):
@@ -30,7 +38,8 @@ def test_a_card_that_another_run_holds_names_that_run(guest):
 
 @pytest.mark.parametrize("count", [1, 200])
 def test_a_short_burst_is_on_the_wire_before_the_card_is_stopped(guest, count):
-    tx, _ = guest.ports("dpdk")
+    tx, rx = guest.ports("dpdk")
+    take_frames_at(guest, rx)
     guest.pktsmith("send", "-i", tx, *numbered(count), "size=9000", "rate=max")
     assert numbers(frames_from("a0", guest.wire())) == list(range(count))
 

@@ -13,6 +13,7 @@ from cards.runs import (
     numbered,
     numbers,
     run_test,
+    take_frames_at,
 )
 
 SIZES = {60: 1500, 200: 1500, 1514: 1500, 9000: 9000}  # and the MTU for each
@@ -48,7 +49,8 @@ def test_both_ways_pass(guest, kind):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_flat_out_each_frame_leaves_once_and_in_order(guest, kind, size):
-    tx, _ = guest.ports(kind, SIZES[size])
+    tx, rx = guest.ports(kind, SIZES[size])
+    take_frames_at(guest, rx)
     words = [*numbered(5000), "sign=yes", f"size={size}", "rate=max"]
     report = json.loads(guest.pktsmith("send", "-i", tx, "--json", *words).stdout)
     assert report["tx"]["frames"] == 5000
@@ -76,7 +78,7 @@ def test_ten_runs_with_a_rotating_source_never_fail_a_perfect_cable(guest, faste
 
 
 def test_a_pulled_cable_ends_the_run_and_is_named(guest, kind):
-    tx, rx = guest.ports(kind)
+    tx, rx = guest.ports(kind, tells_of_lost_link=True)
     words = ["size=200", "rate=200pps", "--duration", "100s", "--link-speed", "1G"]
     job = guest.start("test", "--tx", tx, "--rx", rx, "--json", *words)
     wire = []

@@ -3,7 +3,17 @@
 import json
 
 import pytest
-from links import BUSY_MACHINE, PORTS, Namespace, add_far_machine, add_middlebox, judged, wire
+from links import (
+    BUSY_MACHINE,
+    PORTS,
+    Namespace,
+    add_access_port,
+    add_far_machine,
+    add_middlebox,
+    bridge,
+    judged,
+    wire,
+)
 from receiving import Listener, send
 from support import pktsmith
 
@@ -102,9 +112,47 @@ def test_a_changed_header_fails_and_the_setting_that_it_prints_passes(lab, name)
     add_middlebox(lab, code)
     report = judged(lab, *PORTS, *stream.split(), *LOAD, verdict="fail")
     assert faults(report) == {"altered": 200} and changes(report) == [(*change, 200, False)]
-    assert report["reasons"][1].endswith(f"add {declaration}")
+    assert report["reasons"][1].endswith(f"set {declaration}")
     for setting in (declaration, "expect.headers=any"):
         assert changes(judged(lab, *PORTS, *stream.split(), setting, *LOAD)) == [(*change, 200, True)]
+
+
+@pytest.mark.parametrize("hop_limit", [0, 63])
+def test_a_lower_hop_limit_in_a_few_frames_is_no_router(lab, hop_limit):
+    add_middlebox(lab, f"if n % 10 == 5: frame[21] = {hop_limit}")
+    assert faults(judged(lab, *PORTS, "eth/ipv6/udp", *LOAD, verdict="fail")) == {"altered": 20}
+
+
+@pytest.mark.parametrize("offset", [5, 29, 37], ids=["mac", "address", "port"])
+def test_damage_behind_a_router_is_no_nat(lab, offset):
+    add_middlebox(lab, f"frame[22] -= 1; frame[{offset}] ^= n % 10 == 5; mend(frame)")
+    assert faults(judged(lab, *PORTS, "eth/ip/udp", *LOAD, verdict="fail")) == {"altered": 20}
+
+
+def test_a_frame_that_is_cut_to_another_step_of_a_ramp_fails(lab):
+    add_middlebox(lab, "del frame[182:-18]; mend(frame)")
+    report = judged(lab, *PORTS, "eth/ip/udp", "size=200,1100", "step-time=20ms", *LOAD, verdict="fail")
+    assert "frames were cut short" in report["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("near", "far", "stream"),
+    [
+        ("tx0", "access", "eth/vlan/ip/udp vlan.id=5 expect.vlan=none"),
+        ("access", "tx0", "eth/ip/udp expect.vlan.id=5"),
+    ],
+)
+def test_both_ways_between_a_trunk_and_an_access_port(lab, near, far, stream):
+    lab.sh(wire("edge", "access"))
+    add_access_port(lab, "rx0", "untagged", vlan=5)
+    lab.sh(bridge("edge-br", "untagged", "edge"))
+    report = judged(lab, "--tx", near, "--rx", far, *stream.split(), "size=200", "--bidirectional", *LOAD)
+    assert report["rx"]["frames"] == 400
+
+
+def test_an_ipv4_stream_is_not_sent_to_an_ipv6_address(lab):
+    words = ["--tx", "tx0", "--rx", "rx0", "--gateway", "2001:2::1", "--rx-address", "2001:2:0:1::2"]
+    assert "give a stream such as eth/ipv6/udp" in lab.pktsmith("test", *words, status=2).stderr
 
 
 def test_an_expected_change_that_does_not_happen_fails(lab):
@@ -160,7 +208,7 @@ def add_router(lab):
     router = Namespace(lab, "rx0", "far0")
     router.sh("""
         ip address add 198.18.0.1/16 dev rx0; ip address add 198.19.0.1/16 dev far0
-        sysctl -qw net.ipv4.ip_forward=1 net.ipv4.icmp_ratemask=0""")
+        sysctl -qw net.ipv4.ip_forward=1""")
     return router
 
 

@@ -80,15 +80,10 @@ def test_a_link_that_is_reset_while_the_other_port_starts_is_not_blamed(lab):
         assert not {"error", "failure"} & reply.keys()
         return reply
 
-    info = ask("open", port="raw:rx0", link_speed_bps=0)["info"]
+    ask("open", port="raw:rx0", link_speed_bps=0)
     ask("start", receives=True, answers=False, resolves=False, rx_threads=1, max_frame_bytes=1514)
     lab.sh("ip link set tx0 down; ip link set tx0 up")
     assert ask("ready")["has_bounced"]
-    ask(
-        "expect",
-        plan={"options": [], "streams": [{"name": "a", "source": "eth", "settings": []}]},
-        sender=info,
-    )
     flags = dict.fromkeys(["shares_clock", "measures_pdv", "is_reflected", "allows_any_marks"], False)
     ask("listen", setup={"run_id": 1, "earlier_runs": 0, **flags})
     ask("finish-receiving")

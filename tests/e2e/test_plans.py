@@ -55,7 +55,7 @@ def test_any_editor_gives_the_same_frames(retype):
     [
         ("", 1, "version = 2"),
         ("rate = 1G\n", 1, "outside any section"),
-        ("[stream a]\nwarp = 9\n[plan]\nflux = 1\nversion = 2\n", 5, "version 2"),
+        ("[stream a]\nwarp = 9\n[plan]\nflux = 1\nversion = 3\n", 5, "version 3"),
         (HEAD + "duraton = 1s\n", 3, "did you mean duration?"),
         (HEAD + "size = 60\n", 3, "[stream NAME]"),
         (HEAD + "tx = eth1\n", 3, "not an option of send"),

@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from links import BUSY_MACHINE, PORTS, SWITCH, Running, bridge, fault, judged, wire
+from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_middlebox, bridge, fault, judged, wire
 from support import pktsmith
 
 
@@ -17,7 +17,7 @@ def test_a_stall_before_a_policer_just_above_the_rate_is_no_fail(lab):
     time.sleep(0.1)
     os.kill(test.process.pid, signal.SIGCONT)
     report = test.report(status=3)
-    assert report["rx"]["lost"] > 0 and "to make up for a stall" in report["reasons"][0]
+    assert report["rx"]["lost"] > 0 and "to make up for a stall" in " ".join(report["reasons"])
 
 
 def test_it_waits_for_spanning_tree(lab):
@@ -87,6 +87,13 @@ def test_a_jitter_limit_finer_than_the_clock_is_inconclusive(lab):
     ]
     report = judged(lab, "--tx", "tx0", "--rx", "rx0", *words, verdict="inconclusive")
     assert "finer than" in report["reasons"][0]
+
+
+@pytest.mark.slow
+def test_a_delay_as_long_as_the_time_field_fails_its_limit(lab):
+    add_middlebox(lab, "import time; time.sleep(17.19)")
+    words = ["count=1", "rate=10pps", "--max-latency", "50ms", "--settle", "20s", *BUSY_MACHINE]
+    assert judged(lab, *PORTS, *words, verdict="fail")["latency_ns"]["min"] >= 17.19e9
 
 
 def test_each_stream_has_its_own_rate():

@@ -1,6 +1,6 @@
 /* A line from the other end of an ssh connection, given to every reader of messages. */
-#include "accept/message.h"
-#include "accept/remote_port.h"
+#include "agent/message.h"
+#include "agent/remote_port.h"
 #include "fuzz.h"
 #include "measure/transfer.h"
 

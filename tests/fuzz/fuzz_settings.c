@@ -2,7 +2,7 @@
 #include "fuzz.h"
 #include "measure/signature.h"
 #include "plan/options.h"
-#include "traffic/renderer.h"
+#include "traffic/render/renderer.h"
 
 static size_t lend(void *context, pks_buffer **buffers, size_t max)
 {

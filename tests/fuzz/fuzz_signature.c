@@ -4,7 +4,7 @@
 #include "fuzz.h"
 #include "measure/meter.h"
 #include "measure/signature.h"
-#include "traffic/originals.h"
+#include "traffic/render/originals.h"
 
 static void mend_signature(uint8_t *at)
 {

@@ -1,5 +1,5 @@
-#include "accept/remote_port.h"
-#include "accept/station.h"
+#include "agent/agent.h"
+#include "agent/remote_port.h"
 #include "config.h"
 
 static void expect_command(const char *name, const char *program, bool sudo, const char *port,
@@ -40,9 +40,11 @@ static void test_greeting(void)
     json_auto_t *greeting = pks_greeting_new();
     g_assert_true(pks_is_greeting(greeting) && pks_greeting_check(greeting, NULL));
     json_object_set_new(greeting, "pktsmith", json_string("0.1\033[2J"));
+    g_assert_true(pks_greeting_check(greeting, NULL));
+    json_object_set_new(greeting, "protocol", json_integer(2));
     g_autoptr(GError) error = NULL;
     g_assert_false(pks_greeting_check(greeting, &error));
-    g_assert_nonnull(strstr(error->message, "version 0.1 [2J (protocol 3) there and " PKS_VERSION));
+    g_assert_nonnull(strstr(error->message, "version 0.1 [2J (protocol 2) there and " PKS_VERSION));
 }
 
 static json_t *through_text(json_t *message)
@@ -128,10 +130,10 @@ static void test_requests_out_of_turn(void)
     static const char *const verbs[] = {
         "load", "start", "ready",          "resolve",          "announce", "examine", "listen",
         "send", "poll",  "finish-sending", "finish-receiving", "open",     "attach",  "dance"};
-    g_autoptr(pks_station) station = pks_station_new();
+    g_autoptr(pks_agent) agent = pks_agent_new();
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
         json_auto_t *request = json_pack("{s:s}", "do", verbs[i]);
-        json_auto_t *reply = pks_station_handle(station, request);
+        json_auto_t *reply = pks_agent_handle(agent, request);
         g_assert_false(pks_reply_check(reply, NULL));
     }
 }
@@ -145,6 +147,6 @@ int main(int argc, char **argv)
     g_test_add_func("/messages/plans-keep-every-byte", test_plans_keep_every_byte);
     g_test_add_func("/messages/totals-keep-every-bit", test_totals_keep_every_bit);
     g_test_add_func("/messages/damaged", test_damaged_messages);
-    g_test_add_func("/station/requests-out-of-turn", test_requests_out_of_turn);
+    g_test_add_func("/agent/requests-out-of-turn", test_requests_out_of_turn);
     return g_test_run();
 }

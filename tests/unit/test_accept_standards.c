@@ -1,9 +1,9 @@
 /* The procedures of RFC 2544 against a model link, and the steps of Y.1564. */
 #include <math.h>
 
-#include "accept/rfc2544.h"
-#include "accept/y1564.h"
 #include "base/clock.h"
+#include "methods/rfc2544.h"
+#include "methods/y1564.h"
 
 #define LINE_PPS 59523809.523 /* 64-byte frames at 40 Gbit/s */
 

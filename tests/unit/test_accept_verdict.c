@@ -1,7 +1,7 @@
-#include "accept/availability.h"
-#include "accept/progress.h"
-#include "accept/verdict.h"
 #include "base/clock.h"
+#include "judge/availability.h"
+#include "judge/verdict.h"
+#include "session/progress.h"
 
 enum {
     STREAMS = 2,

@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "report/chart_scale.h"
+#include "report/chart/chart_scale.h"
 #include "report/html.h"
 
 /* fontconfig never frees what it reads from its configuration. */

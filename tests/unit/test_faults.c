@@ -2,11 +2,11 @@
 #include <glib/gstdio.h>
 #include <pcap/pcap.h>
 
-#include "accept/verdict.h"
 #include "base/clock.h"
+#include "judge/verdict.h"
 #include "measure/meter.h"
 #include "measure/signature.h"
-#include "traffic/originals.h"
+#include "traffic/render/originals.h"
 
 enum {
     CASES = 10000,
@@ -266,8 +266,13 @@ static pks_verdict judge(const pks_rx_results *results, uint64_t allowed)
     pks_tx_counts counts = {.frames = FRAMES};
     pks_tx_totals tx = {
         .total = counts, .stream_count = 1, .streams = &counts, .elapsed_ns = FRAMES * GAP_NS};
-    pks_stream_limits limits = {
-        "s", {allowed, 0}, {allowed, 0}, {allowed, 0}, false, LATENCY_LIMIT_NS, PKS_FOREVER, PKS_FOREVER, 0};
+    pks_stream_limits limits = {"s",
+                                {allowed, 0},
+                                {allowed, 0},
+                                {allowed, 0},
+                                .latency_ns = LATENCY_LIMIT_NS,
+                                .jitter_ns = PKS_FOREVER,
+                                .pdv_ns = PKS_FOREVER};
     return pks_verdict_of(pks_judge(
         &(pks_evidence){.tx = &tx, .rx = results, .limits = &limits, .percentile = PKS_P100}, NULL));
 }

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
-#include "report/analysis.h"
+#include "report/analysis/analysis.h"
 
 enum {
     FRAMES = 3000

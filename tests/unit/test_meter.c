@@ -8,7 +8,7 @@
 #include "measure/signature.h"
 #include "measure/transfer.h"
 #include "report/rx.h"
-#include "traffic/originals.h"
+#include "traffic/render/originals.h"
 
 enum {
     FRAME_BYTES = 80,
@@ -443,6 +443,7 @@ static void test_a_delay_longer_than_the_time_field(void)
     g_autoptr(pks_rx_results) results = pks_meter_results(meter);
     g_assert_cmpint(results->total.latency.max, ==, (int64_t)delay_ns);
     g_assert_cmpint(results->total.latency.min, ==, 8000);
+    g_assert_cmpint(results->total.jitter.max, ==, (int64_t)delay_ns - 8000);
 }
 
 static void test_pdv_sees_a_slow_swing_that_jitter_does_not(void)

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "engine/pacer.h"
 #include "programs.h"
-#include "traffic/schedule.h"
-#include "traffic/timeline.h"
+#include "traffic/schedule/schedule.h"
+#include "traffic/schedule/timeline.h"
 
 typedef struct {
     uint64_t time_ns;

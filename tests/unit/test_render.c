@@ -1,7 +1,7 @@
 /* Rendered frames, whose sums are incremental, must equal frames built whole from the same values. */
 #include "measure/signature.h"
 #include "programs.h"
-#include "traffic/renderer.h"
+#include "traffic/render/renderer.h"
 
 enum {
     BUFFER_COUNT = 3 * PKS_BATCH_FRAMES,

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
-#include "traffic/replay_feed.h"
+#include "traffic/replay/replay_feed.h"
 
 enum {
     FRAMES = 5000, /* more than the feed's blocks hold */

@@ -16,6 +16,7 @@ enum {
     PKS_MAX_RECORD_BYTES = 262144, /* in a capture; libpcap's own limit */
     PKS_MAX_LAYERS = 16,
     PKS_MAX_STREAMS = 10000,
+    PKS_MAX_PORTS = 64,
     PKS_MAX_THREADS = 64,
     PKS_MAX_LIST_VALUES = 65536,
     PKS_MAX_PLAN_BYTES = 16 << 20,

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "engine/neighbour_frames.h"
 #include "engine/neighbour_outlet.h"
-#include "traffic/originals.h"
+#include "traffic/render/originals.h"
 
 enum {
     SAMPLED_FRAMES = 8192, /* twice the VLANs that there are */
@@ -19,7 +19,7 @@ struct pks_responder {
     pks_outlet outlet;
 };
 
-static void apply_expectations(const pks_stream_spec *spec, pks_vlans *vlans)
+void pks_vlans_apply_expectations(pks_vlans *vlans, const pks_stream_spec *spec)
 {
     const pks_field *id = pks_field_find("vlan.id");
     for (guint i = 0; i < spec->expectations->len; i++) {
@@ -46,7 +46,7 @@ GArray *pks_program_vlans(const pks_program *program)
     for (uint32_t i = 0; i < streams * frames_each; i++) {
         pks_original frame = pks_original_get(originals, i / frames_each, i % frames_each, 0);
         pks_vlans vlans = pks_vlans_of_frame(frame.head, MIN(frame.size, frame.head_bytes));
-        apply_expectations(pks_program_stream_spec(program, i / frames_each), &vlans);
+        pks_vlans_apply_expectations(&vlans, pks_program_stream_spec(program, i / frames_each));
         if (g_hash_table_add(seen, g_bytes_new(&vlans, sizeof vlans)))
             g_array_append_val(distinct, vlans);
     }

@@ -20,6 +20,9 @@ typedef struct {
 /* The tags of a frame, such as pks_program_stream_frame gives. */
 pks_vlans pks_vlans_of_frame(const uint8_t *frame, uint32_t size);
 
+/* Makes them those that the stream must arrive with. */
+void pks_vlans_apply_expectations(pks_vlans *vlans, const pks_stream_spec *spec);
+
 /* The distinct tag stacks (pks_vlans) that a program's first frames are expected to arrive with. It has been
  * through pks_originals_prepare. */
 GArray *pks_program_vlans(const pks_program *program);

@@ -4,6 +4,7 @@
 #include "engine/receiver_pool.h"
 #include "host/cpus.h"
 #include "measure/meter.h"
+#include "measure/signature_search.h"
 
 /* A port may hold frames back for a few timer ticks, to hand them over in a block. */
 #define HANDOVER_NS (25 * PKS_NS_PER_MS)
@@ -22,7 +23,8 @@ enum {
 struct pks_receiver {
     pks_port *port;
     pks_responder *responder;
-    pks_meter *meter;
+    uint32_t first_run_id, senders;
+    pks_meter *meters[PKS_MAX_PORTS];
     pks_rx_pool *pool;
     pks_port_counters at_start;
 };
@@ -53,33 +55,71 @@ void pks_receiver_add_port_needs(pks_port_needs *needs, uint32_t threads)
     needs->counts_frames = true;
 }
 
-static void count_batch(void *context, uint32_t queue, const pks_rx_frame *frames, size_t count,
-                        G_GNUC_UNUSED GError **error)
+static void count_for(pks_receiver *receiver, uint32_t sender, uint32_t queue, const pks_rx_frame *frames,
+                      size_t count)
 {
-    pks_receiver *receiver = context;
-    uint64_t others = pks_meter_count(receiver->meter, queue, frames, count);
+    uint64_t others = pks_meter_count(receiver->meters[sender], queue, frames, count);
     for (; receiver->responder && others; others &= others - 1) {
         const pks_rx_frame *frame = &frames[__builtin_ctzll(others)];
         pks_responder_offer(receiver->responder, frame->bytes, frame->captured_bytes);
     }
 }
 
-pks_receiver *pks_receiver_start(pks_port *port, const pks_rx_setup *setup, pks_responder *responder,
-                                 const char *cpus, GError **error)
+/* The first sender's meter also takes the frames that are nobody's. */
+static uint32_t sender_of(const pks_receiver *receiver, const pks_rx_frame *frame)
+{
+    pks_signature signature;
+    pks_signature_place place;
+    for (uint32_t tried = 0; tried < receiver->senders; tried++) {
+        uint32_t run_id = (receiver->first_run_id + tried) & PKS_RUN_ID_MASK;
+        if (!pks_signature_find(frame->bytes, frame->captured_bytes, run_id, &signature, &place))
+            continue;
+        uint32_t sender = (signature.run_id - receiver->first_run_id) & PKS_RUN_ID_MASK;
+        return sender < receiver->senders ? sender : 0;
+    }
+    return 0;
+}
+
+static void count_batch(void *context, uint32_t queue, const pks_rx_frame *frames, size_t count,
+                        G_GNUC_UNUSED GError **error)
+{
+    pks_receiver *receiver = context;
+    if (receiver->senders == 1) {
+        count_for(receiver, 0, queue, frames, count);
+        return;
+    }
+    uint64_t frames_of[PKS_MAX_PORTS] = {0}, heard = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t sender = sender_of(receiver, &frames[i]);
+        frames_of[sender] |= UINT64_C(1) << i;
+        heard |= UINT64_C(1) << sender;
+    }
+    for (; heard; heard &= heard - 1) {
+        uint32_t sender = (uint32_t)__builtin_ctzll(heard);
+        pks_rx_frame own[PKS_BATCH_FRAMES];
+        size_t own_count = 0;
+        for (uint64_t left = frames_of[sender]; left; left &= left - 1)
+            own[own_count++] = frames[__builtin_ctzll(left)];
+        count_for(receiver, sender, queue, own, own_count);
+    }
+}
+
+pks_receiver *pks_receiver_start(pks_port *port, const pks_rx_setup *setups, uint32_t senders,
+                                 pks_responder *responder, const char *cpus, GError **error)
 {
     g_autoptr(pks_receiver) receiver = g_new(pks_receiver, 1);
     *receiver = (pks_receiver){
-        .port = port,
-        .responder = responder,
-        .meter = pks_meter_new(setup, pks_port_rx_queue_count(port), PKS_METER_WINDOW_BYTES),
-    };
+        .port = port, .responder = responder, .first_run_id = setups->run_id, .senders = senders};
+    for (uint32_t i = 0; i < senders; i++)
+        receiver->meters[i] =
+            pks_meter_new(&setups[i], pks_port_rx_queue_count(port), PKS_METER_WINDOW_BYTES / senders);
     /* A run that is named has not begun, so what is dropped until the queues are empty is none of its frames.
      * Any other may have. */
     pks_port_read_counters(port, &receiver->at_start);
     receiver->pool = pks_rx_pool_start(port, cpus, count_batch, receiver, error);
     if (!receiver->pool)
         return NULL;
-    if (!setup->any_run)
+    if (!setups->any_run)
         pks_port_read_counters(port, &receiver->at_start);
     return g_steal_pointer(&receiver);
 }
@@ -89,34 +129,43 @@ bool pks_receiver_wait(pks_receiver *receiver, uint64_t timeout_ns)
     return pks_rx_pool_wait(receiver->pool, timeout_ns);
 }
 
-uint64_t pks_receiver_arrived(pks_receiver *receiver)
+uint64_t pks_receiver_arrived(pks_receiver *receiver, uint32_t sender)
 {
-    return pks_meter_arrived(receiver->meter);
+    return pks_meter_arrived(receiver->meters[sender]);
 }
 
-void pks_receiver_note_sent(pks_receiver *receiver, const pks_sent *sent)
+void pks_receiver_note_sent(pks_receiver *receiver, uint32_t sender, const pks_sent *sent)
 {
-    pks_meter_note_sent(receiver->meter, sent, pks_utc_ns());
+    pks_meter_note_sent(receiver->meters[sender], sent, pks_utc_ns());
 }
 
-static pks_rx_results *add_port_counts(const pks_receiver *receiver, pks_rx_results *results)
+static GPtrArray *add_port_counts(const pks_receiver *receiver, GPtrArray *results)
 {
     pks_port_counters change = pks_port_counters_since(receiver->port, &receiver->at_start);
-    results->tester_drops = change.rx_dropped;
-    results->port_errors = change.device_rx_errors;
-    results->crc_errors = change.rx_crc_errors;
-    results->fec_corrected = change.fec_corrected;
-    results->fec_uncorrected = change.fec_uncorrected;
-    results->pauses_received = change.pauses_received;
-    results->pauses_sent = change.pauses_sent;
-    results->ring_fills = change.rx_ring_fills;
-    results->clock = g_strdup(pks_port_get_info(receiver->port)->rx_clock);
+    pks_rx_results port = {
+        .clock = (char *)pks_port_get_info(receiver->port)->rx_clock,
+        .tester_drops = change.rx_dropped,
+        .port_errors = change.device_rx_errors,
+        .crc_errors = change.rx_crc_errors,
+        .fec_corrected = change.fec_corrected,
+        .fec_uncorrected = change.fec_uncorrected,
+        .pauses_received = change.pauses_received,
+        .pauses_sent = change.pauses_sent,
+        .ring_fills = change.rx_ring_fills,
+    };
+    pks_rx_results *first = results->pdata[0];
+    pks_rx_port_counts_add(first, &port);
+    for (guint i = 1; i < results->len; i++)
+        pks_rx_port_counts_add(first, results->pdata[i]);
     return results;
 }
 
-pks_rx_results *pks_receiver_results(pks_receiver *receiver)
+GPtrArray *pks_receiver_results(pks_receiver *receiver)
 {
-    return add_port_counts(receiver, pks_meter_results(receiver->meter));
+    GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)pks_rx_results_free);
+    for (uint32_t i = 0; i < receiver->senders; i++)
+        g_ptr_array_add(results, pks_meter_results(receiver->meters[i]));
+    return add_port_counts(receiver, results);
 }
 
 static bool count_what_is_queued(pks_receiver *receiver, uint64_t timeout_ns)
@@ -125,29 +174,35 @@ static bool count_what_is_queued(pks_receiver *receiver, uint64_t timeout_ns)
     return pks_rx_pool_catch_up(receiver->pool, timeout_ns);
 }
 
-pks_rx_results *pks_receiver_finish(pks_receiver *receiver, const pks_sent *sent, GError **error)
+GPtrArray *pks_receiver_finish(pks_receiver *receiver, const pks_sent *const *sent, GError **error)
 {
-    bool is_caught_up = count_what_is_queued(receiver, sent ? BACKLOG_TIMEOUT_NS : CUT_TIMEOUT_NS);
-    if (!sent && pks_port_rx_queue_count(receiver->port) > 1) {
-        pks_meter_close(receiver->meter);
+    bool is_caught_up = count_what_is_queued(receiver, *sent ? BACKLOG_TIMEOUT_NS : CUT_TIMEOUT_NS);
+    if (!*sent && pks_port_rx_queue_count(receiver->port) > 1) {
+        for (uint32_t i = 0; i < receiver->senders; i++)
+            pks_meter_close(receiver->meters[i]);
         is_caught_up = count_what_is_queued(receiver, CUT_TIMEOUT_NS);
     }
-    uint64_t stalled_ns = pks_rx_pool_stalled_ns(receiver->pool);
+    uint64_t stalled_ns = pks_rx_pool_stalled_ns(receiver->pool), lost = 0;
     uint64_t turn_ns = pks_rx_pool_usual_turn_ns(receiver->pool);
     pks_rx_pool_stop(g_steal_pointer(&receiver->pool), error);
 
-    const pks_port_info *info = pks_port_get_info(receiver->port);
-    pks_rx_results *results = pks_meter_finish(receiver->meter, sent);
+    GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)pks_rx_results_free);
+    for (uint32_t i = 0; i < receiver->senders; i++) {
+        pks_rx_results *own = pks_meter_finish(receiver->meters[i], sent[i]);
+        lost += own->total.counts.lost;
+        g_ptr_array_add(results, own);
+    }
     /* Whose loss it is cannot be told until the card's counters have caught up. */
-    if (results->total.counts.lost)
+    const pks_port_info *info = pks_port_get_info(receiver->port);
+    if (lost)
         pks_sleep_ns(info->counter_lag_ns);
-    add_port_counts(receiver, results);
-    results->blind_spots = info->blind_spots;
-    results->resolution_ns = STAMP_NOISE_NS + (info->stamps_on_arrival ? 0 : turn_ns);
-    results->late_stamps_ns = info->stamps_on_arrival ? 0 : stalled_ns;
+    pks_rx_results *port = add_port_counts(receiver, results)->pdata[0];
+    port->blind_spots = info->blind_spots;
+    port->resolution_ns = STAMP_NOISE_NS + (info->stamps_on_arrival ? 0 : turn_ns);
+    port->late_stamps_ns = info->stamps_on_arrival ? 0 : stalled_ns;
     /* The missing frames may be in a queue that was never emptied, so they are not held against the link. */
-    if (!is_caught_up && sent)
-        results->tester_drops = MAX(results->tester_drops, results->total.counts.lost);
+    if (!is_caught_up && *sent)
+        port->tester_drops = MAX(port->tester_drops, lost);
     return results;
 }
 
@@ -156,7 +211,8 @@ void pks_receiver_free(pks_receiver *receiver)
     if (!receiver)
         return;
     pks_rx_pool_stop(receiver->pool, NULL);
-    pks_meter_free(receiver->meter);
+    for (uint32_t i = 0; i < receiver->senders; i++)
+        pks_meter_free(receiver->meters[i]);
     g_free(receiver);
 }
 

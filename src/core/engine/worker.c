@@ -11,6 +11,7 @@ static const uint64_t TOLERANCE_WHEN_FULL_NS = 2 * PKS_NS_PER_MS;
 /* Waking from a sleep takes some 60 us, and longer from a deep one, so the last stretch is spun. */
 static const uint64_t MIN_SPIN_NS = 100 * PKS_NS_PER_US;
 static const uint64_t MAX_SPIN_NS = PKS_NS_PER_MS;
+static const uint64_t SHARED_SLEEP_NS = 500 * PKS_NS_PER_US;
 static const uint64_t MAX_SLEEP_NS = 50 * PKS_NS_PER_MS;
 
 static const uint64_t FULL_QUEUE_SPIN_NS = 200 * PKS_NS_PER_US;
@@ -47,10 +48,12 @@ static uint64_t wait_until(pks_worker *worker, uint64_t deadline_ns)
     uint64_t now_ns = run_time_ns(worker);
     if (now_ns >= deadline_ns)
         return now_ns;
-    uint64_t spin_ns = CLAMP((deadline_ns - now_ns) / 8, MIN_SPIN_NS, MAX_SPIN_NS);
+    uint64_t spin_ns = worker->run->options.pacing.shares_cpu
+                           ? 0
+                           : CLAMP((deadline_ns - now_ns) / 8, MIN_SPIN_NS, MAX_SPIN_NS);
     for (; now_ns < deadline_ns && !is_stopped(worker); now_ns = run_time_ns(worker)) {
         if (deadline_ns - now_ns > spin_ns)
-            pks_sleep_ns(MIN(deadline_ns - now_ns - spin_ns, MAX_SLEEP_NS));
+            pks_sleep_ns(CLAMP(deadline_ns - now_ns - spin_ns, spin_ns ? 0 : SHARED_SLEEP_NS, MAX_SLEEP_NS));
     }
     return now_ns;
 }
@@ -278,7 +281,9 @@ bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_qu
         .index = index,
         .queue = queue,
         .pacer = pks_pacer_make(run->options.catch_up, run->options.pacing,
-                                program->demand.is_flat_out ? TOLERANCE_WHEN_FULL_NS : TOLERANCE_NS),
+                                program->demand.is_flat_out || run->options.pacing.shares_cpu
+                                    ? TOLERANCE_WHEN_FULL_NS
+                                    : TOLERANCE_NS),
         .is_offline = program->link.is_offline,
         .last_chance_ns = is_timed ? duration_ns + overtime_ns : PKS_FOREVER,
         .next_sequences = g_new0(uint64_t, program->stream_count),

@@ -5,7 +5,7 @@
 
 #include "engine/pacer.h"
 #include "engine/sender.h"
-#include "traffic/renderer.h"
+#include "traffic/render/renderer.h"
 
 /* What a run's workers share. */
 typedef struct {

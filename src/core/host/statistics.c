@@ -11,10 +11,17 @@ void pks_reading_add(pks_reading *reading, const char *name, uint64_t value)
     }
 }
 
+static bool is_in_guest(void)
+{
+    g_autofree char *cpus = NULL;
+    return g_file_get_contents("/proc/cpuinfo", &cpus, NULL, NULL) && strstr(cpus, " hypervisor");
+}
+
 bool pks_reading_hides_drops(const pks_reading *reading)
 {
     const pks_driver *driver = reading->driver;
     return driver->quirks & PKS_DRIVER_HIDES_DROPS ||
+           (driver->quirks & PKS_DRIVER_EMULATED && is_in_guest()) ||
            (driver->counters[PKS_STAT_OWN_DROPS][0] && !reading->has[PKS_STAT_OWN_DROPS]);
 }
 

@@ -5,8 +5,12 @@
 #include <glib.h>
 #include <stdint.h>
 
+enum {
+    PKS_FLOW_WRAPS_MASK = 0x7f
+};
+
 typedef struct {
-    uint64_t flow;     /* a hash that is never 0; 0 marks a free place */
+    uint64_t flow; /* its key, and in the low bits how often the delay has wrapped; 0 marks a free place */
     uint32_t sequence; /* the low bits of the highest */
     uint32_t delay_ticks;
 } pks_flow_state;
@@ -24,7 +28,7 @@ void pks_flow_table_reserve(pks_flow_table *table, uint32_t flows);
 
 static inline uint64_t pks_flow_key(uint64_t hash)
 {
-    return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) | 1;
+    return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 8 << 8 | (PKS_FLOW_WRAPS_MASK + 1);
 }
 
 static inline void pks_flow_table_prefetch(const pks_flow_table *table, uint64_t key)
@@ -36,7 +40,7 @@ static inline void pks_flow_table_prefetch(const pks_flow_table *table, uint64_t
 static inline pks_flow_state *pks_flow_table_find(const pks_flow_table *table, uint64_t key)
 {
     size_t at = key >> table->shift;
-    while (G_UNLIKELY(table->places[at].flow != key) && table->places[at].flow)
+    while (G_UNLIKELY((table->places[at].flow ^ key) > PKS_FLOW_WRAPS_MASK) && table->places[at].flow)
         at = (at + 1) & table->mask;
     return &table->places[at];
 }

@@ -22,6 +22,8 @@ static int64_t bucket_middle(const pks_histogram *histogram, uint32_t row, uint3
 
 void pks_histogram_merge(pks_histogram *into, const pks_histogram *from)
 {
+    if (from->repeats)
+        pks_histogram_add_many(into, from->repeated, from->repeats);
     into->samples += from->samples;
     into->sum += from->sum;
     into->min = MIN(into->min, from->min);

@@ -12,6 +12,9 @@ enum {
 };
 
 typedef struct {
+    /* The frames of a batch have one delay, so equal values wait here to be counted together. */
+    int64_t repeated;
+    uint64_t repeats;
     __int128 sum;
     uint64_t samples;
     int64_t min, max;
@@ -35,9 +38,6 @@ static inline uint32_t pks_histogram_log2(int64_t value)
 static inline uint64_t *pks_histogram_bucket(pks_histogram *histogram, int64_t value)
 {
     uint32_t row_buckets = 1U << histogram->precision_bits;
-    /* Frames of one batch have one delay, so most jitter is 0, which this spares the logarithm. */
-    if (value < row_buckets && histogram->rows[0])
-        return histogram->rows[0] + value;
     uint32_t shift = pks_histogram_log2(value | row_buckets) - histogram->precision_bits;
     uint64_t **row = &histogram->rows[shift + (value >= row_buckets)];
     if (G_UNLIKELY(!*row))
@@ -45,16 +45,26 @@ static inline uint64_t *pks_histogram_bucket(pks_histogram *histogram, int64_t v
     return *row + (value >> shift & (row_buckets - 1));
 }
 
-/* Values are below 2^PKS_HISTOGRAM_BITS. A negative one counts as 0 in the percentiles. */
+static inline void pks_histogram_add_many(pks_histogram *histogram, int64_t value, uint64_t count)
+{
+    histogram->samples += count;
+    histogram->sum += (__int128)value * (int64_t)count;
+    histogram->min = MIN(histogram->min, value);
+    histogram->max = MAX(histogram->max, value);
+    *pks_histogram_bucket(histogram, MAX(value, 0)) += count;
+}
+
+/* Values are below 2^PKS_HISTOGRAM_BITS. A negative one counts as 0 in the percentiles. Only a histogram that
+ * this one is merged into can be read. */
 static inline void pks_histogram_add(pks_histogram *histogram, int64_t value)
 {
-    histogram->samples++;
-    histogram->sum += value;
-    if (G_UNLIKELY(value < histogram->min))
-        histogram->min = value;
-    if (G_UNLIKELY(value > histogram->max))
-        histogram->max = value;
-    ++*pks_histogram_bucket(histogram, MAX(value, 0));
+    if (value != histogram->repeated) {
+        if (histogram->repeats)
+            pks_histogram_add_many(histogram, histogram->repeated, histogram->repeats);
+        histogram->repeated = value;
+        histogram->repeats = 0;
+    }
+    histogram->repeats++;
 }
 
 void pks_histogram_merge(pks_histogram *into, const pks_histogram *from);

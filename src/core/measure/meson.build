@@ -1,18 +1,6 @@
 core_sources += files(
-  'compare/allowances.c',
-  'compare/change_log.c',
-  'compare/checker.c',
-  'compare/differences.c',
-  'compare/precedent.c',
   'flow_table.c',
   'flows.c',
-  'gap_analysis.c',
-  'gap_bursts.c',
-  'gap_flow_key.c',
-  'gap_flow_table.c',
-  'gap_histogram.c',
-  'gap_rates.c',
-  'gap_set.c',
   'histogram.c',
   'icmp_error.c',
   'inspect.c',
@@ -27,3 +15,4 @@ core_sources += files(
   'tally.c',
   'transfer.c',
 )
+subdir('compare')

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "measure/icmp_error.h"
 #include "measure/meter_state.h"
 #include "measure/signature_search.h"
@@ -209,6 +210,8 @@ static pks_frame_health check_by_sums(pks_meter_queue *queue, const pks_sighting
 static void check_frames(pks_meter_queue *queue, sorted_batch *batch, uint32_t workers)
 {
     pks_flow_table_reserve(&queue->flows, PKS_BATCH_FRAMES);
+    if (queue->checker)
+        queue->checker->now_s = (uint32_t)(batch->sightings->time_ns / PKS_NS_PER_S);
     for (pks_sighting *sighting = batch->sightings; sighting < batch->sightings + batch->count; sighting++) {
         if (G_UNLIKELY(sighting->copy != PKS_COPY_FIRST))
             continue;

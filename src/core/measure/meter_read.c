@@ -32,6 +32,11 @@ static void report_changes(const pks_meter *meter, uint32_t stream, pks_rx_strea
     pks_change_log log = {0};
     for (uint32_t i = 0; i < meter->queue_count && stream < meter->planned_streams; i++)
         pks_change_log_merge(&log, &meter->queues[i]->checker->streams[stream].log);
+    /* A replay may hold frames that have no TTL. */
+    if (stream < meter->planned_streams && pks_program_stream_frame(meter->setup.program, stream)) {
+        uint64_t unaltered = result->counts.frames - result->counts.altered;
+        result->counts.altered += pks_change_log_refuse_stray_hops(&log, unaltered);
+    }
     pks_change_log_report(&log, result);
     pks_change_log_clear(&log);
 }

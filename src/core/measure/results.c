@@ -11,6 +11,7 @@ void pks_rx_counts_add(pks_rx_counts *sum, const pks_rx_counts *part)
     sum->duplicated += part->duplicated;
     sum->corrupted += part->corrupted;
     sum->altered += part->altered;
+    sum->misdelivered += part->misdelivered;
     sum->unchecked += part->unchecked;
     sum->partial += part->partial;
 }
@@ -31,24 +32,37 @@ void pks_delays_add(pks_delays *sum, const pks_delays *part)
                         .max = MAX(sum->max, part->max)};
 }
 
-void pks_rx_totals_add(pks_rx_results *sum, const pks_rx_results *part)
+void pks_rx_stream_add(pks_rx_stream *sum, const pks_rx_stream *part)
 {
-    pks_rx_counts_add(&sum->total.counts, &part->total.counts);
-    pks_delays_add(&sum->total.latency, &part->total.latency);
-    pks_delays_add(&sum->total.jitter, &part->total.jitter);
-    sum->total.longest_outage_ns = MAX(sum->total.longest_outage_ns, part->total.longest_outage_ns);
-    pks_delays_add(&sum->total.pdv, &part->total.pdv);
+    pks_rx_counts_add(&sum->counts, &part->counts);
+    pks_delays_add(&sum->latency, &part->latency);
+    pks_delays_add(&sum->jitter, &part->jitter);
+    pks_delays_add(&sum->pdv, &part->pdv);
+    if (part->first_frame_ns && (sum->first_frame_ns == 0 || part->first_frame_ns < sum->first_frame_ns))
+        sum->first_frame_ns = part->first_frame_ns;
+    sum->last_frame_ns = MAX(sum->last_frame_ns, part->last_frame_ns);
+    sum->longest_outage_ns = MAX(sum->longest_outage_ns, part->longest_outage_ns);
+}
+
+void pks_rx_port_counts_add(pks_rx_results *sum, const pks_rx_results *part)
+{
     sum->foreign += part->foreign;
     sum->other_runs += part->other_runs;
+    sum->icmp_errors += part->icmp_errors;
+    sum->bpdus += part->bpdus;
     sum->tester_drops += part->tester_drops;
     sum->port_errors += part->port_errors;
-    sum->icmp_errors += part->icmp_errors;
     sum->crc_errors += part->crc_errors;
     sum->fec_corrected += part->fec_corrected;
     sum->fec_uncorrected += part->fec_uncorrected;
     sum->pauses_received += part->pauses_received;
     sum->pauses_sent += part->pauses_sent;
+    sum->ring_fills += part->ring_fills;
+    sum->blind_spots |= part->blind_spots;
     sum->resolution_ns = MAX(sum->resolution_ns, part->resolution_ns);
+    sum->late_stamps_ns = MAX(sum->late_stamps_ns, part->late_stamps_ns);
+    sum->clock = sum->clock ? sum->clock : g_strdup(part->clock);
+    sum->icmp_error = sum->icmp_error ? sum->icmp_error : g_strdup(part->icmp_error);
 }
 
 pks_sent *pks_sent_new(uint32_t stream_count, uint32_t workers)

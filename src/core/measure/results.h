@@ -34,9 +34,10 @@ typedef struct {
     uint64_t frames, bytes; /* with the payload intact, each once */
     uint64_t lost;          /* any tester_drops of test frames are among these */
     uint64_t reordered, duplicated, corrupted;
-    uint64_t altered;   /* among `frames`: a header was changed in a way that is not allowed */
-    uint64_t unchecked; /* among `frames`, with no program: no checksum covers the payload either */
-    uint64_t partial;   /* among those: IP fragments, and frames shorter than a header says */
+    uint64_t altered;      /* among `frames`: a header was changed in a way that is not allowed */
+    uint64_t misdelivered; /* seen at a port that they were not meant for; the session counts these */
+    uint64_t unchecked;    /* among `frames`, with no program: no checksum covers the payload either */
+    uint64_t partial;      /* among those: IP fragments, and frames shorter than a header says */
 } pks_rx_counts;
 
 void pks_rx_counts_add(pks_rx_counts *sum, const pks_rx_counts *part);
@@ -78,6 +79,7 @@ typedef struct {
 } pks_rx_stream;
 
 pks_change *pks_changes_copy(const pks_change *changes, uint32_t count);
+void pks_rx_stream_add(pks_rx_stream *sum, const pks_rx_stream *part); /* all but the flows and changes */
 void pks_rx_stream_clear(pks_rx_stream *stream);
 
 typedef struct {
@@ -104,8 +106,8 @@ typedef struct {
     uint64_t late_stamps_ns; /* how long the threads that stamp arrivals stood still */
 } pks_rx_results;
 
-/* Adds all but the streams and the words. */
-void pks_rx_totals_add(pks_rx_results *sum, const pks_rx_results *part);
+/* Adds all but the total and the streams. */
+void pks_rx_port_counts_add(pks_rx_results *sum, const pks_rx_results *part);
 
 pks_sent *pks_sent_new(uint32_t stream_count, uint32_t workers); /* zeroed */
 void pks_sent_free(pks_sent *sent);

@@ -87,11 +87,11 @@ void pks_shape_learn(pks_shape *shape, const uint8_t *frame, const pks_layout *l
         end = MIN(layer->header.end, PKS_SHAPE_BYTES);
     }
     shape->word_count = 0;
-    for (uint32_t i = 0; 8 * i < end; i++) {
+    for (uint32_t i = 0; 8 * (i & ~1U) < end; i++) {
         shape->words[i].structure_mask = pks_shape_word(structure, i);
         shape->words[i].structure = pks_shape_word(frame, i) & shape->words[i].structure_mask;
         shape->words[i].flow_mask = pks_shape_word(flow, i);
         if (shape->words[i].structure_mask | shape->words[i].flow_mask)
-            shape->word_count = i + 1;
+            shape->word_count = (i | 1) + 1;
     }
 }

@@ -11,7 +11,7 @@ enum {
 
 /* Starts zeroed, and then fits no frame. */
 typedef struct {
-    uint32_t word_count;
+    uint32_t word_count; /* even */
     struct {
         uint64_t structure_mask, structure, flow_mask;
     } words[PKS_SHAPE_WORDS];
@@ -23,7 +23,7 @@ bool pks_field_tells_flows_apart(const pks_field *field);
 /* Whether it decides how the bytes after it are read. */
 bool pks_field_is_structural(const pks_field *field);
 
-/* Takes the layers that end by `header_limit`. Frames here and below can be read 8 bytes past their headers.
+/* Takes the layers that end by `header_limit`. Frames here and below can be read 16 bytes past their headers.
  */
 void pks_shape_learn(pks_shape *shape, const uint8_t *frame, const pks_layout *layout, uint32_t header_limit);
 
@@ -40,15 +40,18 @@ static inline bool pks_shape_find_flow(const pks_shape *shape, const uint8_t *fr
 {
     if (G_UNLIKELY(shape->word_count - 1 >= size / 8))
         return false;
-    uint64_t misfit = 0, hash = *flow, factor = UINT64_C(0x9e3779b97f4a7c15);
-    for (uint32_t i = 0; i < shape->word_count; i++, factor += UINT64_C(0xd1b54a32d192ed02)) {
-        uint64_t word = pks_shape_word(frame, i);
-        misfit |= (word & shape->words[i].structure_mask) ^ shape->words[i].structure;
-        pks_u128 product = (pks_u128)(word & shape->words[i].flow_mask) * factor;
-        hash += (uint64_t)product ^ (uint64_t)(product >> 64);
+    uint64_t misfit = 0, hash = 0;
+    for (uint32_t i = 0; i < shape->word_count; i += 2) {
+        uint64_t first = pks_shape_word(frame, i), second = pks_shape_word(frame, i + 1);
+        misfit |= ((first & shape->words[i].structure_mask) ^ shape->words[i].structure) |
+                  ((second & shape->words[i + 1].structure_mask) ^ shape->words[i + 1].structure);
+        pks_u128 product =
+            (pks_u128)((first & shape->words[i].flow_mask) ^ hash ^ UINT64_C(0x9e3779b97f4a7c15)) *
+            ((second & shape->words[i + 1].flow_mask) ^ UINT64_C(0xd1b54a32d192ed03));
+        hash = (uint64_t)product ^ (uint64_t)(product >> 64);
     }
     if (misfit)
         return false;
-    *flow = hash;
+    *flow += hash;
     return true;
 }

@@ -6,6 +6,7 @@
 #include "measure/histogram.h"
 #include "measure/inspect.h"
 #include "measure/ledger.h"
+#include "measure/signature.h"
 
 /* Delays on either side of one frame's. Their spread is then as fine on a long path as on a short one, and
  * needs no shared clock. */
@@ -40,19 +41,28 @@ static inline void pks_tally_prefetch(const pks_tally *tally)
         __builtin_prefetch((const char *)tally + at);
 }
 
+static inline int64_t pks_delay_wraps(const pks_sighting *sighting)
+{
+    return (sighting->delay_ticks - INT32_MIN) >> 32;
+}
+
 /* RFC 4737's reordering and RFC 3393's variation. True if the tally's period has changed. */
 static inline bool pks_tally_follow_flow(pks_tally *tally, const pks_sighting *sighting,
                                          pks_flow_table *flows)
 {
     pks_flow_state *flow = pks_flow_table_find(flows, sighting->flow);
     pks_flow_state before = *flow;
-    *flow = (pks_flow_state){sighting->flow, (uint32_t)sighting->sequence, (uint32_t)sighting->delay_ticks};
+    *flow = (pks_flow_state){sighting->flow | (uint64_t)pks_delay_wraps(sighting),
+                             (uint32_t)sighting->sequence, (uint32_t)sighting->delay_ticks};
     if (G_UNLIKELY(!before.flow)) {
         flows->room--;
         return false;
     }
     uint32_t change = flow->delay_ticks - before.delay_ticks, distance = flow->sequence - before.sequence;
-    pks_histogram_add(&tally->jitter, MIN(change, -change));
+    int64_t wraps = (int64_t)(flow->flow - before.flow);
+    int64_t long_change =
+        wraps * PKS_SIGNATURE_WRAP_TICKS + (int32_t)flow->delay_ticks - (int32_t)before.delay_ticks;
+    pks_histogram_add(&tally->jitter, G_LIKELY(wraps == 0) ? MIN(change, -change) : ABS(long_change));
     if (G_UNLIKELY(-distance < sighting->overtaken_by)) {
         tally->counts.reordered++;
         flow->sequence = before.sequence;
@@ -78,7 +88,8 @@ static inline void pks_tally_add(pks_tally *tally, const pks_sighting *sighting,
     if (shares_clock)
         pks_histogram_add(&tally->latency, sighting->delay_ticks);
     if (tally->spread) {
-        int64_t offset = (int32_t)((uint32_t)sighting->delay_ticks - tally->spread->centre_ticks);
+        int64_t offset = (int32_t)((uint32_t)sighting->delay_ticks - tally->spread->centre_ticks) +
+                         pks_delay_wraps(sighting) * PKS_SIGNATURE_WRAP_TICKS;
         pks_histogram_add(offset < 0 ? &tally->spread->below : &tally->spread->above, ABS(offset));
     }
 }

@@ -63,7 +63,7 @@ bool pks_rx_setup_unpack(json_t *json, pks_rx_setup *setup, GError **error)
         .earlier_runs = (uint32_t)earlier_runs,
         .shares_clock = shares_clock,
         .measures_pdv = measures_pdv,
-        .rules = {is_reflected, allows_any_marks},
+        .rules = {.is_reflected = is_reflected, .allows_any_marks = allows_any_marks},
     };
     return true;
 }
@@ -95,6 +95,9 @@ pks_sent *pks_sent_unpack(json_t *json, GError **error)
 
 static json_t *pack_stream(const pks_rx_stream *stream)
 {
+    static const pks_rx_stream nothing;
+    if (memcmp(&stream->counts, &nothing.counts, sizeof nothing.counts) == 0)
+        return json_null();
     json_t *changes = json_array();
     for (uint32_t i = 0; i < stream->change_count; i++) {
         const pks_change *change = &stream->changes[i];
@@ -126,6 +129,8 @@ static bool unpack_changes(json_t *json, pks_rx_stream *stream)
 static bool unpack_stream(json_t *json, pks_rx_stream *stream)
 {
     json_t *words, *flows, *changes;
+    if (json_is_null(json))
+        return true;
     if (json_unpack(json, "[ooo!]", &words, &flows, &changes) || !unpack_changes(changes, stream) ||
         !unpack_words(words, stream, STREAM_WORDS) ||
         json_array_size(flows) > PKS_MAX_FLOWS * WORDS_OF(pks_flow_counts))

@@ -33,7 +33,7 @@ typedef struct pks_option {
     unsigned commands;        /* PKS_FOR_* */
     const char *value_hint;   /* TIME, PORT, auto|fix|keep */
     const char *default_text; /* may be NULL */
-    const char *label;        /* for forms */
+    const char *label;        /* for forms; NULL if they have no box for it */
     const char *help;
     bool (*check)(const char *text, GError **error); /* beyond what `kind` checks; may be NULL */
 } pks_option;

@@ -41,6 +41,7 @@ pks_plan *pks_plan_new(void)
     pks_plan *plan = g_new0(pks_plan, 1);
     plan->options = g_ptr_array_new_with_free_func(entry_free);
     plan->streams = g_ptr_array_new_with_free_func(stream_free);
+    plan->ports = g_ptr_array_new_with_free_func(stream_free);
     plan->comments = comments_new();
     return plan;
 }
@@ -53,6 +54,28 @@ static gpointer entry_copy(gconstpointer data, G_GNUC_UNUSED gpointer context)
     return copy;
 }
 
+static pks_stream *stream_new(const char *name, const char *source)
+{
+    pks_stream *stream = g_new(pks_stream, 1);
+    *stream = (pks_stream){g_strdup(name), g_strdup(source), g_ptr_array_new_with_free_func(entry_free), 0,
+                           comments_new()};
+    return stream;
+}
+
+pks_stream *pks_stream_copy(const pks_stream *stream)
+{
+    pks_stream *copy = stream_new(stream->name, stream->source);
+    copy->line = stream->line;
+    comments_share(&copy->comments, &stream->comments);
+    g_ptr_array_extend(copy->settings, stream->settings, entry_copy, NULL);
+    return copy;
+}
+
+static gpointer stream_copy(gconstpointer stream, G_GNUC_UNUSED gpointer context)
+{
+    return pks_stream_copy(stream);
+}
+
 pks_plan *pks_plan_copy(const pks_plan *plan)
 {
     pks_plan *copy = pks_plan_new();
@@ -61,13 +84,8 @@ pks_plan *pks_plan_copy(const pks_plan *plan)
     copy->own_options = plan->own_options;
     comments_share(&copy->comments, &plan->comments);
     g_ptr_array_extend(copy->options, plan->options, entry_copy, NULL);
-    for (guint i = 0; i < plan->streams->len; i++) {
-        const pks_stream *stream = plan->streams->pdata[i];
-        pks_stream *added = pks_plan_add_stream(copy, stream->name, stream->source);
-        added->line = stream->line;
-        comments_share(&added->comments, &stream->comments);
-        g_ptr_array_extend(added->settings, stream->settings, entry_copy, NULL);
-    }
+    g_ptr_array_extend(copy->streams, plan->streams, stream_copy, NULL);
+    g_ptr_array_extend(copy->ports, plan->ports, stream_copy, NULL);
     return copy;
 }
 
@@ -79,19 +97,41 @@ void pks_plan_free(pks_plan *plan)
     g_free(plan->base_dir);
     g_ptr_array_unref(plan->options);
     g_ptr_array_unref(plan->streams);
+    g_ptr_array_unref(plan->ports);
     comments_clear(&plan->comments);
     g_free(plan);
 }
 
 pks_stream *pks_plan_add_stream(pks_plan *plan, const char *name, const char *source)
 {
-    pks_stream *stream = g_new0(pks_stream, 1);
-    stream->name = name ? g_strdup(name) : g_strdup_printf("s%u", plan->streams->len + 1);
-    stream->source = g_strdup(source);
-    stream->settings = g_ptr_array_new_with_free_func(entry_free);
-    stream->comments = comments_new();
+    g_autofree char *by_position = g_strdup_printf("s%u", plan->streams->len + 1);
+    pks_stream *stream = stream_new(name ? name : by_position, source);
     g_ptr_array_add(plan->streams, stream);
     return stream;
+}
+
+int pks_plan_find_port(const pks_plan *plan, const char *name)
+{
+    for (guint i = 0; i < plan->ports->len; i++)
+        if (g_ascii_strcasecmp(((const pks_stream *)plan->ports->pdata[i])->name, name) == 0)
+            return (int)i;
+    return -1;
+}
+
+pks_stream *pks_plan_add_port(pks_plan *plan, const char *name, const char *port, GError **error)
+{
+    if (!*name || name[strspn(name, PKS_PORT_NAME_CHARACTERS)] || g_ascii_strcasecmp(name, "none") == 0)
+        pks_fail_input(
+            error, "'%.60s' cannot name a port; use letters, digits, - and _, and not the word none", name);
+    else if (pks_plan_find_port(plan, name) >= 0)
+        pks_fail_input(error, "two ports are named %s; give each its own name", name);
+    else if (plan->ports->len == PKS_MAX_PORTS)
+        pks_fail_input(error, "there are over %d ports; use fewer", PKS_MAX_PORTS);
+    else {
+        g_ptr_array_add(plan->ports, stream_new(name, port));
+        return plan->ports->pdata[plan->ports->len - 1];
+    }
+    return NULL;
 }
 
 bool pks_plan_check_names(const pks_plan *plan, GError **error)

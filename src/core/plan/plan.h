@@ -1,6 +1,7 @@
 /* What to send, as the user wrote it. Values stay text, so a plan is saved as it was typed. */
 #pragma once
 
+#include "base/limits.h"
 #include "base/units.h"
 
 enum {
@@ -21,6 +22,8 @@ typedef struct {
     GPtrArray *beside; /* from the # or ; on */
 } pks_comments;
 
+#define PKS_PORT_NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_"
+
 /* Places for comments that are not keys. No key starts with a [. */
 #define PKS_AT_HEADING "[heading"
 #define PKS_AT_END "[end"
@@ -38,6 +41,7 @@ typedef struct {
     char *base_dir;     /* where relative paths start; NULL for the working directory */
     GPtrArray *options; /* pks_entry, by long name; `command` is send (the default), test, rfc2544 or y1564 */
     GPtrArray *streams; /* pks_stream */
+    GPtrArray *ports;   /* pks_stream, whose source is a port; its settings are address and gateway */
     const struct pks_option *own_options; /* the table of a command that is not a plan; else NULL */
     pks_comments comments;                /* of [plan], and of the top of the file */
 } pks_plan;
@@ -47,8 +51,14 @@ pks_plan *pks_plan_copy(const pks_plan *plan);
 void pks_plan_free(pks_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_plan, pks_plan_free)
 
+pks_stream *pks_stream_copy(const pks_stream *stream); /* to add to a plan */
+
 /* With no name, it is called s1, s2, ... by its position. */
 pks_stream *pks_plan_add_stream(pks_plan *plan, const char *name, const char *source);
+
+/* Refuses a name that is taken or that `from=` and `to=` could not give, and one port too many. */
+pks_stream *pks_plan_add_port(pks_plan *plan, const char *name, const char *port, GError **error);
+int pks_plan_find_port(const pks_plan *plan, const char *name); /* -1 if there is none */
 
 /* Refuses a name that two streams share. */
 bool pks_plan_check_names(const pks_plan *plan, GError **error);
@@ -66,6 +76,10 @@ bool pks_plan_add_words(pks_plan *plan, const char *const *words, const char *de
 /* Lays a command line over a loaded plan: `options` replace the plan's, and the key=value `words` replace
  * those of every stream. Their paths start at the working directory. */
 bool pks_plan_override(pks_plan *plan, const GPtrArray *options, const char *const *words, GError **error);
+bool pks_plan_override_ports(pks_plan *plan, const pks_plan *given, GError **error);
+
+/* What a named port is, with any path in it resolved. */
+char *pks_plan_port_device(const pks_plan *plan, const pks_stream *port);
 
 /* The arguments after `pktsmith` that do what the plan does; unquoted. Free with g_strfreev. */
 char **pks_plan_to_words(const pks_plan *plan);

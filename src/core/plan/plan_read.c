@@ -12,8 +12,9 @@ static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 typedef struct {
     pks_plan *plan;
     int line;
-    int plan_line;       /* of [plan]; 0 before it */
-    pks_stream *stream;  /* NULL outside a [stream] */
+    int plan_line;      /* of [plan]; 0 before it */
+    pks_stream *stream; /* NULL outside a [stream] or a [port] */
+    bool is_in_port;
     guint64 version;     /* 0 before its line */
     GError *unknown_key; /* held back, since a newer version would explain it */
     GString *above;      /* the blank lines and comments since the last key or heading */
@@ -139,6 +140,19 @@ static bool open_stream(reader *in, char *text, GError **error)
     return true;
 }
 
+static bool open_port(reader *in, char *text, GError **error)
+{
+    char *end = strchr(text, ']');
+    if (!end || !reach_line_end(in, end + 1))
+        return pks_fail_input(error, "write the heading as [port NAME]");
+    g_autofree char *name = cut_trailing_spaces(g_strndup(text, (size_t)(end - text)));
+    if (!(in->stream = pks_plan_add_port(in->plan, name, NULL, error)))
+        return false;
+    in->stream->line = in->line;
+    keep_comments(in, PKS_AT_HEADING);
+    return true;
+}
+
 static bool read_heading(reader *in, char *line, GError **error)
 {
     char *word = skip_spaces(line + 1);
@@ -146,10 +160,14 @@ static bool read_heading(reader *in, char *line, GError **error)
     char *rest = skip_spaces(word + length);
     g_autofree char *kind = g_ascii_strdown(word, (gssize)length);
     close_section(in);
+    in->is_in_port = strcmp(kind, "port") == 0;
+    if (in->is_in_port)
+        return open_port(in, rest, error);
     if (strcmp(kind, "stream") == 0)
         return open_stream(in, rest, error);
     if (strcmp(kind, "plan") != 0 || *rest != ']' || !reach_line_end(in, rest + 1))
-        return pks_fail_input(error, "%.60s is not a section of a plan; use [plan] or [stream NAME]", line);
+        return pks_fail_input(
+            error, "%.60s is not a section of a plan; use [plan], [port NAME] or [stream NAME]", line);
     if (in->plan_line)
         return pks_fail_input(error, "[plan] is already on line %d; merge the two", in->plan_line);
     in->plan_line = in->line;
@@ -180,7 +198,9 @@ static bool add_entry(reader *in, const char *key, const char *value, GError **e
         return pks_fail_input(error, "a section has over %d keys; use fewer", PKS_MAX_STREAM_SETTINGS);
     if (!in->stream && strcmp(key, "version") == 0 && !read_version(value, &in->version, error))
         return false;
-    if (in->stream && !in->unknown_key && strcmp(key, "source") != 0 &&
+    if (in->is_in_port && !g_strv_contains((const char *const[]){"port", "address", "gateway", NULL}, key))
+        return pks_fail_input(error, "a port has no key %s; it takes port, address and gateway", key);
+    if (in->stream && !in->is_in_port && !in->unknown_key && strcmp(key, "source") != 0 &&
         !pks_setting_check_key(key, &in->unknown_key))
         g_prefix_error(&in->unknown_key, "%s:%d: ", in->plan->path, in->line);
     pks_entries_set(entries, key, value);
@@ -275,6 +295,13 @@ static bool finish(reader *in, GError **error)
             return pks_fail_input(error,
                                   "%s:%d: stream %s has no source; add source = eth/ip/udp, or a capture",
                                   plan->path, stream->line, stream->name);
+    }
+    for (guint i = 0; i < plan->ports->len; i++) {
+        pks_stream *port = plan->ports->pdata[i];
+        move_out(port->settings, "port", &port->source);
+        if (!port->source)
+            return pks_fail_input(error, "%s:%d: port %s does not say which it is; add port = eth1",
+                                  plan->path, port->line, port->name);
     }
     return pks_plan_check_names(plan, error);
 }

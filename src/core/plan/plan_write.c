@@ -116,10 +116,28 @@ static void write_stream(writer *out, const pks_stream *stream)
     write_other_comments(out, "source", stream->settings);
 }
 
+static void write_port(writer *out, const pks_stream *port)
+{
+    out->comments = &port->comments;
+    g_string_append_c(out->text, '\n');
+    start_line(out, PKS_AT_HEADING, "[port ");
+    g_string_append(out->text, port->name);
+    end_line(out, PKS_AT_HEADING, "]");
+    write_entry(out, "port", port->source,
+                pks_path_in_option(pks_run_option_find("interface"), port->source));
+    for (guint i = 0; i < port->settings->len; i++) {
+        const pks_entry *entry = port->settings->pdata[i];
+        write_entry(out, entry->key, entry->value, NULL);
+    }
+    write_other_comments(out, "port", port->settings);
+}
+
 static char *write_plan(const pks_plan *plan, const char *base_dir, bool keeps_comments)
 {
     writer out = {g_string_new(NULL), plan->base_dir, base_dir, keeps_comments, NULL};
     write_options(&out, plan);
+    for (guint i = 0; i < plan->ports->len; i++)
+        write_port(&out, plan->ports->pdata[i]);
     for (guint i = 0; i < plan->streams->len; i++)
         write_stream(&out, plan->streams->pdata[i]);
     return g_string_free(out.text, false);

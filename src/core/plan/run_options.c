@@ -46,11 +46,25 @@ enum {
     FOR_STREAMS = PKS_FOR_SEND | PKS_FOR_TEST
 };
 
+/* The command line keeps these with the plan's ports, so they can come here only from a file. */
+static bool refuse_in_plan(G_GNUC_UNUSED const char *text, GError **error)
+{
+    return pks_fail_input(error, "a plan has a section for each port; write [port NAME], then port = eth1");
+}
+
 const pks_option pks_run_options[] = {
     {"command", 0, PKS_VALUE_CHOICE, PKS_FOR_ALL, "send|test|rfc2544|y1564", "send", "Command",
      "the command that a plan is for", NULL},
     {"interface", 'i', PKS_VALUE_PORT, PKS_FOR_SEND, "PORT", NULL, "Port",
      "where to send: eth1, raw:eth1, xdp:eth1, dpdk:DEVICE or file:PATH", NULL},
+    {"port", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=PORT", NULL, NULL,
+     "name a port for from= and to=; give it once for each, up to 64", refuse_in_plan},
+    {"port-address", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "NAME=ADDR", NULL, NULL,
+     "a named port's IP address, which it sends from and answers for", refuse_in_plan},
+    {"port-gateway", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=ADDR", NULL, NULL,
+     "the next hop from a named port", refuse_in_plan},
+    {"pattern", 0, PKS_VALUE_CHOICE, PKS_FOR_ALL, "mesh|pairs|many-to-one|one-to-many", NULL, NULL,
+     "copy the streams that have no from= over the named ports", NULL},
     {"duration", 0, PKS_VALUE_DURATION, FOR_STREAMS | PKS_FOR_Y1564, "TIME", NULL, "Duration",
      "stop after this time, such as 60s or 1h", check_duration},
     {"count", 0, PKS_VALUE_COUNT, FOR_STREAMS, "N", NULL, "Total frames",

@@ -56,6 +56,7 @@ typedef struct {
     uint64_t loop_gap_ns;
     bool has_start;
     uint64_t start_ns;
+    uint64_t rate_divisor;      /* 0: not given */
     uint64_t weight_millionths; /* PKS_RATE_SCALE unless given */
 
     /* Captures only. */

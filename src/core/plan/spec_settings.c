@@ -122,6 +122,13 @@ static bool set_start(pks_stream_spec *spec, const char *text, GError **error)
     return pks_parse_duration(text, &spec->start_ns, error);
 }
 
+static bool set_divide(pks_stream_spec *spec, const char *text, GError **error)
+{
+    return pks_parse_count(text, &spec->rate_divisor, error) &&
+           (spec->rate_divisor - 1 < PKS_MAX_STREAMS ||
+            pks_fail_input(error, "'%s' is out of range; use 1 to %d", text, PKS_MAX_STREAMS));
+}
+
 static bool set_weight(pks_stream_spec *spec, const char *text, GError **error)
 {
     return parse_factor(text, &spec->weight_millionths, error);
@@ -158,6 +165,7 @@ static const struct {
     {"count", set_count},         {"loop", set_loop},   {"loop-gap", set_loop_gap},
     {"start", set_start},         {"speed", set_speed}, {"weight", set_weight},
     {"max-gap", set_max_gap},     {"frame", set_frame}, {"sign", set_sign},
+    {"divide", set_divide},
 };
 
 /* For the settings that their row's kind checks in full. */

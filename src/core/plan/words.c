@@ -90,6 +90,31 @@ static char *as_plan_sees(const pks_plan *plan, const char *value, const char *p
     return plan->base_dir ? pks_path_rebase(value, path, NULL, plan->base_dir) : g_strdup(value);
 }
 
+char *pks_plan_port_device(const pks_plan *plan, const pks_stream *port)
+{
+    return pks_path_resolve(port->source, pks_path_in_option(pks_run_option_find("interface"), port->source),
+                            plan->base_dir);
+}
+
+bool pks_plan_override_ports(pks_plan *plan, const pks_plan *given, GError **error)
+{
+    for (guint i = 0; i < given->ports->len; i++) {
+        const pks_stream *port = given->ports->pdata[i];
+        int at = pks_plan_find_port(plan, port->name);
+        pks_stream *own = at < 0 ? pks_plan_add_port(plan, port->name, NULL, error) : plan->ports->pdata[at];
+        if (!own)
+            return false;
+        g_free(own->source);
+        own->source = as_plan_sees(plan, port->source,
+                                   pks_path_in_option(pks_run_option_find("interface"), port->source));
+        for (guint k = 0; k < port->settings->len; k++) {
+            const pks_entry *entry = port->settings->pdata[k];
+            pks_entries_set(own->settings, entry->key, entry->value);
+        }
+    }
+    return true;
+}
+
 bool pks_plan_override(pks_plan *plan, const GPtrArray *options, const char *const *words, GError **error)
 {
     for (guint i = 0; i < options->len; i++) {
@@ -129,6 +154,18 @@ static void add_option_words(GPtrArray *words, const pks_plan *plan, const pks_e
         g_ptr_array_add(words, pks_plan_path(plan, entry->key));
 }
 
+static void add_port_words(GPtrArray *words, const pks_plan *plan, const pks_stream *port)
+{
+    g_autofree char *device = pks_plan_port_device(plan, port);
+    g_ptr_array_add(words, g_strdup("--port"));
+    g_ptr_array_add(words, g_strconcat(port->name, "=", device, NULL));
+    for (guint i = 0; i < port->settings->len; i++) {
+        const pks_entry *entry = port->settings->pdata[i];
+        g_ptr_array_add(words, g_strconcat("--port-", entry->key, NULL));
+        g_ptr_array_add(words, g_strconcat(port->name, "=", entry->value, NULL));
+    }
+}
+
 static void add_stream_words(GPtrArray *words, const pks_plan *plan, guint index)
 {
     const pks_stream *stream = plan->streams->pdata[index];
@@ -154,6 +191,8 @@ char **pks_plan_to_words(const pks_plan *plan)
     g_ptr_array_add(words, g_ascii_strdown(pks_plan_text(plan, "command"), -1));
     for (guint i = 0; i < plan->options->len; i++)
         add_option_words(words, plan, plan->options->pdata[i]);
+    for (guint i = 0; i < plan->ports->len; i++)
+        add_port_words(words, plan, plan->ports->pdata[i]);
     for (guint i = 0; i < plan->streams->len; i++)
         add_stream_words(words, plan, i);
     g_ptr_array_add(words, NULL);

@@ -34,9 +34,10 @@ static uint32_t harmful_features(const pks_interface *interface, pks_tap tap)
     /* A virtual device shows the others as on, and does none of them. */
     if (interface->kind[0])
         return merging & PKS_GRO;
-    /* Changing this resets most cards, so a socket leaves it; but mlx5 drops S-tagged frames while it strips.
-     */
-    bool needs_tags_in_place = tap == PKS_AT_XDP || g_str_equal(interface->driver, "mlx5_core");
+    /* Changing this resets most cards, so a socket leaves it. But while they strip, mlx5 drops S-tagged
+     * frames and vmxnet3 gives them as C-tagged. */
+    bool needs_tags_in_place = tap == PKS_AT_XDP || g_str_equal(interface->driver, "mlx5_core") ||
+                               g_str_equal(interface->driver, "vmxnet3");
     return merging | PKS_KEEP_FCS | FILTERING | (needs_tags_in_place ? STRIPPING : 0);
 }
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/limits.h"
-#include "traffic/buffer.h"
 #include "traffic/link.h"
+#include "traffic/render/buffer.h"
 
 typedef struct pks_port pks_port;
 typedef struct pks_tx_queue pks_tx_queue;
@@ -64,7 +64,7 @@ typedef struct {
     bool has_device_counters;
     uint64_t device_tx_frames, device_tx_errors, device_rx_frames, device_rx_errors;
     uint64_t rx_dropped;    /* frames that reached this host and that it failed to deliver to us */
-    uint64_t rx_ring_fills; /* with PKS_HIDES_OWN_DROPS: how often a receive ring may have been full */
+    uint64_t rx_ring_fills; /* how often a receive ring may have been full; not every port can tell */
     uint64_t rx_unstamped;  /* with PKS_NIC_CLOCK: frames delivered with a time that the kernel took */
     uint64_t rx_crc_errors;
     uint64_t fec_corrected, fec_uncorrected; /* in the driver's own unit: bits, symbols or blocks */

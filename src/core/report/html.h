@@ -1,7 +1,7 @@
 /* One self-contained page that prints well. Every text is escaped here, and may be invalid UTF-8. */
 #pragma once
 
-#include "report/chart.h"
+#include "report/chart/chart.h"
 
 typedef struct pks_html pks_html;
 

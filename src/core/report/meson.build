@@ -1,28 +1,14 @@
 core_sources += files(
-  'acceptance_charts.c',
-  'acceptance_html.c',
-  'acceptance_json.c',
-  'acceptance_standard.c',
-  'acceptance_tables.c',
-  'acceptance_text.c',
-  'analysis_charts.c',
-  'analysis_findings.c',
-  'analysis_html.c',
-  'analysis_json.c',
-  'analysis_parts.c',
-  'analysis_tables.c',
-  'analysis_text.c',
-  'chart.c',
-  'chart_canvas.c',
-  'chart_layout.c',
-  'chart_scale.c',
-  'chart_series.c',
   'csv.c',
   'doctor.c',
   'html.c',
   'json.c',
+  'ports.c',
   'rx.c',
   'rx_text.c',
   'tx.c',
   'tx_text.c',
 )
+subdir('acceptance')
+subdir('analysis')
+subdir('chart')

@@ -46,6 +46,7 @@ static json_t *counts_json(const pks_rx_counts *counts, double time_ns)
     set_count(rx, "duplicated", counts->duplicated);
     set_count(rx, "corrupted", counts->corrupted);
     set_count(rx, "altered", counts->altered);
+    set_count(rx, "misdelivered", counts->misdelivered);
     set_count(rx, "unchecked", counts->unchecked);
     pks_rx_rates rates = pks_rx_rates_over(counts, time_ns);
     json_object_set_new(rx, "pps", pks_json_rate(rates.pps));

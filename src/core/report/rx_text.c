@@ -64,6 +64,7 @@ static void append_totals(GString *text, const pks_rx_results *results)
     append_loss(text, total);
     append_count(text, "corrupted", total->counts.corrupted, "");
     append_count(text, "altered", total->counts.altered, ", a header was changed");
+    append_count(text, "misdelivered", total->counts.misdelivered, "");
     append_count(text, "duplicated", total->counts.duplicated, "");
     append_count(text, "reordered", total->counts.reordered, "");
     append_count(text, "foreign", results->foreign, ", not of this run");

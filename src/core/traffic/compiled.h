@@ -2,8 +2,8 @@
 #pragma once
 
 #include "traffic/program.h"
-#include "traffic/replay.h"
-#include "traffic/stencil.h"
+#include "traffic/render/stencil.h"
+#include "traffic/replay/replay.h"
 
 /* The gap after a frame is per_frame + size x per_byte. */
 typedef struct {

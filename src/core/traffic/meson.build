@@ -2,21 +2,9 @@ core_sources += files(
   'content.c',
   'demand.c',
   'link.c',
-  'merge.c',
-  'originals.c',
   'program.c',
-  'renderer.c',
-  'replay.c',
-  'replay_feed.c',
-  'replay_pass.c',
-  'replay_survey.c',
-  'round.c',
-  'schedule.c',
-  'sequence.c',
   'sizes.c',
-  'stencil.c',
-  'stencil_fill.c',
-  'stock.c',
-  'timeline.c',
-  'timing.c',
 )
+subdir('render')
+subdir('replay')
+subdir('schedule')

@@ -4,7 +4,7 @@
 #include "plan/test_values.h"
 #include "traffic/content.h"
 #include "traffic/demand.h"
-#include "traffic/timing.h"
+#include "traffic/schedule/timing.h"
 
 static uint64_t limit_or_forever(const pks_plan *plan, const char *name)
 {

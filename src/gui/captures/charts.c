@@ -3,7 +3,7 @@
 #include "capture/output.h"
 #include "model/job.h"
 #include "model/wording.h"
-#include "report/analysis.h"
+#include "report/analysis/analysis.h"
 #include "widgets/ask.h"
 #include "widgets/chart_view.h"
 #include "widgets/style.h"

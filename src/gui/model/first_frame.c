@@ -2,7 +2,7 @@
 
 #include "model/frames.h"
 #include "traffic/program.h"
-#include "traffic/replay.h"
+#include "traffic/replay/replay.h"
 
 pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
 {

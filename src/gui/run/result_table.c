@@ -1,6 +1,6 @@
 #include "run/result_table.h"
 
-#include "report/acceptance_tables.h"
+#include "report/acceptance/acceptance_tables.h"
 #include "widgets/style.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include "model/plan_ports.h"
 #include "model/tally.h"
 #include "model/wording.h"
-#include "report/acceptance_tables.h"
+#include "report/acceptance/acceptance_tables.h"
 #include "run/result_table.h"
 #include "widgets/chart_view.h"
 #include "widgets/style.h"

@@ -54,7 +54,7 @@ static place place_of(const pks_option *option, const pks_option *table)
     static const char *const elsewhere[] = {"command", "json",      "json-lines",  "quiet",
                                             "force",   "save-plan", "stop-on-eof", NULL};
     static const char *const usual[] = {"duration", "count", "rate", "order", "bidirectional", NULL};
-    if (option->kind == PKS_VALUE_PORT || g_strv_contains(elsewhere, option->name))
+    if (option->kind == PKS_VALUE_PORT || !option->label || g_strv_contains(elsewhere, option->name))
         return PLACE_NONE;
     if (table == pks_standard_options || g_strv_contains(usual, option->name))
         return PLACE_MAIN;

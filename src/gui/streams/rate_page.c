@@ -106,7 +106,7 @@ static void add_box(GuiRatePage *self, GuiCard *card, const gui_binding *binding
 
 static void add_setting(GuiRatePage *self, GuiCard *card, const pks_option *option)
 {
-    if (g_hash_table_add(self->placed, (char *)option->name))
+    if (option->label && g_hash_table_add(self->placed, (char *)option->name))
         gui_card_add_option(card, self->context, &gui_setting_binding, option);
 }
 

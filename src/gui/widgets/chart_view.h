@@ -3,7 +3,7 @@
 
 #include <gtk/gtk.h>
 
-#include "report/chart.h"
+#include "report/chart/chart.h"
 
 #define GUI_TYPE_CHART_VIEW (gui_chart_view_get_type())
 G_DECLARE_FINAL_TYPE(GuiChartView, gui_chart_view, GUI, CHART_VIEW, GtkDrawingArea)

@@ -68,7 +68,7 @@ static bool is_field_among(const pks_difference *d, const char *const *names)
 static bool shows_a_hop(const context *x, const pks_difference *d)
 {
     return d->sent_layer <= x->network_layer && is_field_among(d, hop_counts) &&
-           received_value(x, d) < sent_value(x, d);
+           received_value(x, d) < sent_value(x, d) && received_value(x, d) > 0;
 }
 
 static const pks_field *counterpart_of(const pks_difference *d)
@@ -77,6 +77,27 @@ static const pks_field *counterpart_of(const pks_difference *d)
         if (g_str_equal(d->subject.field->name, ends[i / 2][i % 2]))
             return pks_proto_field(d->subject.proto, ends[i / 2][1 - i % 2]);
     return NULL;
+}
+
+/* Those that a router and NAT give all the frames of a flow alike. The source MAC changes with the route. */
+static bool is_address(const pks_field *field)
+{
+    for (size_t i = 1; field && i < 2 * G_N_ELEMENTS(ends); i++)
+        if (g_str_equal(field->name, ends[i / 2][i % 2]))
+            return true;
+    return false;
+}
+
+void pks_comparison_mark_addresses(const pks_comparison *comparison, uint8_t *mask, uint32_t mask_bytes)
+{
+    const pks_compared_frame *received = &comparison->received;
+    for (size_t i = 1; i < 2 * G_N_ELEMENTS(ends); i++) {
+        pks_place place;
+        if (pks_layout_locate(&received->layout, received->form,
+                              &(pks_field_ref){pks_field_find(ends[i / 2][i % 2]), .nth = 1}, &place) &&
+            place.bit_offset + place.bit_width <= 8 * mask_bytes)
+            pks_bits_set(mask, place, ~(pks_u128)0);
+    }
 }
 
 static pks_allowance allow_on_route(const context *x, const pks_difference *d)
@@ -133,7 +154,9 @@ static pks_allowance allow_unasked(const context *x, pks_difference *d)
 {
     if (shows_a_hop(x, d))
         return PKS_ALLOWED_LOWER;
-    pks_allowance allowance = x->is_routed ? allow_on_route(x, d) : PKS_FORBIDDEN;
+    pks_allowance allowance = x->is_routed && !(x->rules.holds_addresses && is_address(d->subject.field))
+                                  ? allow_on_route(x, d)
+                                  : PKS_FORBIDDEN;
     if (!allowance && x->rules.is_reflected)
         allowance = allow_reflected(x, d);
     if (allowance || d->subject.kind != PKS_CHANGED_FIELD || d->sent_layer > x->network_layer)
@@ -275,6 +298,7 @@ void pks_comparison_allow(pks_comparison *comparison, const pks_stream_spec *spe
     x.inner_layer = find_inner_layer(&comparison->sent.layout, x.network_layer);
     for (size_t i = 0; i < comparison->count; i++)
         x.is_routed |= shows_a_hop(&x, &comparison->differences[i]);
+    comparison->is_routed = x.is_routed;
     for (size_t i = 0; i < comparison->count; i++)
         comparison->differences[i].allowance = allow(&x, &comparison->differences[i]);
     for (guint i = 0; i < spec->expectations->len; i++) {

@@ -47,6 +47,7 @@ uint32_t pks_change_log_add(pks_change_log *log, const pks_comparison *compariso
     return merge_row(log, &(pks_logged_change){
                               .subject = d->subject,
                               .is_allowed = d->allowance != PKS_FORBIDDEN,
+                              .is_hop = d->allowance == PKS_ALLOWED_LOWER,
                               .frames = 1,
                               .sent = {.value = pks_place_value(comparison->sent.bytes, d->sent),
                                        .bit_width = d->sent.bit_width},
@@ -59,6 +60,18 @@ void pks_change_log_merge(pks_change_log *into, const pks_change_log *from)
 {
     for (uint32_t i = 0; i < from->count; i++)
         merge_row(into, &from->rows[i]);
+}
+
+uint64_t pks_change_log_refuse_stray_hops(pks_change_log *log, uint64_t frames)
+{
+    uint64_t routed = 0;
+    for (uint32_t i = 0; i < log->count; i++)
+        routed = MAX(routed, log->rows[i].is_hop ? log->rows[i].frames : 0);
+    if (routed >= frames)
+        return 0;
+    for (uint32_t i = 0; i < log->count; i++)
+        log->rows[i].is_allowed &= !log->rows[i].is_hop;
+    return routed;
 }
 
 static bool is_layer_change(const pks_change_subject *subject)

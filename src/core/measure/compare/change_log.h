@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     pks_change_subject subject;
     bool is_allowed;
+    bool is_hop; /* a lower TTL that no setting speaks of */
     uint64_t frames;
     pks_logged_value sent, received;
 } pks_logged_change;
@@ -34,6 +35,10 @@ uint32_t pks_change_log_add(pks_change_log *log, const pks_comparison *compariso
                             const pks_difference *difference);
 
 void pks_change_log_merge(pks_change_log *into, const pks_change_log *from);
+
+/* A path is routed or it is not, so a lower TTL in only some of a stream's `frames` is damage. Gives how many
+ * those are. */
+uint64_t pks_change_log_refuse_stray_hops(pks_change_log *log, uint64_t frames);
 
 /* Puts the rows into words, those that are not allowed first. */
 void pks_change_log_report(const pks_change_log *log, pks_rx_stream *result);

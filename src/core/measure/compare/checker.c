@@ -1,10 +1,15 @@
 #include "measure/compare/checker.h"
 
+enum {
+    MAPPING_LIFE_S = 10 /* NAT may forget an idle flow, and map it anew */
+};
+
 pks_checker *pks_checker_new(const pks_program *program, pks_path_rules rules)
 {
     pks_checker *checker = g_new(pks_checker, 1);
     checker->originals = pks_originals_new(program);
     checker->rules = rules;
+    pks_flow_table_init(&checker->mappings);
     checker->streams = g_new0(pks_checked_stream, pks_program_stream_count(program));
     checker->sent_frame = g_malloc0(PKS_MAX_FRAME_BYTES + PKS_SHAPE_BYTES);
     for (uint32_t stream = 0; stream < pks_program_stream_count(program); stream++)
@@ -23,15 +28,18 @@ void pks_checker_free(pks_checker *checker)
             g_free(own->precedents[i]);
         pks_change_log_clear(&own->log);
         g_free(own->shape);
+        g_free(own->flows);
     }
     g_free(checker->streams);
+    pks_flow_table_clear(&checker->mappings);
     g_free(checker->sent_frame);
     pks_originals_free(checker->originals);
     g_free(checker);
 }
 
-uint64_t pks_checker_learn_flow(pks_checker *checker, uint32_t stream, pks_original sent, uint64_t seed)
+static uint64_t learn_flow(pks_checker *checker, uint32_t stream, pks_original sent)
 {
+    uint64_t seed = 0;
     pks_checked_stream *own = &checker->streams[stream];
     if (sent.size < PKS_SIGNATURE_BYTES)
         return seed;
@@ -45,6 +53,20 @@ uint64_t pks_checker_learn_flow(pks_checker *checker, uint32_t stream, pks_origi
         MIN(pks_originals_header_limit(checker->originals, stream), sent.size - PKS_SIGNATURE_BYTES));
     pks_shape_find_flow(own->shape, checker->sent_frame, sent.size, &seed);
     return seed;
+}
+
+uint64_t pks_checker_find_flow(pks_checker *checker, uint32_t stream, pks_original sent)
+{
+    pks_checked_stream *own = &checker->streams[stream];
+    const pks_original_rows *rows = &checker->originals->streams[stream];
+    uint64_t flow = 0;
+    if (!own->shape || !pks_shape_find_flow(own->shape, sent.head, sent.size, &flow))
+        flow = learn_flow(checker, stream, sent);
+    if (!own->flows && rows->is_direct && rows->cycle.value <= (uint64_t)rows->row_mask + 1)
+        own->flows = g_new0(uint64_t, rows->cycle.value);
+    if (own->flows)
+        own->flows[sent.position] = flow;
+    return flow;
 }
 
 static bool compare_with(pks_checker *checker, uint32_t stream, const pks_original *sent,
@@ -76,12 +98,37 @@ static bool compare_with_other_steps(pks_checker *checker, uint32_t stream, uint
     return false;
 }
 
-static pks_frame_health judge_comparison(pks_checker *checker, uint32_t stream)
+/* A router may rewrite addresses, but alike in all the frames of a flow: else damage would pass for NAT. */
+static bool keeps_its_addresses(pks_checker *checker, const pks_address_mask *mask, const uint8_t *frame,
+                                uint64_t flow)
+{
+    if (mask->word_count == 0)
+        return true;
+    uint64_t hash = 0, key = pks_flow_key(flow);
+    for (uint32_t i = 0; i < mask->word_count; i++)
+        hash =
+            (hash ^ hash >> 32 ^ (pks_shape_word(frame, i) & mask->words[i])) * UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t addresses = (uint32_t)(hash >> 32 ^ hash);
+    pks_flow_table_reserve(&checker->mappings, 1);
+    pks_flow_state *mapping = pks_flow_table_find(&checker->mappings, key);
+    if (mapping->flow && mapping->delay_ticks != addresses &&
+        checker->now_s - mapping->sequence < MAPPING_LIFE_S)
+        return false;
+    checker->mappings.room -= !mapping->flow;
+    *mapping = (pks_flow_state){key, checker->now_s, addresses};
+    return true;
+}
+
+static pks_frame_health judge_comparison(pks_checker *checker, uint32_t stream, uint64_t flow)
 {
     pks_checked_stream *own = &checker->streams[stream];
     pks_comparison *comparison = &checker->comparison;
     const pks_stream_spec *spec = pks_program_stream_spec(checker->originals->program, stream);
-    pks_comparison_allow(comparison, spec, checker->rules);
+    pks_path_rules rules = checker->rules;
+    pks_comparison_allow(comparison, spec, rules);
+    pks_address_mask addresses = pks_address_mask_of(comparison);
+    if ((rules.holds_addresses = !keeps_its_addresses(checker, &addresses, comparison->received.bytes, flow)))
+        pks_comparison_allow(comparison, spec, rules);
 
     uint32_t rows[PKS_MAX_DIFFERENCES];
     bool is_allowed = !comparison->has_more;
@@ -89,7 +136,8 @@ static pks_frame_health judge_comparison(pks_checker *checker, uint32_t stream)
         rows[i] = pks_change_log_add(&own->log, comparison, &comparison->differences[i]);
         is_allowed &= comparison->differences[i].allowance != PKS_FORBIDDEN;
     }
-    pks_precedent *precedent = pks_precedent_new(comparison, spec, &own->log, rows);
+    pks_precedent *precedent =
+        rules.holds_addresses ? NULL : pks_precedent_new(comparison, spec, &own->log, rows);
     if (precedent) {
         pks_precedent **oldest = &own->precedents[own->next_precedent++ % PKS_MAX_PRECEDENTS];
         g_free(*oldest);
@@ -99,18 +147,19 @@ static pks_frame_health judge_comparison(pks_checker *checker, uint32_t stream)
 }
 
 pks_frame_health pks_checker_compare(pks_checker *checker, uint32_t stream, uint64_t frame_number,
-                                     pks_signed_frame received)
+                                     pks_signed_frame received, uint64_t flow)
 {
     pks_checked_stream *own = &checker->streams[stream];
     pks_original sent = pks_original_get(checker->originals, stream, frame_number,
                                          received.end - (uint32_t)own->growth_bytes);
     for (uint32_t age = 1; age <= PKS_MAX_PRECEDENTS; age++) {
         const pks_precedent *precedent = own->precedents[(own->next_precedent - age) % PKS_MAX_PRECEDENTS];
-        if (precedent && pks_precedent_fits(precedent, &sent, received))
+        if (precedent && pks_precedent_fits(precedent, &sent, received) &&
+            keeps_its_addresses(checker, pks_precedent_addresses(precedent), received.bytes, flow))
             return pks_precedent_apply(precedent, &own->log) ? PKS_FRAME_INTACT : PKS_FRAME_ALTERED;
     }
     if (compare_with(checker, stream, &sent, received) ||
         compare_with_other_steps(checker, stream, frame_number, sent.size, received))
-        return judge_comparison(checker, stream);
+        return judge_comparison(checker, stream, flow);
     return PKS_FRAME_CORRUPTED;
 }

@@ -4,6 +4,7 @@
 
 #include "measure/compare/allowances.h"
 #include "measure/compare/precedent.h"
+#include "measure/flow_table.h"
 #include "measure/inspect.h"
 
 enum {
@@ -17,6 +18,7 @@ typedef struct {
     pks_precedent *precedents[PKS_MAX_PRECEDENTS];
     pks_change_log log;
     pks_shape *shape; /* of the last frame sent */
+    uint64_t *flows;  /* the hash of each frame of a short cycle; 0 until it is first needed */
 } pks_checked_stream;
 
 typedef struct {
@@ -24,6 +26,8 @@ typedef struct {
     pks_path_rules rules;
     pks_checked_stream *streams;
     uint8_t *sent_frame;
+    uint32_t now_s;          /* the caller keeps it up to date */
+    pks_flow_table mappings; /* of routed flows: when a frame last came, and a hash of its addresses */
     pks_comparison comparison;
 } pks_checker;
 
@@ -33,9 +37,9 @@ void pks_checker_free(pks_checker *checker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_checker, pks_checker_free)
 
 /* The slow parts of pks_checker_check. */
-uint64_t pks_checker_learn_flow(pks_checker *checker, uint32_t stream, pks_original sent, uint64_t seed);
+uint64_t pks_checker_find_flow(pks_checker *checker, uint32_t stream, pks_original sent);
 pks_frame_health pks_checker_compare(pks_checker *checker, uint32_t stream, uint64_t frame_number,
-                                     pks_signed_frame received);
+                                     pks_signed_frame received, uint64_t flow);
 
 /* *flow is as pks_shape_find_flow leaves it for the frame that was sent. */
 static inline pks_frame_health pks_checker_check(pks_checker *checker, uint32_t stream, uint64_t frame_number,
@@ -44,10 +48,12 @@ static inline pks_frame_health pks_checker_check(pks_checker *checker, uint32_t 
     const pks_checked_stream *own = &checker->streams[stream];
     pks_original sent = pks_original_get(checker->originals, stream, frame_number,
                                          received.end - (uint32_t)own->growth_bytes);
-    if (G_UNLIKELY(!own->shape || !pks_shape_find_flow(own->shape, sent.head, sent.size, flow)))
-        *flow = pks_checker_learn_flow(checker, stream, sent, *flow);
+    if (G_LIKELY(own->flows && own->flows[sent.position]))
+        *flow += own->flows[sent.position];
+    else
+        *flow += pks_checker_find_flow(checker, stream, sent);
     if (G_LIKELY(sent.size == received.end && received.end == received.size && !own->requires_values &&
                  pks_original_matches(&sent, 0, received.bytes)))
         return PKS_FRAME_INTACT;
-    return pks_checker_compare(checker, stream, frame_number, received);
+    return pks_checker_compare(checker, stream, frame_number, received, *flow);
 }

@@ -51,7 +51,8 @@ typedef struct {
     uint32_t
         kept_sums; /* a bit for each sent layer whose checksum is as right, or as wrong, as when it left */
     size_t count;
-    bool has_more; /* than the list holds */
+    bool is_routed; /* set with the allowances */
+    bool has_more;  /* than the list holds */
     pks_difference differences[PKS_MAX_DIFFERENCES];
 } pks_comparison;
 

@@ -1,7 +1,7 @@
 #include "measure/compare/precedent.h"
 
 #include "frame/dissect.h"
-#include "measure/shape.h"
+#include "measure/compare/allowances.h"
 #include "proto/table.h"
 
 enum {
@@ -30,6 +30,7 @@ struct pks_precedent {
     pinned_bits sent, received;
     uint32_t carried_count, loose_count, sum_count, row_count;
     bool is_allowed;
+    pks_address_mask addresses;
     struct {
         uint64_t mask;
         uint32_t sent_offset, received_offset;
@@ -196,6 +197,7 @@ pks_precedent *pks_precedent_new(const pks_comparison *c, const pks_stream_spec 
     pin(&p->sent, m.sent, &c->sent);
     pin(&p->received, m.received, &c->received);
     carry(p, &m, c);
+    p->addresses = pks_address_mask_of(c);
     return g_steal_pointer(&p);
 }
 
@@ -213,7 +215,7 @@ static bool is_changed_as_allowed(const loose_change *change, const uint8_t *sen
              after = pks_place_value(received, change->received);
     if (change->allowance == PKS_ALLOWED_SWAPPED && after != pks_place_value(sent, change->swapped_from))
         return false;
-    return change->allowance == PKS_ALLOWED_LOWER ? after < before : after != before;
+    return change->allowance == PKS_ALLOWED_LOWER ? after < before && after > 0 : after != before;
 }
 
 bool pks_precedent_fits(const pks_precedent *p, const pks_original *sent, pks_signed_frame received)
@@ -236,6 +238,23 @@ bool pks_precedent_fits(const pks_precedent *p, const pks_original *sent, pks_si
             return false;
     return (received.size == received.end || pks_is_only_padded(received)) &&
            pks_original_matches(sent, p->sent.header_bytes, received.bytes + p->received.header_bytes);
+}
+
+const pks_address_mask *pks_precedent_addresses(const pks_precedent *p)
+{
+    return &p->addresses;
+}
+
+pks_address_mask pks_address_mask_of(const pks_comparison *c)
+{
+    uint8_t bits[PKS_SHAPE_BYTES] = {0};
+    pks_address_mask mask = {0};
+    if (c->is_routed)
+        pks_comparison_mark_addresses(c, bits, sizeof bits);
+    for (uint32_t i = 0; i < PKS_SHAPE_WORDS; i++)
+        if ((mask.words[i] = pks_shape_word(bits, i)))
+            mask.word_count = i + 1;
+    return mask;
 }
 
 bool pks_precedent_apply(const pks_precedent *p, pks_change_log *log)

@@ -1,7 +1,0 @@
-/* `pktsmith test`: the plan's streams as one trial. */
-#pragma once
-
-#include "accept/trial.h"
-
-/* Streams with no rate fill the link, and a run with no end lasts ten seconds. */
-pks_trial *pks_link_test_run(pks_rig *rig, GError **error);

@@ -1,0 +1,19 @@
+/* What the judge's files share. */
+#pragma once
+
+#include "judge/verdict.h"
+
+typedef struct {
+    const pks_evidence *evidence;
+    unsigned findings;
+    GPtrArray *faults, *doubts;
+} pks_judgement;
+
+G_GNUC_PRINTF(3, 4) void pks_find(pks_judgement *j, pks_finding finding, const char *format, ...);
+
+/* Loss, damage, copies and order. `is_unbroken`: the run went on to its end or was stopped in good order. */
+void pks_judge_delivery(pks_judgement *j, bool is_unbroken);
+void pks_judge_delays(pks_judgement *j, uint32_t stream);
+
+/* Frames of a stream that were lost, corrupted or altered, beyond its limit. */
+uint64_t pks_excess_loss(const pks_evidence *evidence, uint32_t stream);

@@ -1,0 +1,6 @@
+core_sources += files(
+  'availability.c',
+  'delays.c',
+  'delivery.c',
+  'verdict.c',
+)

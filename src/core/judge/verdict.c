@@ -1,0 +1,160 @@
+#include <math.h>
+
+#include "base/clock.h"
+#include "judge/judgement.h"
+
+/* A scheduler's delays are shorter; this long a gap means that the process or the machine was stopped. */
+#define PAUSE_NS (250 * PKS_NS_PER_MS)
+#define SCHEDULED_OUT_NS (2 * PKS_NS_PER_MS)
+
+enum {
+    MAX_STREAMS_NAMED = 8
+};
+
+const char *pks_verdict_name(pks_verdict verdict)
+{
+    return verdict == PKS_PASS ? "pass" : verdict == PKS_FAIL ? "fail" : "inconclusive";
+}
+
+pks_verdict pks_verdict_of(unsigned findings)
+{
+    return findings & PKS_FOUND_LINK_FAULT ? PKS_FAIL : findings ? PKS_INCONCLUSIVE : PKS_PASS;
+}
+
+uint64_t pks_loss_allowed(pks_loss_limit limit, uint64_t sent)
+{
+    /* The nudge keeps 0.07% of 10,000 from rounding down to 6. */
+    double frames = floor(limit.share * (double)sent * (1 + 1e-12));
+    return frames >= (double)sent ? MAX(sent, limit.frames) : MAX((uint64_t)frames, limit.frames);
+}
+
+void pks_find(pks_judgement *j, pks_finding finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(finding & PKS_FOUND_LINK_FAULT ? j->faults : j->doubts,
+                    g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+    j->findings |= finding;
+}
+
+static void judge_offer(pks_judgement *j)
+{
+    const pks_evidence *e = j->evidence;
+    double share = pks_tx_totals_rate_share(e->tx);
+    g_autofree char *doctor =
+        e->doctor_on ? g_strdup_printf("run 'pktsmith doctor -i %s', or ", e->doctor_on) : g_strdup("");
+    g_autofree char *remedy =
+        share > 0.5 && e->tx->longest_stall_ns > SCHEDULED_OUT_NS
+            ? g_strdup_printf("give the sender, which stalled for up to %s, a CPU of its own (--cpus)",
+                              pks_format_duration((double)e->tx->longest_stall_ns).text)
+            : g_strdup("try larger frames, more --threads, an xdp: or dpdk: port, or a lower rate");
+    if (share < 1 - e->rate_tolerance)
+        pks_find(j, PKS_FOUND_SHORTFALL, "the tester offered %s, only %.1f%% of the %s asked; %s%s",
+                 pks_format_bps(share * e->asked_wire_bps).text, floor(1000 * share) / 10,
+                 pks_format_bps(e->asked_wire_bps).text, doctor, remedy);
+
+    uint64_t unsent = e->tx->total.failed;
+    for (uint32_t i = 0; i < e->tx->stream_count; i++) {
+        const pks_tx_counts *counts = &e->tx->streams[i];
+        double bearable = e->rate_tolerance * (double)counts->frames;
+        if (counts->failed <= pks_loss_allowed(e->limits[i].loss, counts->frames) &&
+            (double)counts->failed <= bearable && !pks_excess_loss(e, i))
+            unsent -= MIN(unsent, counts->failed);
+        if (counts->frames + counts->failed == 0 && !e->tx->was_stopped)
+            pks_find(j, PKS_FOUND_SHORTFALL, "stream %s: %s", e->limits[i].name,
+                     counts->skipped ? "every frame was too large to send; raise the MTU or lower size="
+                                     : "no frame was sent; give it more time or a larger count");
+        else if (counts->skipped)
+            pks_find(j, PKS_FOUND_SKIPS,
+                     "stream %s: %s frames were too large to send and were left out; raise the MTU, or take "
+                     "them out of the capture",
+                     e->limits[i].name, pks_format_count(counts->skipped).text);
+    }
+    if (unsent)
+        pks_find(j, PKS_FOUND_TESTER_DROPS,
+                 "the sending port dropped %s frames, which never reached the link; %slower the rate",
+                 pks_format_count(unsent).text, doctor);
+}
+
+/* True if the run went on without a break, so that what is missing was lost in the ordinary course of it. */
+static bool judge_course(pks_judgement *j)
+{
+    const pks_evidence *e = j->evidence;
+    uint64_t stall_ns = e->tx->longest_stall_ns;
+    if (e->failure) {
+        pks_find(j, PKS_FOUND_CUT_SHORT, "the run broke off: %s", e->failure);
+        return false;
+    }
+    if (e->tx->was_stopped || e->maybe_in_flight)
+        pks_find(j, PKS_FOUND_CUT_SHORT, "the run was stopped after %s, before its end",
+                 pks_format_duration((double)e->tx->elapsed_ns).text);
+    if (stall_ns > PAUSE_NS && (double)stall_ns > e->rate_tolerance * (double)e->tx->elapsed_ns)
+        pks_find(
+            j, PKS_FOUND_PAUSE,
+            "the sender stood still for %s, which left the link idle; run the test again on a quiet machine",
+            pks_format_duration((double)stall_ns).text);
+    return true;
+}
+
+static void add_reasons(GPtrArray *reasons, const GPtrArray *lines)
+{
+    guint named = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const char *line = lines->pdata[i];
+        if (!g_str_has_prefix(line, "stream ") || ++named <= MAX_STREAMS_NAMED)
+            pks_warn(reasons, "%s", line);
+    }
+    if (named > MAX_STREAMS_NAMED)
+        pks_warn(reasons, "and %u more like these; see the table of streams", named - MAX_STREAMS_NAMED);
+}
+
+unsigned pks_judge(const pks_evidence *evidence, GPtrArray *reasons)
+{
+    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
+    pks_judgement j = {evidence, 0, faults, doubts};
+
+    bool unbroken = judge_course(&j);
+    if (unbroken)
+        judge_offer(&j);
+    pks_judge_delivery(&j, unbroken);
+    for (uint32_t i = 0; unbroken && i < evidence->tx->stream_count; i++)
+        pks_judge_delays(&j, i);
+    add_reasons(reasons, faults);
+    add_reasons(reasons, doubts);
+    return j.findings;
+}
+
+unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *limits, GPtrArray *reasons)
+{
+    pks_rx_stream total = rx->total;
+    pks_rx_results as_one = *rx;
+    as_one.streams = &total;
+    as_one.stream_count = 1;
+    pks_tx_counts sent = {.frames = total.counts.frames + total.counts.corrupted + total.counts.lost};
+    pks_tx_totals tx = {.total = sent, .stream_count = 1, .streams = &sent};
+    pks_evidence evidence = {.tx = &tx,
+                             .rx = &as_one,
+                             .limits = limits,
+                             .blind_spots = (uint32_t)rx->blind_spots &
+                                            ~(uint32_t)(PKS_PRUNES_OWN_SOURCE | PKS_LOSES_TAGS)};
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    pks_judgement j = {&evidence, 0, lines, lines};
+    pks_judge_delivery(&j, true);
+    g_autofree char *prefix = g_strdup_printf("stream %s: ", limits->name);
+    for (guint i = 0; i < lines->len; i++) {
+        const char *line = lines->pdata[i];
+        pks_warn(reasons, "%s", line + (g_str_has_prefix(line, prefix) ? strlen(prefix) : 0));
+    }
+    return j.findings;
+}
+
+void pks_note_cut_short(const GError *failure, pks_verdict *verdict, GPtrArray *reasons)
+{
+    *verdict = MAX(*verdict, PKS_INCONCLUSIVE);
+    if (failure)
+        pks_warn(reasons, "the test broke off: %s", failure->message);
+    else
+        pks_warn(reasons, "the test was stopped before its end");
+}

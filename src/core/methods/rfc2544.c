@@ -1,0 +1,306 @@
+/* Runs the procedures of rfc2544_procedures.c on a session. */
+#include "methods/rfc2544.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "plan/options.h"
+
+#define RFC_TRIAL_NS (60 * PKS_NS_PER_S)
+#define RFC_SETTLE_NS (2 * PKS_NS_PER_S)
+
+enum {
+    RFC_LATENCY_REPEATS = 20,
+    RFC_BURST_REPEATS = 50,
+    STANDARD_MTU = 1500,
+    LARGEST_JUMBO_SIZE = 9216, /* RFC 5180 */
+};
+
+typedef struct {
+    pks_session *session;
+    pks_rfc2544 *result;
+    bool has_begun;
+} method;
+
+static bool read_settings(const pks_plan *plan, pks_rfc2544_settings *s, GError **error)
+{
+    uint32_t repeats = (uint32_t)pks_plan_whole(plan, "repeats");
+    uint64_t trial_ns = pks_plan_whole(plan, "trial"), search_ns = pks_plan_whole(plan, "search-trial");
+    *s = (pks_rfc2544_settings){.trial_ns = trial_ns,
+                                .search_trial_ns = search_ns ? MIN(search_ns, trial_ns) : trial_ns,
+                                .settle_ns = pks_plan_whole(plan, "settle"),
+                                .burst_limit_ns = pks_plan_whole(plan, "burst-limit"),
+                                .latency_repeats = repeats ? repeats : RFC_LATENCY_REPEATS,
+                                .burst_repeats = repeats ? repeats : RFC_BURST_REPEATS};
+    if (!pks_parse_test_parts(pks_plan_text(plan, "tests"), PKS_PARTS_RFC2544, &s->parts, error)) {
+        g_prefix_error(error, "--tests: ");
+        return false;
+    }
+    if (s->parts & (PKS_PART_LATENCY | PKS_PART_BACK_TO_BACK))
+        s->parts |= PKS_PART_THROUGHPUT;
+    return pks_parse_share(pks_plan_text(plan, "resolution"), &s->resolution, error);
+}
+
+static void note_departures(const pks_session *session, pks_rfc2544 *result)
+{
+    const pks_rfc2544_settings *s = &result->settings;
+    GPtrArray *notes = result->departures;
+    pks_loss_limit loss;
+    if (s->trial_ns < RFC_TRIAL_NS)
+        pks_warn(notes, "trials were shortened to %s; RFC 2544 asks for 60 s, and 120 s for latency",
+                 pks_format_duration((double)s->trial_ns).text);
+    if (s->settle_ns < RFC_SETTLE_NS)
+        pks_warn(notes, "the waits around a trial were shortened to %s; RFC 2544 asks for 2 s",
+                 pks_format_duration((double)s->settle_ns).text);
+    if (s->parts & PKS_PART_LATENCY && s->latency_repeats < RFC_LATENCY_REPEATS)
+        pks_warn(notes, "latency trials were cut to %u; RFC 2544 asks for 20", s->latency_repeats);
+    if (s->parts & PKS_PART_BACK_TO_BACK && s->burst_repeats < RFC_BURST_REPEATS)
+        pks_warn(notes, "back-to-back searches were cut to %u; RFC 2544 advises 50", s->burst_repeats);
+    if (pks_parse_loss_limit(pks_plan_text(session->plan, "max-loss"), &loss, NULL) &&
+        (loss.frames || loss.share > 0))
+        pks_warn(notes, "a loss of %s was allowed; RFC 2544 allows none",
+                 pks_plan_text(session->plan, "max-loss"));
+    for (guint i = 0; i < notes->len; i++)
+        pks_warn(session->warnings, "%s", (const char *)notes->pdata[i]);
+    if (s->parts & PKS_PART_LATENCY && !session->shares_clock)
+        pks_warn(session->warnings,
+                 "the two machines' clocks are not known to agree, so the latency test gives "
+                 "only jitter; add --synced-clocks if they do");
+}
+
+static bool check_streams(const pks_session *session, GError **error)
+{
+    static const char *const own_keys[] = {"size", "count", "loop", "speed", "burst", "start", "step-time"};
+    const GPtrArray *streams = session->streams;
+    for (guint i = 0; i < streams->len; i++) {
+        const pks_stream *stream = streams->pdata[i];
+        const char *key = pks_stream_pace_key(stream);
+        for (size_t k = 0; k < G_N_ELEMENTS(own_keys); k++)
+            key = pks_entries_get(stream->settings, own_keys[k]) ? own_keys[k] : key;
+        if (key)
+            return pks_fail_input(error,
+                                  "stream %s: rfc2544 sets sizes and timing itself; leave %s= out, and use "
+                                  "--frames, --rate and --trial",
+                                  stream->name, key);
+    }
+    return session->line_bps ||
+           pks_fail_input(error,
+                          "neither port tells its speed, which the search starts from; give --link-speed");
+}
+
+static double top_pps(const pks_session *session, uint32_t frame_size)
+{
+    double line_pps = (double)session->line_bps / pks_wire_bits(frame_size);
+    const char *text = pks_plan_text(session->plan, "rate");
+    pks_rate rate;
+    if (!text || !pks_parse_rate(text, &rate, NULL) || rate.unit == PKS_RATE_MAX)
+        return line_pps;
+    double value = (double)rate.millionths / PKS_RATE_SCALE;
+    return fmin(line_pps, rate.unit == PKS_RATE_FRAMES ? value
+                          : rate.unit == PKS_RATE_BITS ? value / pks_wire_bits(frame_size)
+                                                       : line_pps * value / 100);
+}
+
+static pks_load top_load(const pks_rfc2544 *result, const pks_size_result *size)
+{
+    return (pks_load){.frame_bytes = size->frame_size - PKS_FCS_BYTES,
+                      .total_pps = size->top_pps,
+                      .duration_ns = result->settings.trial_ns};
+}
+
+/* A size of the default list that these streams or ports cannot have is left out; one asked for is refused.
+ */
+static bool add_size(pks_session *session, pks_rfc2544 *result, uint32_t frame_size, GError **error)
+{
+    for (guint i = 0; i < result->sizes->len; i++)
+        if (g_array_index(result->sizes, pks_size_result, i).frame_size == frame_size)
+            return true;
+    pks_size_result size = {.frame_size = frame_size,
+                            .theoretical_pps = (double)session->line_bps / pks_wire_bits(frame_size),
+                            .top_pps = top_pps(session, frame_size)};
+    pks_load load = top_load(result, &size);
+    for (uint32_t i = 0; i < session->written_directions; i++) {
+        g_autoptr(pks_program) program =
+            pks_session_compile(session, &session->directions[i], &load, NULL, error);
+        if (!program) {
+            g_prefix_error(error, "frames of %u bytes: ", frame_size);
+            return false;
+        }
+    }
+    size.loss_curve = g_array_new(false, false, sizeof(pks_measurement));
+    g_array_append_val(result->sizes, size);
+    return true;
+}
+
+static bool choose_sizes(pks_session *session, pks_rfc2544 *result, GError **error)
+{
+    bool is_asked = pks_entries_get(session->plan->options, "frames");
+    g_autoptr(GArray) sizes = pks_parse_frame_sizes(pks_plan_text(session->plan, "frames"), error);
+    g_autoptr(GError) refusal = NULL;
+    for (guint i = 0; sizes && i < sizes->len && !(refusal && is_asked); i++) {
+        uint32_t size = g_array_index(sizes, uint32_t, i);
+        bool is_jumbo = size == PKS_FRAME_SIZE_JUMBO;
+        if (is_jumbo && session->mtu && session->mtu <= STANDARD_MTU && !is_asked)
+            continue;
+        if (is_jumbo)
+            size = session->mtu ? MIN(session->mtu + PKS_ETH_HEADER_BYTES + PKS_FCS_BYTES, LARGEST_JUMBO_SIZE)
+                                : LARGEST_JUMBO_SIZE;
+        g_autoptr(GError) problem = NULL;
+        if (add_size(session, result, size, &problem))
+            continue;
+        pks_warn(result->departures, "left out %s", problem->message);
+        if (!refusal)
+            refusal = g_steal_pointer(&problem);
+    }
+    if (!refusal || (!is_asked && result->sizes->len))
+        return sizes;
+    g_propagate_error(error, g_steal_pointer(&refusal));
+    return false;
+}
+
+static pks_trial *run_trial(method *s, const char *phase, const pks_load *load)
+{
+    uint64_t settle_ns = s->result->settings.settle_ns;
+    if (s->has_begun)
+        pks_session_rest(s->session, settle_ns / 2 * 5);
+    if (s->session->progress.observer->should_stop())
+        return NULL;
+    pks_trial_request request = {.phase = phase, .load = *load, .learning_ns = settle_ns, .is_search = true};
+    g_autoptr(pks_trial) trial = pks_trial_run(s->session, &request, &s->result->failure);
+    s->has_begun |= trial != NULL;
+    if (trial && trial->run.failure)
+        s->result->failure = g_steal_pointer(&trial->run.failure);
+    return !trial || trial->findings & PKS_FOUND_CUT_SHORT ? NULL : g_steal_pointer(&trial);
+}
+
+/* From the first frame to the end of the last one's gap. The wait for the port to say that it is done is no
+ * part of a burst. */
+static uint64_t burst_time_ns(const pks_leg *leg, double asked_pps)
+{
+    double gap_ns = (double)PKS_NS_PER_S / asked_pps;
+    double handed_over_ns = (double)(leg->tx->last_frame_utc_ns - leg->tx->first_frame_utc_ns) + gap_ns;
+    return (uint64_t)fmax(handed_over_ns, gap_ns * (double)leg->tx->total.frames);
+}
+
+static void summarise(const pks_trial *trial, pks_measurement *found)
+{
+    unsigned tester_findings =
+        PKS_FOUND_SHORTFALL | PKS_FOUND_TESTER_DROPS | PKS_FOUND_PAUSE | PKS_FOUND_SKIPS;
+    found->limit = trial->findings & PKS_FOUND_LINK_FAULT ? PKS_LIMIT_LINK
+                   : trial->findings & tester_findings    ? PKS_LIMIT_TESTER
+                                                          : PKS_LIMIT_NONE;
+    found->is_short = found->part != PKS_PART_BACK_TO_BACK && trial->findings & PKS_FOUND_SHORTFALL;
+    for (uint32_t i = 0; i < trial->run.count; i++) {
+        const pks_leg *leg = &trial->run.legs[i];
+        const pks_rx_stream *got = &leg->rx->total;
+        uint64_t time_ns =
+            found->part == PKS_PART_BACK_TO_BACK ? burst_time_ns(leg, found->asked_pps) : leg->tx->elapsed_ns;
+        double per_second = (double)PKS_NS_PER_S / (double)MAX(time_ns, 1);
+        uint64_t sent = leg->tx->total.frames,
+                 lost = sent - MIN(sent, got->counts.frames - got->counts.altered);
+        double offered_pps = (double)sent * per_second, carried_pps = (double)(sent - lost) * per_second;
+        found->is_short |= found->part == PKS_PART_BACK_TO_BACK &&
+                           offered_pps < found->asked_pps * (1 - leg->evidence.rate_tolerance);
+        found->has_damage |= got->counts.corrupted || got->counts.altered;
+        if (i == 0 || lost > found->lost || (lost == found->lost && offered_pps < found->offered_pps)) {
+            found->offered_pps = offered_pps;
+            found->carried_pps = carried_pps;
+            found->duration_ns = time_ns;
+            found->sent = sent;
+            found->lost = lost;
+            found->tester_drops = leg->rx->tester_drops;
+        }
+        if (!leg->evidence.clock_was_set && (i == 0 || got->latency.mean > found->latency.mean))
+            found->latency = got->latency;
+        if (!leg->evidence.clock_was_set && (i == 0 || got->jitter.mean > found->jitter.mean))
+            found->jitter = got->jitter;
+    }
+}
+
+static void tell_outcome(const method *s, const char *phase, const pks_measurement *found)
+{
+    pks_text offered = pks_format_bps(found->offered_pps * pks_wire_bits(found->frame_size));
+    g_autofree char *loss =
+        found->lost
+            ? g_strdup_printf("%s %s of %s",
+                              found->limit == PKS_LIMIT_TESTER ? "the tester dropped"
+                              : found->has_damage              ? "lost or damaged"
+                                                               : "lost",
+                              pks_format_count(found->lost).text, pks_format_count(found->sent).text)
+            : g_strdup(found->limit == PKS_LIMIT_LINK ? "frames came twice or out of order" : "no loss");
+    pks_progress_tell(&s->session->progress, "%s: %s%s%s", phase, loss,
+                      found->is_short ? "; offered only " : "", found->is_short ? offered.text : "");
+}
+
+static bool measure_on_rig(void *context, const char *phase, const pks_load *load, pks_measurement *found)
+{
+    method *s = context;
+    g_autoptr(pks_trial) trial = run_trial(s, phase, load);
+    if (!trial)
+        return false;
+    found->asked_pps = load->total_pps;
+    summarise(trial, found);
+    tell_outcome(s, phase, found);
+    return true;
+}
+
+static bool start(pks_session *session, const pks_rfc2544 *result, GError **error)
+{
+    const pks_size_result *sizes = (const pks_size_result *)result->sizes->data, *smallest = sizes;
+    uint32_t largest_size = 0;
+    for (guint i = 0; i < result->sizes->len; i++) {
+        smallest = sizes[i].frame_size < smallest->frame_size ? &sizes[i] : smallest;
+        largest_size = MAX(largest_size, sizes[i].frame_size);
+    }
+    pks_load heaviest = top_load(result, smallest);
+    uint64_t expected_ns =
+        result->sizes->len * pks_benchmark_expected_ns(&result->settings, result->settings.parts);
+    return pks_session_start(session, &heaviest, largest_size - PKS_FCS_BYTES, expected_ns, error);
+}
+
+pks_rfc2544 *pks_rfc2544_run(pks_session *session, GError **error)
+{
+    g_autoptr(pks_rfc2544) result = g_new(pks_rfc2544, 1);
+    *result = (pks_rfc2544){.sizes = g_array_new(false, false, sizeof(pks_size_result)),
+                            .trials = g_array_new(false, false, sizeof(pks_measurement)),
+                            .reasons = g_ptr_array_new_with_free_func(g_free),
+                            .departures = g_ptr_array_new_with_free_func(g_free)};
+    if (!read_settings(session->plan, &result->settings, error) || !check_streams(session, error) ||
+        !pks_session_check_all_must_arrive(session, error) || !choose_sizes(session, result, error))
+        return NULL;
+    note_departures(session, result);
+    if (!start(session, result, error))
+        return NULL;
+
+    method s = {session, result, false};
+    pks_benchmark benchmark = {result->settings, measure_on_rig, &s, &session->progress, result->trials};
+    bool is_whole = true;
+    for (guint i = 0; is_whole && i < result->sizes->len; i++) {
+        pks_size_result *size = &g_array_index(result->sizes, pks_size_result, i);
+        is_whole = pks_benchmark_size(&benchmark, size);
+        pks_verdict verdict = pks_size_judge(size, result->settings.parts, session->directions->from->port,
+                                             result->reasons, session->warnings);
+        result->verdict = MAX(result->verdict, verdict);
+    }
+    if (result->failure && !s.has_begun) {
+        g_propagate_error(error, g_steal_pointer(&result->failure));
+        return NULL;
+    }
+    if (!is_whole)
+        pks_note_cut_short(result->failure, &result->verdict, result->reasons);
+    return g_steal_pointer(&result);
+}
+
+void pks_rfc2544_free(pks_rfc2544 *result)
+{
+    if (!result)
+        return;
+    for (guint i = 0; i < result->sizes->len; i++)
+        g_array_unref(g_array_index(result->sizes, pks_size_result, i).loss_curve);
+    g_array_unref(result->sizes);
+    g_array_unref(result->trials);
+    g_ptr_array_unref(result->reasons);
+    g_ptr_array_unref(result->departures);
+    g_clear_error(&result->failure);
+    g_free(result);
+}

@@ -1,0 +1,55 @@
+#include "methods/y1564.h"
+
+#include <math.h>
+
+/* A quarter over the excess rate, or over the committed one where the excess is too small to tell by. */
+static double policing_bps(const pks_service_terms *terms)
+{
+    return terms->eir_bps < 0.2 * terms->cir_bps ? 1.25 * terms->cir_bps + terms->eir_bps
+                                                 : terms->cir_bps + 1.25 * terms->eir_bps;
+}
+
+size_t pks_service_steps(const pks_service_terms *terms, unsigned parts,
+                         pks_service_step steps[PKS_MAX_SERVICE_STEPS])
+{
+    static const char *const cir_names[] = {"cir-25", "cir-50", "cir-75", "cir-100"};
+    const size_t cir_steps = G_N_ELEMENTS(cir_names);
+    double line_bps = terms->line_bps > 0 ? terms->line_bps : INFINITY;
+    double peak_bps = terms->cir_bps + terms->eir_bps, most_bps = peak_bps * (1 + terms->policing_margin);
+    double least_bps = terms->cir_bps * (1 - terms->loss_share),
+           over_bps = fmin(policing_bps(terms), line_bps);
+    size_t count = 0;
+    for (size_t i = 0; parts & PKS_PART_CIR && terms->cir_bps > 0 && i < cir_steps; i++)
+        steps[count++] = (pks_service_step){cir_names[i], PKS_PART_CIR,
+                                            terms->cir_bps * (double)(i + 1) / (double)cir_steps, 0, 0};
+    if (parts & PKS_PART_EIR && terms->eir_bps > 0)
+        steps[count++] =
+            (pks_service_step){"eir", PKS_PART_EIR, fmin(peak_bps, line_bps), least_bps, INFINITY};
+    if (parts & PKS_PART_POLICING && over_bps > most_bps)
+        steps[count++] = (pks_service_step){"policing", PKS_PART_POLICING, over_bps, least_bps, most_bps};
+    return count;
+}
+
+pks_verdict pks_service_step_judge(const pks_service_step *step, double received_bps, double doubtful_bps,
+                                   char **reason)
+{
+    pks_text received = pks_format_bps(received_bps);
+    *reason = NULL;
+    if (received_bps > step->most_bps) {
+        *reason =
+            g_strdup_printf("%s got through, and the policer should allow %s at most; for a link with no "
+                            "policer, give --tests cir,eir,performance",
+                            received.text, pks_format_bps(step->most_bps).text);
+        return PKS_FAIL;
+    }
+    if (received_bps + doubtful_bps < step->least_bps) {
+        *reason = g_strdup_printf("%s got through, less than the %s committed", received.text,
+                                  pks_format_bps(step->least_bps).text);
+        return PKS_FAIL;
+    }
+    if (received_bps >= step->least_bps && received_bps + doubtful_bps <= step->most_bps)
+        return PKS_PASS;
+    *reason = g_strdup("the receiver dropped frames itself, so what got through is not known; raise "
+                       "--rx-threads, or receive on xdp: or dpdk:");
+    return PKS_INCONCLUSIVE;
+}

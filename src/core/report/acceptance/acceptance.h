@@ -1,0 +1,34 @@
+/* The reports of test, rfc2544 and y1564. The JSON document is made from the results; the page and the CSV
+ * are made from that document, so a saved one gives them again. The caller frees what is returned. */
+#pragma once
+
+#include <jansson.h>
+
+#include "methods/rfc2544.h"
+#include "methods/y1564.h"
+
+/* These add to the session's warnings; the caller sets "warnings" last. */
+json_t *pks_link_test_json(const pks_session *session, const pks_trial *trial);
+json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result);
+json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result);
+
+/* Of what was sent alone: by several ports, and by one. */
+json_t *pks_sending_json(const pks_legs *run);
+json_t *pks_leg_sending_json(const pks_leg *leg);
+
+json_t *pks_setup_json(const pks_session *session);
+json_t *pks_sample_json(const pks_sample *sample, bool with_streams);
+
+/* Whether a document is such a report, of a version that this program knows. */
+bool pks_acceptance_check(const json_t *report, GError **error);
+
+/* These take any document, and leave out what it lacks. */
+char *pks_acceptance_html(const json_t *report);
+char *pks_acceptance_csv(const json_t *report);
+
+/* For the terminal: what is being tested and for how long, a live line, the figures, and the verdict. */
+char *pks_acceptance_text_heading(const pks_session *session, uint64_t expected_ns);
+char *pks_sample_text(const pks_sample *sample);
+char *pks_trial_text(const pks_trial *trial, const json_t *report);
+char *pks_acceptance_text_tables(const json_t *report);
+char *pks_acceptance_text_verdict(const json_t *report);

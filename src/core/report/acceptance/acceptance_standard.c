@@ -1,0 +1,163 @@
+/* The documents of rfc2544 and y1564. */
+#include "report/acceptance/acceptance_json.h"
+
+#include <math.h>
+
+#include "report/rx.h"
+
+static json_t *percent_json(double part, double whole)
+{
+    return json_real(whole > 0 ? round(1e11 * part / whole) / 1e9 : 0);
+}
+
+static const char *limit_name(pks_limit limit, const char *none)
+{
+    return limit == PKS_LIMIT_LINK ? "link" : limit == PKS_LIMIT_TESTER ? "tester" : none;
+}
+
+static json_t *rate_row(const pks_size_result *size, double pps)
+{
+    return json_pack("{s:I, s:o, s:o, s:o}", "frame_size", (json_int_t)size->frame_size, "pps",
+                     pks_json_rate(pps), "wire_bps", pks_json_rate(pps * pks_wire_bits(size->frame_size)),
+                     "percent_of_line", percent_json(pps, size->theoretical_pps));
+}
+
+static json_t *throughput_row(const pks_size_result *size)
+{
+    json_t *row = rate_row(size, size->pps);
+    const char *top = size->top_pps < size->theoretical_pps * (1 - 1e-9)         ? "rate_option"
+                      : size->pps >= size->theoretical_pps * PKS_LINE_RATE_SHARE ? "line_rate"
+                                                                                 : "tester";
+    json_object_set_new(row, "theoretical_pps", pks_json_rate(size->theoretical_pps));
+    json_object_set_new(row, "limited_by", json_string(limit_name(size->limit, top)));
+    return row;
+}
+
+static json_t *latency_row(const pks_size_result *size)
+{
+    json_t *row = rate_row(size, size->pps);
+    json_object_set_new(row, "trials", json_integer(size->latency.trials));
+    json_object_set_new(row, "lost", pks_json_count(size->latency.lost));
+    pks_json_set_delays(row, "latency_ns", &size->latency.latency);
+    pks_json_set_delays(row, "jitter_ns", &size->latency.jitter);
+    return row;
+}
+
+static json_t *trial_row(const pks_size_result *size, const pks_measurement *trial)
+{
+    json_t *row = rate_row(size, trial->offered_pps);
+    json_object_update_new(
+        row, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "asked_pps", pks_json_rate(trial->asked_pps),
+                       "duration_s", pks_json_seconds(trial->duration_ns), "sent",
+                       pks_json_count(trial->sent), "lost", pks_json_count(trial->lost), "loss_percent",
+                       percent_json((double)trial->lost, (double)trial->sent), "tester_drops",
+                       pks_json_count(trial->tester_drops), "limited_by", limit_name(trial->limit, NULL)));
+    return row;
+}
+
+/* RFC 9004, 6.4, with the bursts' real rate in place of the theoretical one. */
+static json_t *burst_row(const pks_size_result *size)
+{
+    const pks_burst_result *burst = &size->burst;
+    double implied_s = burst->burst_pps > 0 ? burst->mean_frames / burst->burst_pps : 0;
+    double corrected_s = burst->burst_pps > size->pps ? implied_s * (1 - size->pps / burst->burst_pps) : 0;
+    json_t *row = rate_row(size, burst->burst_pps);
+    json_object_update_new(
+        row, json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:s}", "searches", (json_int_t)burst->searches,
+                       "mean_frames", pks_json_rate(burst->mean_frames), "min_frames",
+                       pks_json_rate(burst->min_frames), "max_frames", pks_json_rate(burst->max_frames),
+                       "stddev_frames", pks_json_rate(burst->deviation_frames), "implied_buffer_ns",
+                       pks_json_rate(round(1e9 * implied_s)), "corrected_buffer_ns",
+                       pks_json_rate(round(1e9 * corrected_s)), "limited_by",
+                       limit_name(burst->limit, "burst_limit")));
+    return row;
+}
+
+static void add_size(json_t *report, const pks_rfc2544 *result, const pks_size_result *size)
+{
+    if (size->has_throughput)
+        json_array_append_new(json_object_get(report, "throughput"), throughput_row(size));
+    if (size->latency.trials)
+        json_array_append_new(json_object_get(report, "latency"), latency_row(size));
+    for (guint i = 0; i < size->loss_curve->len; i++)
+        json_array_append_new(json_object_get(report, "frame_loss"),
+                              trial_row(size, &g_array_index(size->loss_curve, pks_measurement, i)));
+    if (size->burst.searches)
+        json_array_append_new(json_object_get(report, "back_to_back"), burst_row(size));
+    for (guint i = 0; i < result->trials->len; i++) {
+        const pks_measurement *trial = &g_array_index(result->trials, pks_measurement, i);
+        if (trial->frame_size == size->frame_size && trial->part == PKS_PART_THROUGHPUT)
+            json_array_append_new(json_object_get(report, "trials"), trial_row(size, trial));
+    }
+}
+
+json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result)
+{
+    const pks_rfc2544_settings *settings = &result->settings;
+    json_t *report = pks_acceptance_json_new(session, result->verdict, result->reasons, NULL);
+    json_t *sources = json_array();
+    const GPtrArray *streams = session->streams;
+    for (guint i = 0; i < streams->len; i++)
+        json_array_append_new(sources, pks_json_text(((const pks_stream *)streams->pdata[i])->source));
+    json_t *method = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o}", "trial_s", pks_json_seconds(settings->trial_ns), "search_trial_s",
+        pks_json_seconds(settings->search_trial_ns), "settle_s", pks_json_seconds(settings->settle_ns),
+        "burst_limit_s", pks_json_seconds(settings->burst_limit_ns), "resolution_percent",
+        percent_json(settings->resolution, 1), "protocols", sources);
+    json_object_update_new(report, json_pack("{s:o, s:o, s:[], s:[], s:[], s:[], s:[]}", "method", method,
+                                             "departures", pks_json_texts(result->departures), "throughput",
+                                             "latency", "frame_loss", "back_to_back", "trials"));
+    for (guint i = 0; i < result->sizes->len; i++)
+        add_size(report, result, &g_array_index(result->sizes, pks_size_result, i));
+    return report;
+}
+
+static json_t *step_row(const pks_step_result *result)
+{
+    const pks_rx_counts *counts = &result->rx.counts;
+    json_t *row = json_pack(
+        "{s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "step", result->step.name, "direction",
+        result->direction, "verdict", pks_verdict_name(result->verdict), "asked_bps",
+        pks_json_rate(result->step.asked_bps), "offered_bps", pks_json_rate(result->offered_bps),
+        "received_bps", pks_json_rate(result->received_bps), "sent", pks_json_count(result->sent), "lost",
+        pks_json_count(counts->lost), "corrupted", pks_json_count(counts->corrupted), "loss_percent",
+        percent_json((double)(counts->lost + counts->corrupted + counts->altered), (double)result->sent));
+    json_object_update_new(row, json_pack("{s:o, s:o, s:o, s:o}", "altered", pks_json_count(counts->altered),
+                                          "duplicated", pks_json_count(counts->duplicated), "reordered",
+                                          pks_json_count(counts->reordered), "changes",
+                                          pks_changes_json(&result->rx)));
+    pks_json_set_delays(row, "pdv_ns", &result->rx.pdv);
+    pks_json_set_delays(row, "latency_ns", &result->rx.latency);
+    pks_json_set_delays(row, "jitter_ns", &result->rx.jitter);
+    const pks_availability *availability = &result->availability;
+    if (result->step.part != PKS_PART_PERFORMANCE || !availability->seconds)
+        return row;
+    uint64_t out_s = pks_availability_unavailable_seconds(availability);
+    json_object_update_new(
+        row, json_pack("{s:o, s:o, s:o}", "severely_errored_s",
+                       pks_json_count(availability->severely_errored_seconds), "unavailable_s",
+                       pks_json_count(out_s), "availability_percent",
+                       percent_json((double)(availability->seconds - out_s), (double)availability->seconds)));
+    return row;
+}
+
+json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
+{
+    json_t *report = pks_acceptance_json_new(session, result->verdict, result->reasons, result->performance);
+    json_t *services = json_array();
+    for (guint i = 0; i < result->services->len; i++) {
+        const pks_service *service = &g_array_index(result->services, pks_service, i);
+        json_t *steps = json_array();
+        for (guint k = 0; k < service->steps->len; k++)
+            json_array_append_new(steps, step_row(&g_array_index(service->steps, pks_step_result, k)));
+        json_array_append_new(services, json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "name",
+                                                  pks_json_text(service->name), "verdict",
+                                                  pks_verdict_name(service->verdict), "cir_bps",
+                                                  pks_json_rate(service->terms.cir_bps), "eir_bps",
+                                                  pks_json_rate(service->terms.eir_bps), "frame_size",
+                                                  pks_json_rate(service->frame_bits / 8), "steps", steps));
+    }
+    json_object_set_new(report, "departures", pks_json_texts(result->departures));
+    json_object_set_new(report, "services", services);
+    return report;
+}

@@ -1,0 +1,159 @@
+#include "report/acceptance/acceptance_tables.h"
+
+#include <math.h>
+
+#include "base/units.h"
+
+const pks_column pks_throughput_columns[] = {
+    {"Frame size", "frame_size", PKS_CELL_BYTES},
+    {"Frame rate", "pps", PKS_CELL_PPS},
+    {"Theoretical", "theoretical_pps", PKS_CELL_PPS},
+    {"Wire rate", "wire_bps", PKS_CELL_BPS},
+    {"Of line rate", "percent_of_line", PKS_CELL_PERCENT},
+    {"Limited by", "limited_by", PKS_CELL_WORD},
+    {0},
+};
+
+const pks_column pks_latency_columns[] = {
+    {"Frame size", "frame_size", PKS_CELL_BYTES},
+    {"Wire rate", "wire_bps", PKS_CELL_BPS},
+    {"Trials", "trials", PKS_CELL_COUNT},
+    {"Min", "latency_ns.min", PKS_CELL_NS},
+    {"Mean", "latency_ns.mean", PKS_CELL_NS},
+    {"99%", "latency_ns.p99", PKS_CELL_NS},
+    {"Max", "latency_ns.max", PKS_CELL_NS},
+    {"Mean jitter", "jitter_ns.mean", PKS_CELL_NS},
+    {"Lost", "lost", PKS_CELL_FAULTS},
+    {0},
+};
+
+const pks_column pks_frame_loss_columns[] = {
+    {"Frame size", "frame_size", PKS_CELL_BYTES},
+    {"Offered", "wire_bps", PKS_CELL_BPS},
+    {"Of line rate", "percent_of_line", PKS_CELL_PERCENT},
+    {"Sent", "sent", PKS_CELL_COUNT},
+    {"Lost", "lost", PKS_CELL_FAULTS},
+    {"Loss", "loss_percent", PKS_CELL_PERCENT},
+    {"Limited by", "limited_by", PKS_CELL_WORD},
+    {0},
+};
+
+const pks_column pks_back_to_back_columns[] = {
+    {"Frame size", "frame_size", PKS_CELL_BYTES}, {"Burst rate", "wire_bps", PKS_CELL_BPS},
+    {"Searches", "searches", PKS_CELL_COUNT},     {"Mean", "mean_frames", PKS_CELL_COUNT},
+    {"Min", "min_frames", PKS_CELL_COUNT},        {"Max", "max_frames", PKS_CELL_COUNT},
+    {"Std dev", "stddev_frames", PKS_CELL_COUNT}, {"Buffer", "corrected_buffer_ns", PKS_CELL_NS},
+    {"Limited by", "limited_by", PKS_CELL_WORD},  {0},
+};
+
+const pks_column pks_step_columns[] = {
+    {"Step", "step", PKS_CELL_TEXT},
+    {"Direction", "direction", PKS_CELL_WORD},
+    {"Offered", "offered_bps", PKS_CELL_BPS},
+    {"Received", "received_bps", PKS_CELL_BPS},
+    {"Loss", "loss_percent", PKS_CELL_PERCENT},
+    {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
+    {"Jitter 99%", "jitter_ns.p99", PKS_CELL_NS},
+    {"PDV 99.9%", "pdv_ns.p99_9", PKS_CELL_NS},
+    {"Available", "availability_percent", PKS_CELL_PERCENT},
+    {"Verdict", "verdict", PKS_CELL_VERDICT},
+    {0},
+};
+
+const json_t *pks_json_at(const json_t *object, const char *path)
+{
+    const char *dot = strchr(path, '.');
+    return dot ? json_object_get(json_object_getn(object, path, (size_t)(dot - path)), dot + 1)
+               : json_object_get(object, path);
+}
+
+bool pks_column_is_used(const pks_column *column, const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *value = pks_json_at(json_array_get(rows, i), column->path);
+        bool is_usual =
+            g_str_equal(column->path, "direction") && !g_strcmp0(json_string_value(value), "forward");
+        if (value && !json_is_null(value) && !is_usual)
+            return true;
+    }
+    return false;
+}
+
+bool pks_column_is_figures(const pks_column *column)
+{
+    return column->kind >= PKS_CELL_COUNT;
+}
+
+char *pks_cell_text(const json_t *value, pks_cell_kind kind)
+{
+    if (kind < PKS_CELL_COUNT) {
+        char *text =
+            g_strdup(json_is_string(value) && json_string_length(value) ? json_string_value(value) : "-");
+        return kind == PKS_CELL_WORD ? g_strdelimit(text, "_", ' ') : text;
+    }
+    if (!json_is_number(value))
+        return g_strdup("-");
+    double number = json_number_value(value), size = fmin(fabs(number), 0x1p63);
+    if (kind == PKS_CELL_PERCENT)
+        return g_strdup_printf(size >= 1 ? "%.2f%%" : "%.3g%%", number);
+    uint64_t whole =
+        json_is_integer(value) && number >= 0 ? (uint64_t)json_integer_value(value) : (uint64_t)round(size);
+    pks_text text = kind == PKS_CELL_BPS   ? pks_format_bps(size)
+                    : kind == PKS_CELL_PPS ? pks_format_pps(size)
+                    : kind == PKS_CELL_NS  ? pks_format_duration(size)
+                                           : pks_format_count(whole);
+    if (kind == PKS_CELL_BYTES)
+        return g_strdup_printf("%" G_GUINT64_FORMAT, whole);
+    return g_strconcat(number < 0 ? "-" : "", text.text, NULL);
+}
+
+const char *pks_verdict_headline(const json_t *report)
+{
+    const char *verdict = pks_json_get_text(report, "verdict");
+    if (g_str_equal(verdict, "pass"))
+        return g_str_equal(pks_json_get_text(report, "command"), "rfc2544") ? "MEASURED" : "PASS";
+    return g_str_equal(verdict, "fail") ? "FAIL" : "INCONCLUSIVE";
+}
+
+/* To two figures, rounded up, as it is a bound. A report of release 1 has none. */
+static void append_loss_bound(GString *text, double percent)
+{
+    if (!(percent > 0 && percent < 100))
+        return;
+    int decimals = CLAMP(1 - (int)floor(log10(percent)), 0, 15);
+    double scale = pow(10, decimals);
+    g_string_append_printf(text, ": under %.*f%% at 95%% confidence", decimals,
+                           ceil(percent * scale) / scale);
+}
+
+char *pks_pass_summary(const json_t *report)
+{
+    const char *command = pks_json_get_text(report, "command");
+    if (g_str_equal(command, "rfc2544"))
+        return g_strdup("every frame size was measured; RFC 2544 sets no limits to pass");
+    if (g_str_equal(command, "y1564"))
+        return g_strdup("every service met its limits in every step that was run");
+    const json_t *tx = json_object_get(report, "tx"), *rx = json_object_get(report, "rx");
+    uint64_t bad = pks_json_get_count(rx, "lost") + pks_json_get_count(rx, "corrupted") +
+                   pks_json_get_count(rx, "altered");
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s frames at %s%s for %s, %s%s",
+                    pks_format_count(pks_json_get_count(tx, "frames")).text,
+                    pks_format_bps(pks_json_get_number(tx, "wire_bps")).text,
+                    json_object_get(report, "matrix")       ? " (all ports together)"
+                    : json_object_get(report, "directions") ? " (both ways together)"
+                                                            : "",
+                    pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text,
+                    bad ? pks_format_count(bad).text : "none",
+                    bad == pks_json_get_count(rx, "lost") ? " lost" : " lost or damaged");
+    g_string_append(text, bad ? ", within the limit" : "");
+    append_loss_bound(text, pks_json_get_number(report, "loss_bound_percent"));
+    for (const char *const *key = (const char *const[]){"duplicated", "reordered", NULL}; *key; key++)
+        if (pks_json_get_count(rx, *key))
+            g_string_append_printf(text, "; %s %s", pks_format_count(pks_json_get_count(rx, *key)).text,
+                                   *key);
+    if (pks_json_get_count(tx, "skipped"))
+        g_string_append_printf(text, "; %s too large to send",
+                               pks_format_count(pks_json_get_count(tx, "skipped")).text);
+    return g_string_free(text, false);
+}

@@ -1,0 +1,168 @@
+#include "report/acceptance/acceptance.h"
+
+#include "base/clock.h"
+#include "plan/options.h"
+#include "report/acceptance/acceptance_tables.h"
+#include "report/ports.h"
+#include "report/rx.h"
+#include "report/tx.h"
+#include "report/tx_text.h"
+
+enum {
+    MAX_SUMMARY_STREAMS = 32
+};
+
+static void append_end(GString *text, const char *before, const pks_end *end)
+{
+    g_string_append_printf(text, "%s%s (%s%s%s)", before, end->given, end->info.backend,
+                           *end->info.mode ? ", " : "", end->info.mode);
+}
+
+char *pks_acceptance_text_heading(const pks_session *session, uint64_t expected_ns)
+{
+    GString *text = g_string_new(session->only_sends ? "Sending" : "Testing");
+    for (const pks_end *end = session->ends; end < session->ends + session->end_count; end++) {
+        g_autofree char *named = g_strdup_printf("%s %s=", end->index ? "," : " on", end->name);
+        append_end(text, session->has_named_ports ? named : end->index ? " to " : " from ", end);
+    }
+    if (pks_session_is_loop(session) || session->direction_count > session->written_directions)
+        g_string_append(text, " and back");
+    bool is_estimate =
+        !session->only_sends && g_ascii_strcasecmp(pks_plan_text(session->plan, "command"), "test") != 0;
+    if (expected_ns)
+        g_string_append_printf(text, is_estimate ? "; it should take about %s" : " for %s",
+                               pks_format_duration((double)expected_ns).text);
+    return g_string_free(text, false);
+}
+
+static pks_text wire_rate(int64_t frames, int64_t bytes, uint64_t interval_ns)
+{
+    double bits = 8 * (double)MAX(bytes + frames * PKS_WIRE_OVERHEAD_BYTES, 0);
+    return pks_format_bps(bits * (double)PKS_NS_PER_S / (double)MAX(interval_ns, 1));
+}
+
+char *pks_sample_text(const pks_sample *sample)
+{
+    const pks_traffic_tally *tally = &sample->total;
+    return g_strdup_printf("%9s  tx %s  rx %s  lost %s", pks_format_duration((double)sample->time_ns).text,
+                           wire_rate(tally->sent_frames, tally->sent_bytes, sample->interval_ns).text,
+                           wire_rate(tally->received_frames, tally->received_bytes, sample->interval_ns).text,
+                           pks_format_count((uint64_t)MAX(sample->trial_total.lost, 0)).text);
+}
+
+static void append_column(GString **lines, const pks_column *column, const json_t *rows)
+{
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(cells, g_strdup(column->heading));
+    size_t width = strlen(column->heading);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        g_ptr_array_add(cells,
+                        pks_cell_text(pks_json_at(json_array_get(rows, i), column->path), column->kind));
+        width = MAX(width, strlen(cells->pdata[i + 1]));
+    }
+    for (guint i = 0; i < cells->len; i++)
+        g_string_append_printf(lines[i], "  %*s", pks_column_is_figures(column) ? (int)width : -(int)width,
+                               (const char *)cells->pdata[i]);
+}
+
+static void append_table(GString *text, const char *title, const pks_column *columns, const json_t *rows)
+{
+    size_t line_count = json_array_size(rows) + 1;
+    if (line_count == 1)
+        return;
+    g_autofree GString **lines = g_new(GString *, line_count);
+    for (size_t i = 0; i < line_count; i++)
+        lines[i] = g_string_new(NULL);
+    for (const pks_column *column = columns; column->heading; column++)
+        if (pks_column_is_used(column, rows))
+            append_column(lines, column, rows);
+    g_string_append_printf(text, "\n%s\n", title);
+    for (size_t i = 0; i < line_count; i++) {
+        g_autofree char *line = g_string_free(lines[i], false);
+        g_string_append_printf(text, "%s\n", g_strchomp(line));
+    }
+}
+
+/* Of many streams, those with faults. */
+static void append_named_streams(GString *text, const json_t *streams)
+{
+    static const pks_column columns[] = {
+        {"Stream", "name", PKS_CELL_TEXT},
+        {"From", "from", PKS_CELL_TEXT},
+        {"To", "to", PKS_CELL_TEXT},
+        {"Sent", "tx.frames", PKS_CELL_COUNT},
+        {"Received", "rx.frames", PKS_CELL_COUNT},
+        {"At", "rx.wire_bps", PKS_CELL_BPS},
+        {"Lost", "rx.lost", PKS_CELL_FAULTS},
+        {"Misdelivered", "rx.misdelivered", PKS_CELL_FAULTS},
+        {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
+        {0},
+    };
+    json_auto_t *shown = json_array();
+    for (size_t i = 0; i < json_array_size(streams) && json_array_size(shown) < MAX_SUMMARY_STREAMS; i++) {
+        const json_t *rx = json_object_get(json_array_get(streams, i), "rx");
+        if (json_array_size(streams) <= MAX_SUMMARY_STREAMS || pks_json_get_count(rx, "lost") ||
+            pks_json_get_count(rx, "misdelivered"))
+            json_array_append(shown, json_array_get(streams, i));
+    }
+    append_table(text, "Streams", columns, shown);
+    if (json_array_size(shown) < json_array_size(streams))
+        g_string_append_printf(text, "  --csv and --json list all %zu streams\n", json_array_size(streams));
+}
+
+char *pks_trial_text(const pks_trial *trial, const json_t *report)
+{
+    const pks_legs *run = &trial->run;
+    if (run->session->has_named_ports) {
+        g_autofree char *matrix = pks_matrix_text(report);
+        g_autofree char *totals = pks_rx_report_text(run->received, NULL);
+        GString *text = g_string_new(totals);
+        append_named_streams(g_string_append(text, matrix), json_object_get(report, "streams"));
+        return g_string_free(text, false);
+    }
+    GString *text = g_string_new(NULL);
+    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
+        const pks_end *from = leg->direction->from;
+        json_auto_t *sent = pks_leg_sending_json(leg);
+        g_autofree char *sending = pks_tx_text_summary(sent, MAX_SUMMARY_STREAMS);
+        g_autofree char *receiving = pks_rx_report_text(leg->rx, leg->program);
+        if (run->count > 1)
+            g_string_append_printf(text, "\nFrom %s to %s:\n", from->given,
+                                   run->session->ends[1 - from->index].given);
+        g_string_append_printf(text, "%s%s", sending, receiving);
+    }
+    return g_string_free(text, false);
+}
+
+char *pks_acceptance_text_tables(const json_t *report)
+{
+    GString *text = g_string_new(NULL);
+    append_table(text, "Throughput", pks_throughput_columns, json_object_get(report, "throughput"));
+    append_table(text, "Latency at the throughput rate", pks_latency_columns,
+                 json_object_get(report, "latency"));
+    append_table(text, "Frame loss", pks_frame_loss_columns, json_object_get(report, "frame_loss"));
+    append_table(text, "Back-to-back: frames in the longest burst without loss", pks_back_to_back_columns,
+                 json_object_get(report, "back_to_back"));
+    const json_t *services = json_object_get(report, "services");
+    for (size_t i = 0; i < json_array_size(services); i++) {
+        const json_t *service = json_array_get(services, i);
+        g_autofree char *title =
+            g_strdup_printf("Service %s: CIR %s, EIR %s", pks_json_get_text(service, "name"),
+                            pks_format_bps(pks_json_get_number(service, "cir_bps")).text,
+                            pks_format_bps(pks_json_get_number(service, "eir_bps")).text);
+        append_table(text, title, pks_step_columns, json_object_get(service, "steps"));
+    }
+    return g_string_free(text, false);
+}
+
+char *pks_acceptance_text_verdict(const json_t *report)
+{
+    GString *text = g_string_new(pks_verdict_headline(report));
+    const json_t *reasons = json_object_get(report, "reasons");
+    g_autofree char *summary = pks_pass_summary(report);
+    if (json_array_size(reasons) == 0)
+        g_string_append_printf(text, ": %s", summary);
+    for (size_t i = 0; i < json_array_size(reasons); i++)
+        g_string_append_printf(text, "\n  - %s", json_string_value(json_array_get(reasons, i)));
+    return g_string_free(text, false);
+}

@@ -1,9 +1,0 @@
-/* What the three tests' documents share. */
-#pragma once
-
-#include "report/acceptance.h"
-#include "report/json.h"
-
-/* The head of a document, with the counts of `trial`, or with NULL those of all trials. */
-json_t *pks_acceptance_json_new(const pks_rig *rig, pks_verdict verdict, const GPtrArray *reasons,
-                                const pks_trial *trial);

@@ -1,0 +1,138 @@
+#include "report/ports.h"
+
+#include "report/json.h"
+#include "report/tx.h"
+
+void pks_stream_json_add_ports(json_t *stream, const pks_session *session, const pks_leg *leg, uint32_t index)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (pks_port_set to = pks_leg_destinations(leg, index); to; to &= to - 1)
+        g_string_append_printf(names, "%s%s", names->len ? "," : "", session->ends[__builtin_ctzll(to)].name);
+    json_object_set_new(stream, "from", json_string(leg->direction->from->name));
+    if (names->len || !session->only_sends)
+        json_object_set_new(stream, "to", json_string(names->len ? names->str : "none"));
+}
+
+static json_t *arrivals_json(const pks_rx_counts *counts, uint64_t elapsed_ns)
+{
+    json_t *rx =
+        pks_tx_counts_json(&(pks_tx_counts){.frames = counts->frames, .bytes = counts->bytes}, elapsed_ns);
+    json_object_del(rx, "failed");
+    json_object_del(rx, "skipped");
+    json_object_update_new(rx, json_pack("{so so so so}", "lost", pks_json_count(counts->lost), "corrupted",
+                                         pks_json_count(counts->corrupted), "altered",
+                                         pks_json_count(counts->altered), "misdelivered",
+                                         pks_json_count(counts->misdelivered)));
+    return rx;
+}
+
+static json_t *port_json(const pks_legs *run, const pks_end *end)
+{
+    pks_tx_counts sent = {0};
+    pks_rx_counts got = {0};
+    uint64_t elapsed_ns = 0;
+    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
+        if (leg->direction->from == end)
+            sent = leg->tx->total;
+        pks_rx_counts_add(&got, &leg->deliveries[end->index].counts);
+        elapsed_ns = MAX(elapsed_ns, leg->tx->elapsed_ns);
+    }
+    json_t *port = json_pack("{ss so so}", "name", end->name, "port", pks_json_text(end->given), "tx",
+                             pks_tx_counts_json(&sent, elapsed_ns));
+    if (!end->receives)
+        return port;
+    json_t *rx = arrivals_json(&got, elapsed_ns);
+    const pks_rx_results *own = end->run.rx ? end->run.rx->pdata[0] : NULL;
+    json_object_set_new(rx, "tester_drops", pks_json_count(own ? own->tester_drops : 0));
+    json_object_set_new(port, "rx", rx);
+    return port;
+}
+
+void pks_ports_json_add(json_t *report, const pks_legs *run)
+{
+    const pks_session *session = run->session;
+    json_t *ports = json_array();
+    for (const pks_end *end = session->ends; end < session->ends + session->end_count; end++)
+        json_array_append_new(ports, port_json(run, end));
+    json_object_set_new(report, "ports", ports);
+    if (!session->has_named_ports || session->only_sends)
+        return;
+
+    json_t *matrix = json_array();
+    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
+        for (uint32_t i = 0; i < session->end_count; i++) {
+            const pks_delivery *delivery = &leg->deliveries[i];
+            if (delivery->sent || delivery->counts.misdelivered)
+                json_array_append_new(matrix,
+                                      json_pack("{ss ss so so}", "from", leg->direction->from->name, "to",
+                                                session->ends[i].name, "sent", pks_json_count(delivery->sent),
+                                                "rx", arrivals_json(&delivery->counts, leg->tx->elapsed_ns)));
+        }
+    }
+    json_object_set_new(report, "matrix", matrix);
+}
+
+static char *cell_text(const json_t *pair)
+{
+    const json_t *rx = json_object_get(pair, "rx");
+    GString *text = g_string_new(NULL);
+    if (pks_json_get_count(pair, "sent"))
+        g_string_append(text, pks_format_count(pks_json_get_count(rx, "frames")).text);
+    for (const char *const *key = (const char *const[]){"lost", "corrupted", "altered", "misdelivered", NULL};
+         *key; key++)
+        if (pks_json_get_count(rx, *key)) {
+            g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
+                                   pks_format_count(pks_json_get_count(rx, *key)).text, *key);
+        }
+    return g_string_free(text, false);
+}
+
+static char **row_of(const char *first, size_t columns)
+{
+    char **row = g_new0(char *, columns + 2);
+    for (size_t i = 0; i <= columns; i++)
+        row[i] = g_strdup(i ? "-" : first);
+    return row;
+}
+
+GPtrArray *pks_matrix_cells(const json_t *report)
+{
+    const json_t *matrix = json_object_get(report, "matrix"), *ports = json_object_get(report, "ports");
+    size_t columns = MIN(json_array_size(ports), PKS_MAX_PORTS);
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    for (size_t i = 0; i < json_array_size(matrix); i++) {
+        const json_t *pair = json_array_get(matrix, i);
+        if (i == 0)
+            g_ptr_array_add(rows, row_of("from \\ to", columns));
+        if (i == 0 || !g_str_equal(*(char **)rows->pdata[rows->len - 1], pks_json_get_text(pair, "from")))
+            g_ptr_array_add(rows, row_of(pks_json_get_text(pair, "from"), columns));
+        char **names = rows->pdata[0], **row = rows->pdata[rows->len - 1];
+        for (size_t k = 1; k <= columns; k++) {
+            if (i == 0) {
+                g_free(names[k]);
+                names[k] = g_strdup(pks_json_get_text(json_array_get(ports, k - 1), "name"));
+            }
+            if (g_str_equal(names[k], pks_json_get_text(pair, "to"))) {
+                g_free(row[k]);
+                row[k] = cell_text(pair);
+            }
+        }
+    }
+    return rows;
+}
+
+char *pks_matrix_text(const json_t *report)
+{
+    g_autoptr(GPtrArray) rows = pks_matrix_cells(report);
+    int widths[PKS_MAX_PORTS + 1] = {0};
+    for (guint i = 0; i < rows->len; i++)
+        for (char **row = rows->pdata[i], **cell = row; *cell; cell++)
+            widths[cell - row] = MAX(widths[cell - row], (int)strlen(*cell));
+    GString *text = g_string_new(rows->len ? "\nFrames received\n" : "");
+    for (guint i = 0; i < rows->len; i++) {
+        for (char **row = rows->pdata[i], **cell = row; *cell; cell++)
+            g_string_append_printf(text, "  %*s", cell == row ? -widths[0] : widths[cell - row], *cell);
+        g_string_append_c(text, '\n');
+    }
+    return g_string_free(text, false);
+}

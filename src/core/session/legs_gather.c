@@ -1,0 +1,119 @@
+/* Puts what each port counted of each sender together by stream. */
+#include "session/legs.h"
+
+static uint64_t faults_in(const pks_rx_counts *counts)
+{
+    return counts->lost + counts->corrupted + counts->altered + counts->duplicated + counts->reordered;
+}
+
+static void take_stream(pks_rx_stream *into, pks_rx_stream *from)
+{
+    uint64_t misdelivered = into->counts.misdelivered;
+    pks_rx_stream_clear(into);
+    *into = *from;
+    into->counts.misdelivered = misdelivered;
+    from->flow_count = from->change_count = 0;
+    from->flows = NULL;
+    from->changes = NULL;
+}
+
+/* True if some of the leg's streams are meant for the port. */
+static bool add_port(pks_leg *leg, const pks_end *end, pks_rx_results *heard)
+{
+    pks_delivery *delivery = &leg->deliveries[end->index];
+    bool is_destination = false;
+    for (uint32_t i = 0; i < leg->rx->stream_count; i++) {
+        pks_port_set to = pks_leg_destinations(leg, i), own = pks_port_set_of(end);
+        pks_rx_stream *stream = &leg->rx->streams[i];
+        const pks_rx_counts *counts = heard ? &heard->streams[i].counts : &(pks_rx_counts){0};
+        if (!(to & own)) {
+            uint64_t strays = counts->frames + counts->corrupted;
+            stream->counts.misdelivered += strays;
+            delivery->counts.misdelivered += strays;
+            leg->limits[i].stray_port = strays ? end->name : leg->limits[i].stray_port;
+            continue;
+        }
+        is_destination = true;
+        delivery->sent += leg->tx->streams[i].frames;
+        pks_rx_counts_add(&delivery->counts, counts);
+        if (heard && (own == (to & -to) || faults_in(counts) > faults_in(&stream->counts))) {
+            take_stream(stream, &heard->streams[i]);
+            leg->limits[i].worst_port = to == own ? NULL : end->name;
+        }
+    }
+    return is_destination;
+}
+
+/* Frames that arrived were sent, whatever the sender last told before it went away, and whatever the counters
+ * of a card that lost its link show. */
+static void raise_to_arrivals(pks_tx_totals *tx, const pks_rx_results *rx, bool has_gone)
+{
+    for (uint32_t i = 0; i < tx->stream_count; i++) {
+        const pks_rx_counts *got = &rx->streams[i].counts;
+        pks_tx_counts *sent = &tx->streams[i];
+        uint64_t frames = got->frames + got->corrupted + (has_gone ? got->lost : 0);
+        if (frames <= sent->frames)
+            continue;
+        uint64_t mean_bytes = got->frames ? got->bytes / got->frames : sent->bytes / MAX(sent->frames, 1);
+        pks_tx_counts more = {.frames = frames - sent->frames,
+                              .bytes = (frames - sent->frames) * mean_bytes,
+                              .elapsed_ns = rx->streams[i].last_frame_ns - rx->streams[i].first_frame_ns};
+        pks_tx_counts_add(sent, &more);
+        pks_tx_counts_add(&tx->total, &more);
+        sent->failed -= MIN(sent->failed, more.frames);
+        tx->total.failed -= MIN(tx->total.failed, more.frames);
+        tx->elapsed_ns = MAX(tx->elapsed_ns, more.elapsed_ns);
+    }
+}
+
+static void gather_leg(pks_legs *run, uint32_t index)
+{
+    pks_leg *leg = &run->legs[index];
+    pks_end *from = leg->direction->from;
+    uint32_t stream_count = leg->rx->stream_count, destinations = 0;
+    if (from->run.tx) {
+        g_free(leg->tx);
+        leg->tx = g_steal_pointer(&from->run.tx);
+    }
+    pks_rx_results_free(leg->rx);
+    leg->rx = pks_rx_results_new(stream_count);
+    memset(leg->deliveries, 0, sizeof leg->deliveries);
+    leg->evidence.clock_was_set = from->run.clock_was_set;
+
+    /* A port that dropped frames may have dropped those of a stream that must reach none. */
+    bool watches_all = false;
+    for (uint32_t i = 0; i < stream_count; i++)
+        watches_all |= pks_leg_destinations(leg, i) == 0;
+    const pks_rx_stream *only_total = NULL;
+    for (const pks_end *end = run->session->ends; end < run->session->ends + run->session->end_count; end++) {
+        pks_rx_results *heard = end->run.rx ? end->run.rx->pdata[index] : NULL;
+        if (!(add_port(leg, end, heard) || watches_all) || !heard)
+            continue;
+        pks_rx_port_counts_add(leg->rx, end->run.rx->pdata[0]);
+        leg->evidence.clock_was_set |= end->run.clock_was_set;
+        only_total = destinations++ || watches_all ? NULL : &heard->total;
+    }
+
+    for (uint32_t i = 0; i < stream_count; i++)
+        pks_rx_stream_add(&leg->rx->total, &leg->rx->streams[i]);
+    /* One port's percentiles are exact, where those of a sum are bounds. */
+    if (only_total) {
+        leg->rx->total.latency = only_total->latency;
+        leg->rx->total.jitter = only_total->jitter;
+    }
+    if (!run->sending && !run->listening)
+        raise_to_arrivals(leg->tx, leg->rx, !from->run.sent);
+}
+
+void pks_legs_gather(pks_legs *run)
+{
+    pks_rx_results_free(run->received);
+    run->received = pks_rx_results_new(0);
+    for (uint32_t i = 0; i < run->count; i++) {
+        gather_leg(run, i);
+        pks_rx_stream_add(&run->received->total, &run->legs[i].rx->total);
+    }
+    for (const pks_end *end = run->session->ends; end < run->session->ends + run->session->end_count; end++)
+        if (end->run.rx)
+            pks_rx_port_counts_add(run->received, end->run.rx->pdata[0]);
+}

@@ -1,0 +1,254 @@
+/* Compiles a stencil. stencil_fill.c runs it. */
+#include "traffic/render/stencil.h"
+
+#include "base/checksum.h"
+
+enum {
+    WINDOW_BYTES = 4,
+    MAX_SHALLOW_BYTES = 256, /* a field that ends by here is cheaper to copy with the head */
+};
+
+typedef struct {
+    pks_stencil *stencil;
+    const uint8_t *original;
+    pks_layout layout;
+    uint8_t *constant; /* the frame with every changing bit cleared */
+    bool sizes_vary;
+    uint32_t signature_bytes;
+    uint32_t common_bytes; /* all sizes have this much before their signature */
+} compiler;
+
+static uint32_t whole_lines(uint32_t bytes)
+{
+    return (bytes + PKS_LINE_BYTES - 1) / PKS_LINE_BYTES * PKS_LINE_BYTES;
+}
+
+static pks_span bytes_of(pks_place place)
+{
+    return (pks_span){place.bit_offset / 8, (place.bit_offset + place.bit_width + 7) / 8};
+}
+
+static uint32_t spare_bits(pks_place place)
+{
+    return bytes_of(place).end * 8 - place.bit_offset - place.bit_width;
+}
+
+/* Returns the first of the place's columns. */
+static uint32_t add_columns(compiler *c, pks_place place)
+{
+    pks_stencil *stencil = c->stencil;
+    pks_span span = bytes_of(place);
+    uint32_t row_end = span.end;
+    if (span.end > stencil->head_bytes) {
+        pks_deep_field deep = {span.start, stencil->row_bytes, span.end - span.start};
+        g_array_append_val(stencil->deep_fields, deep);
+        row_end = stencil->row_bytes += deep.size;
+    }
+    uint32_t first = stencil->columns->len;
+    int32_t back = WINDOW_BYTES;
+    for (pks_u128 mask = pks_bits_mask(place.bit_width) << spare_bits(place); mask; mask >>= 32) {
+        pks_stencil_column column = {(int32_t)span.end - back, (int32_t)row_end - back, (uint32_t)mask};
+        g_array_append_val(stencil->columns, column);
+        back += WINDOW_BYTES;
+    }
+    pks_bits_set(c->constant, place, 0);
+    return first;
+}
+
+static bool locate_fields(compiler *c, const pks_sequence *sequences, size_t count, pks_place *places,
+                          GError **error)
+{
+    uint32_t head_end = MAX(c->layout.payload.start, 1);
+    for (size_t i = 0; i < count; i++) {
+        const pks_field_spec *field = sequences[i].field;
+        pks_place *place = &places[i];
+        if (!pks_sequence_varies(&sequences[i]))
+            continue;
+        if (!pks_layout_locate(&c->layout, c->original, &field->ref, place))
+            return pks_fail_input(error, "the frame has no %s to vary; `pktsmith show` lists its fields",
+                                  field->key);
+        uint32_t end = bytes_of(*place).end;
+        if (end > c->common_bytes)
+            return pks_fail_input(
+                error, "%s ends at byte %u, but the smallest frame has %u%s; raise size=", field->key, end,
+                c->common_bytes, c->signature_bytes ? " before its signature" : "");
+        for (size_t j = 0; j < i; j++) {
+            if (place->bit_offset < places[j].bit_offset + places[j].bit_width &&
+                places[j].bit_offset < place->bit_offset + place->bit_width)
+                return pks_fail_input(error, "%s and %s vary the same bits; keep one of them",
+                                      sequences[j].field->key, field->key);
+        }
+        pks_layout_pin(&c->layout, *place);
+        if (end <= MAX_SHALLOW_BYTES || field->ref.field)
+            head_end = MAX(head_end, end);
+    }
+    c->stencil->head_bytes = c->stencil->row_bytes = whole_lines(head_end);
+    return true;
+}
+
+static void add_patch(compiler *c, const pks_sequence *sequence, pks_place place)
+{
+    pks_patch patch = {.sequence = sequence, .shift = spare_bits(place)};
+    patch.is_narrow =
+        pks_sequence_is_narrow(sequence, place.bit_width) && MIN(place.bit_width, 32) + patch.shift <= 32;
+    if (patch.is_narrow && place.bit_width > 32)
+        place = (pks_place){place.bit_offset + place.bit_width - 32, 32};
+    patch.first_column = add_columns(c, place);
+    patch.column_count = c->stencil->columns->len - patch.first_column;
+    g_array_append_val(c->stencil->patches, patch);
+}
+
+static void add_lengths(compiler *c)
+{
+    for (size_t i = 0; i < c->layout.length_count; i++) {
+        const pks_length *length = &c->layout.lengths[i];
+        pks_size_patch patch = {add_columns(c, length->place), spare_bits(length->place), length->start};
+        g_array_append_val(c->stencil->size_patches, patch);
+    }
+}
+
+static void add_tail_sums(compiler *c)
+{
+    uint32_t count = c->layout.size - c->stencil->min_size;
+    g_autofree uint16_t *sums = g_new0(uint16_t, count + 1);
+    for (uint32_t i = 0, at = c->common_bytes; i < count; i++, at++)
+        sums[i + 1] = pks_sum_fold(sums[i] + ((uint64_t)c->constant[at] << (at % 2 ? 0 : 8)));
+    if (sums[count])
+        c->stencil->tail_sums = g_steal_pointer(&sums);
+}
+
+static void add_terms(compiler *c, pks_span span)
+{
+    for (uint32_t i = 0; i < c->stencil->columns->len; i++) {
+        const pks_stencil_column *column = &g_array_index(c->stencil->columns, pks_stencil_column, i);
+        uint32_t inside = 0;
+        for (int32_t at = column->frame_offset; at < column->frame_offset + WINDOW_BYTES; at++)
+            inside = inside << 8 | (at >= (int32_t)span.start && at < (int32_t)span.end ? 0xff : 0);
+        pks_term term = {i, column->mask & inside, (column->frame_offset - (int32_t)span.start) % 2 != 0};
+        if (term.mask)
+            g_array_append_val(c->stencil->terms, term);
+    }
+}
+
+/* The sum of the bytes before `end` that a checksum covers. */
+static uint64_t sum_spans(const pks_sum *sum, const uint8_t *bytes, uint32_t end)
+{
+    const pks_span spans[] = {sum->covered, sum->pseudo[0], sum->pseudo[1]};
+    uint64_t total = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
+        if (spans[i].start < end)
+            total += pks_sum_bytes(bytes + spans[i].start, MIN(spans[i].end, end) - spans[i].start);
+    }
+    return total;
+}
+
+static void add_sum(compiler *c, const pks_sum *sum)
+{
+    pks_stencil *stencil = c->stencil;
+    bool covers_end = sum->covered.end > c->common_bytes;
+    pks_stencil_sum compiled = {
+        .first_term = stencil->terms->len,
+        .length_start = sum->covered.start,
+        .adds_size = covers_end && c->sizes_vary && sum->adds_length && !sum->is_partial,
+        .adds_tail = covers_end && stencil->tail_sums,
+        .tail_is_odd = sum->covered.start % 2,
+        .zero_is_ffff = sum->zero_is_ffff,
+    };
+    add_terms(c, sum->covered);
+    add_terms(c, sum->pseudo[0]);
+    add_terms(c, sum->pseudo[1]);
+    compiled.term_count = stencil->terms->len - compiled.first_term;
+    compiled.column = add_columns(c, (pks_place){sum->offset * 8, 16});
+
+    uint64_t base = sum_spans(sum, c->constant, c->common_bytes);
+    if (sum->is_partial) {
+        /* A right checksum brings the total to zero, so the unseen fragments sum to minus what we see. */
+        base += (uint16_t)~pks_sum_fold(sum_spans(sum, c->original, c->layout.size));
+    } else {
+        base += sum->constant;
+        if (sum->adds_length && !compiled.adds_size)
+            base += sum->covered.end - sum->covered.start;
+    }
+    /* A signature sums to 0xffff, which differs from 0 only where all else is zeros. */
+    if (covers_end && c->signature_bytes)
+        base += 0xffff;
+    compiled.base = pks_sum_fold(base);
+
+    if (compiled.term_count || compiled.adds_size || compiled.adds_tail) {
+        g_array_append_val(stencil->sums, compiled);
+        return;
+    }
+    g_array_set_size(stencil->columns, compiled.column);
+    uint16_t checksum = (uint16_t)~compiled.base;
+    pks_store16(c->constant + sum->offset, !checksum && sum->zero_is_ffff ? 0xffff : checksum);
+}
+
+static void make_row(compiler *c)
+{
+    pks_stencil *stencil = c->stencil;
+    stencil->row_bytes = whole_lines(stencil->row_bytes);
+    stencil->row = g_malloc0(stencil->row_bytes);
+    memcpy(stencil->row, c->constant, MIN(stencil->head_bytes, c->layout.size));
+    for (guint i = 0; i < stencil->deep_fields->len; i++) {
+        const pks_deep_field *deep = &g_array_index(stencil->deep_fields, pks_deep_field, i);
+        memcpy(stencil->row + deep->row_offset, c->constant + deep->frame_offset, deep->size);
+    }
+}
+
+pks_stencil *pks_stencil_new(const pks_frame *frame, const pks_sequence *sequences, size_t sequence_count,
+                             const pks_sizes *sizes, bool is_signed, GError **error)
+{
+    pks_stencil *stencil = g_new(pks_stencil, 1);
+    *stencil = (pks_stencil){
+        .min_size = sizes->min,
+        .payload_start = frame->layout.payload.start,
+        .columns = g_array_new(FALSE, FALSE, sizeof(pks_stencil_column)),
+        .patches = g_array_new(FALSE, FALSE, sizeof(pks_patch)),
+        .size_patches = g_array_new(FALSE, FALSE, sizeof(pks_size_patch)),
+        .sums = g_array_new(FALSE, FALSE, sizeof(pks_stencil_sum)),
+        .terms = g_array_new(FALSE, FALSE, sizeof(pks_term)),
+        .deep_fields = g_array_new(FALSE, FALSE, sizeof(pks_deep_field)),
+    };
+    g_autofree uint8_t *constant = g_memdup2(frame->bytes, frame->layout.size);
+    compiler c = {
+        .stencil = stencil,
+        .original = frame->bytes,
+        .layout = frame->layout,
+        .constant = constant,
+        .sizes_vary = sizes->min != sizes->max,
+        .signature_bytes = is_signed ? PKS_SIGNATURE_BYTES : 0,
+    };
+    c.common_bytes = sizes->min - c.signature_bytes;
+
+    g_autofree pks_place *places = g_new0(pks_place, sequence_count);
+    if (!locate_fields(&c, sequences, sequence_count, places, error)) {
+        pks_stencil_free(stencil);
+        return NULL;
+    }
+    for (size_t i = 0; i < sequence_count; i++) {
+        if (pks_sequence_varies(&sequences[i]))
+            add_patch(&c, &sequences[i], places[i]);
+    }
+    if (c.sizes_vary) {
+        add_lengths(&c);
+        add_tail_sums(&c);
+    }
+    /* A frame that never changes keeps the sums that it came with, right or wrong. */
+    if (stencil->patches->len || c.sizes_vary || is_signed) {
+        for (size_t i = 0; i < c.layout.sum_count; i++)
+            add_sum(&c, &c.layout.sums[i]);
+    }
+    make_row(&c);
+    return stencil;
+}
+
+void pks_stencil_free(pks_stencil *stencil)
+{
+    GArray *arrays[] = {stencil->columns, stencil->patches, stencil->size_patches,
+                        stencil->sums,    stencil->terms,   stencil->deep_fields};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_free(stencil->tail_sums);
+    g_free(stencil->row);
+    g_free(stencil);
+}

@@ -1,0 +1,239 @@
+#include "traffic/schedule/merge.h"
+
+#include "traffic/schedule/heap.h"
+
+enum {
+    NO_STREAM = -1
+};
+
+typedef struct {
+    pks_timeline timeline;
+    pks_u128 turn, turn_step; /* flat out: its place in the weighted round */
+} member;
+
+struct pks_merge {
+    const pks_program *program;
+    member *members;
+    pks_heap waiting; /* by time */
+    pks_heap ready;   /* flat-out streams that are not pausing, by turn */
+    pks_u128 last_turn;
+    uint32_t worker, workers;
+    uint32_t stride; /* after a frame of ours, the next that need be looked at is this far on */
+    bool shuffled;
+    bool takes_turns;
+    int64_t pausing; /* a stream whose wait starts with the next batch */
+    pks_fine_ns batch_time, limit, end;
+};
+
+static bool is_flat_out(const member *m)
+{
+    return m->timeline.stream->timing.kind == PKS_TIMING_FLAT_OUT;
+}
+
+static pks_u128 random_part(const pks_merge *merge, uint32_t stream, pks_u128 whole)
+{
+    uint64_t key = pks_hash64(~merge->program->seed, stream);
+    return (whole >> 24) * (pks_hash64(key, merge->members[stream].timeline.frame_number) >> 40);
+}
+
+static pks_heap_entry waiting_entry(const pks_merge *merge, uint32_t stream)
+{
+    const member *m = &merge->members[stream];
+    pks_fine_ns key = m->timeline.due;
+    if (merge->shuffled && !merge->program->demand.is_flat_out)
+        key += random_part(merge, stream, pks_timeline_gap(&m->timeline)) - m->timeline.stream->timing.phase;
+    return (pks_heap_entry){key, stream};
+}
+
+static pks_heap_entry ready_entry(const pks_merge *merge, uint32_t stream)
+{
+    const member *m = &merge->members[stream];
+    return (pks_heap_entry){
+        m->turn + (merge->shuffled ? random_part(merge, stream, m->turn_step) : m->turn_step / 2), stream};
+}
+
+static bool is_over(const pks_merge *merge, const pks_timeline *timeline)
+{
+    return timeline->has_ended || timeline->due >= merge->limit;
+}
+
+static pks_fine_ns gap_end(const pks_timeline *timeline)
+{
+    return timeline->due - MIN(timeline->due, timeline->stream->timing.phase);
+}
+
+static void wait_for_time(pks_merge *merge, uint32_t stream)
+{
+    if (!is_over(merge, &merge->members[stream].timeline))
+        pks_heap_push(&merge->waiting, waiting_entry(merge, stream));
+}
+
+/* Starts a pass of the first stream from `first` on, going round, that has one left. */
+static int64_t give_turn(pks_merge *merge, uint32_t first, pks_fine_ns time)
+{
+    for (uint32_t i = 0; i < merge->program->stream_count; i++) {
+        uint32_t stream = (first + i) % merge->program->stream_count;
+        pks_timeline *timeline = &merge->members[stream].timeline;
+        if (timeline->has_ended)
+            continue;
+        uint64_t delay_ns = timeline->frame_number ? 0 : timeline->stream->spec->start_ns;
+        pks_timeline_start_pass(timeline, time + PKS_FINE_NS(delay_ns));
+        return stream;
+    }
+    return NO_STREAM;
+}
+
+pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t workers, bool shuffled,
+                         GError **error)
+{
+    /* A shared count ends at one place in the whole order, and a shuffle pairs frames with others' times. */
+    bool needs_every_frame = program->max_frames != PKS_FOREVER || program->order == PKS_ORDER_RANDOM;
+    pks_merge *merge = g_new(pks_merge, 1);
+    *merge = (pks_merge){
+        .program = program,
+        .members = g_new0(member, program->stream_count),
+        .waiting.entries = g_new0(pks_heap_entry, program->stream_count),
+        .ready.entries = g_new0(pks_heap_entry, program->stream_count),
+        .worker = worker,
+        .workers = workers,
+        .stride = needs_every_frame ? 1 : workers,
+        .shuffled = shuffled,
+        .takes_turns = program->order == PKS_ORDER_SEQUENCE,
+        .pausing = NO_STREAM,
+        .limit = PKS_FINE_NS(program->duration_ns),
+    };
+    for (uint32_t i = 0; i < program->stream_count; i++) {
+        const pks_compiled_stream *stream = &program->streams[i];
+        member *m = &merge->members[i];
+        if (!pks_timeline_init(&m->timeline, stream, error)) {
+            pks_merge_free(merge);
+            return NULL;
+        }
+        m->turn_step = ((pks_u128)PKS_RATE_SCALE << 40) / MAX(stream->spec->weight_millionths, 1);
+        pks_timeline_start_pass(&m->timeline, PKS_FINE_NS(stream->spec->start_ns) + stream->timing.phase);
+        if (!merge->takes_turns)
+            wait_for_time(merge, i);
+    }
+    int64_t first = merge->takes_turns ? give_turn(merge, 0, 0) : NO_STREAM;
+    if (first != NO_STREAM)
+        wait_for_time(merge, (uint32_t)first);
+    return merge;
+}
+
+void pks_merge_free(pks_merge *merge)
+{
+    for (uint32_t i = 0; i < merge->program->stream_count; i++)
+        pks_timeline_clear(&merge->members[i].timeline);
+    g_free(merge->members);
+    g_free(merge->waiting.entries);
+    g_free(merge->ready.entries);
+    g_free(merge);
+}
+
+uint64_t pks_merge_due_ns(const pks_merge *merge)
+{
+    if (merge->ready.count || merge->pausing != NO_STREAM)
+        return (uint64_t)(merge->batch_time >> 64);
+    return merge->waiting.count ? (uint64_t)(merge->waiting.entries[0].key >> 64) : PKS_FOREVER;
+}
+
+void pks_merge_begin_batch(pks_merge *merge, uint64_t now_ns)
+{
+    pks_fine_ns now = MAX(PKS_FINE_NS(now_ns), merge->batch_time);
+    if (merge->pausing != NO_STREAM) {
+        pks_timeline *timeline = &merge->members[merge->pausing].timeline;
+        pks_fine_ns due = timeline->due + (now - merge->batch_time);
+        if (timeline->starts_pass)
+            pks_timeline_start_pass(timeline, due);
+        timeline->due = due;
+        wait_for_time(merge, (uint32_t)merge->pausing);
+        merge->pausing = NO_STREAM;
+    }
+    merge->batch_time = now;
+    if (now >= merge->limit && merge->ready.count) {
+        merge->ready.count = 0;
+        merge->end = merge->limit;
+    }
+}
+
+/* The heap whose first stream sends now, or NULL. */
+static pks_heap *pick(pks_merge *merge, uint64_t now_ns)
+{
+    while (merge->waiting.count && merge->waiting.entries[0].key >> 64 <= now_ns) {
+        uint32_t stream = merge->waiting.entries[0].stream;
+        member *m = &merge->members[stream];
+        if (!is_flat_out(m))
+            return &merge->waiting;
+        pks_heap_drop_first(&merge->waiting);
+        m->turn = MAX(m->turn, merge->last_turn);
+        pks_heap_push(&merge->ready, ready_entry(merge, stream));
+    }
+    return merge->ready.count ? &merge->ready : NULL;
+}
+
+/* The stream that goes on after one has finished a pass whose last frame left at `sent`. */
+static int64_t after_pass(pks_merge *merge, uint32_t stream, pks_fine_ns sent)
+{
+    pks_timeline *timeline = &merge->members[stream].timeline;
+    const pks_compiled_stream *compiled = timeline->stream;
+    pks_fine_ns pause_start = compiled->timing.step_count ? timeline->due : sent;
+    pks_fine_ns next = MAX(timeline->due, pause_start + PKS_FINE_NS(compiled->spec->loop_gap_ns));
+    if (merge->takes_turns)
+        return give_turn(merge, stream + 1, next);
+    if (timeline->has_ended)
+        return NO_STREAM;
+    pks_timeline_start_pass(timeline, next);
+    return stream;
+}
+
+bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, GError **error)
+{
+    pks_heap *heap = merge->pausing == NO_STREAM ? pick(merge, now_ns) : NULL;
+    if (!heap)
+        return false;
+    uint32_t stream = heap->entries[0].stream;
+    member *m = &merge->members[stream];
+    pks_timeline *timeline = &m->timeline;
+    bool flat_out = heap == &merge->ready;
+    pks_fine_ns sent = flat_out ? merge->batch_time : timeline->due;
+    bool is_ours = merge->workers == 1 ||
+                   pks_program_worker_of(stream, timeline->frame_number, merge->workers) == merge->worker;
+    *frame = (pks_merged_frame){stream, is_ours, (uint64_t)(sent >> 64), timeline->frame};
+    uint32_t steps = 0, wanted_steps = is_ours ? merge->stride : 1;
+    while (steps < wanted_steps && pks_timeline_advance_steadily(timeline))
+        steps++;
+    if (!steps && !pks_timeline_advance(timeline, sent, error))
+        return false;
+    merge->end = MAX(merge->end, gap_end(timeline));
+    if (flat_out) {
+        merge->last_turn = m->turn;
+        m->turn += m->turn_step * MAX(steps, 1);
+    }
+
+    int64_t next = timeline->starts_pass || timeline->has_ended ? after_pass(merge, stream, sent) : stream;
+    const pks_timeline *next_timeline = next == NO_STREAM ? NULL : &merge->members[next].timeline;
+    bool pauses = flat_out && next_timeline && next_timeline->due > sent;
+    if (next == stream && !pauses && !is_over(merge, timeline)) {
+        pks_heap_replace_first(heap, flat_out ? ready_entry(merge, stream) : waiting_entry(merge, stream));
+        return true;
+    }
+    pks_heap_drop_first(heap);
+    if (next_timeline && next_timeline->due >= merge->limit)
+        merge->end = merge->limit;
+    if (pauses)
+        merge->pausing = next;
+    else if (next_timeline)
+        wait_for_time(merge, (uint32_t)next);
+    return true;
+}
+
+uint64_t pks_merge_end_ns(const pks_merge *merge)
+{
+    return (uint64_t)(MIN(merge->end, merge->limit) >> 64);
+}
+
+uint64_t pks_merge_stream_end_ns(const pks_merge *merge, uint32_t stream)
+{
+    const pks_timeline *timeline = &merge->members[stream].timeline;
+    return timeline->has_ended ? (uint64_t)(gap_end(timeline) >> 64) : PKS_FOREVER;
+}

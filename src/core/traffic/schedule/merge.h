@@ -1,0 +1,35 @@
+/* Merges the streams' timelines into one order. Frames with a deadline go first; flat-out streams take turns,
+ * by weight, in the time that is left. */
+#pragma once
+
+#include "traffic/schedule/timeline.h"
+
+typedef struct pks_merge pks_merge;
+
+typedef struct {
+    uint32_t stream;
+    bool is_ours; /* in this worker's share */
+    uint64_t time_ns;
+    pks_replay_frame frame;
+} pks_merged_frame;
+
+/* With `shuffled`, each frame takes a random place within its own gap or turn, which keeps the shares.
+ * Other workers' frames are left out where that cannot change which frames are sent, or when. */
+pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t workers, bool shuffled,
+                         GError **error);
+void pks_merge_free(pks_merge *merge);
+
+/* The earliest time at which a frame may go; PKS_FOREVER when none is left. */
+uint64_t pks_merge_due_ns(const pks_merge *merge);
+
+/* Call it before taking a batch: a flat-out stream's pause counts from when its last frame had been sent. */
+void pks_merge_begin_batch(pks_merge *merge, uint64_t now_ns);
+
+/* False if no frame may go at `now_ns`, if the batch has to end here, or on an error. */
+bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, GError **error);
+
+/* Where the gap after the last frame taken ends, for the stream where that is latest. */
+uint64_t pks_merge_end_ns(const pks_merge *merge);
+
+/* The same for one stream; PKS_FOREVER if it has frames left. */
+uint64_t pks_merge_stream_end_ns(const pks_merge *merge, uint32_t stream);

@@ -1,0 +1,102 @@
+#include "traffic/schedule/schedule.h"
+
+#include "traffic/schedule/merge.h"
+#include "traffic/schedule/round.h"
+
+struct pks_schedule {
+    uint32_t stream_count;
+    pks_round *round; /* either this, or the rest */
+
+    pks_merge *merge;
+    /* In random order the times stay even: they come from `merge`, and the frames from here. */
+    pks_merge *shuffled_merge;
+    uint64_t frames_left;
+    uint32_t streams[PKS_BATCH_FRAMES];
+    pks_replay_frame frames[PKS_BATCH_FRAMES];
+    uint64_t times_ns[PKS_BATCH_FRAMES];
+};
+
+pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint32_t workers, GError **error)
+{
+    g_autoptr(pks_schedule) schedule = g_new(pks_schedule, 1);
+    *schedule = (pks_schedule){.stream_count = program->stream_count, .frames_left = program->max_frames};
+    if (!program->link.is_offline && (schedule->round = pks_round_new(program, worker, workers)))
+        return g_steal_pointer(&schedule);
+
+    bool is_random = program->order == PKS_ORDER_RANDOM;
+    bool has_times = !program->demand.is_flat_out;
+    if (!(schedule->merge = pks_merge_new(program, worker, workers, is_random && !has_times, error)))
+        return NULL;
+    if (is_random && has_times &&
+        !(schedule->shuffled_merge = pks_merge_new(program, worker, workers, true, error)))
+        return NULL;
+    return g_steal_pointer(&schedule);
+}
+
+void pks_schedule_free(pks_schedule *schedule)
+{
+    if (!schedule)
+        return;
+    g_clear_pointer(&schedule->round, pks_round_free);
+    g_clear_pointer(&schedule->merge, pks_merge_free);
+    g_clear_pointer(&schedule->shuffled_merge, pks_merge_free);
+    g_free(schedule);
+}
+
+uint64_t pks_schedule_due_ns(const pks_schedule *schedule)
+{
+    if (schedule->round)
+        return pks_round_due_ns(schedule->round);
+    return schedule->frames_left ? pks_merge_due_ns(schedule->merge) : PKS_FOREVER;
+}
+
+static size_t take_merged(pks_schedule *schedule, uint64_t now_ns, GError **error)
+{
+    size_t count = 0;
+    pks_merged_frame next;
+    pks_merge_begin_batch(schedule->merge, now_ns);
+    while (count < PKS_BATCH_FRAMES && schedule->frames_left &&
+           pks_merge_next(schedule->merge, now_ns, &next, error)) {
+        uint64_t time_ns = next.time_ns;
+        if (schedule->shuffled_merge && !pks_merge_next(schedule->shuffled_merge, PKS_FOREVER, &next, error))
+            break;
+        schedule->frames_left--;
+        if (!next.is_ours)
+            continue;
+        schedule->streams[count] = next.stream;
+        schedule->frames[count] = next.frame;
+        schedule->times_ns[count++] = time_ns;
+    }
+    return count;
+}
+
+bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots, GError **error)
+{
+    if (schedule->round) {
+        *slots = (pks_slots){.period = schedule->stream_count};
+        slots->count = pks_round_take(schedule->round, now_ns, &slots->streams);
+        return true;
+    }
+    GError *failure = NULL;
+    size_t count = take_merged(schedule, now_ns, &failure);
+    *slots = (pks_slots){count, schedule->streams, schedule->stream_count == 1 ? 1 : PKS_BATCH_FRAMES,
+                         schedule->frames, schedule->times_ns};
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+uint64_t pks_schedule_end_ns(const pks_schedule *schedule)
+{
+    if (schedule->round)
+        return pks_round_end_ns(schedule->round);
+    /* Where --count ended the run, the last gap ends when the next frame would have gone. */
+    return MIN(pks_merge_end_ns(schedule->merge), pks_merge_due_ns(schedule->merge));
+}
+
+bool pks_schedule_stream_end_ns(const pks_schedule *schedule, uint32_t stream, uint64_t *end_ns)
+{
+    if (schedule->merge)
+        *end_ns = pks_merge_stream_end_ns(schedule->merge, stream);
+    return schedule->merge;
+}

@@ -1,0 +1,37 @@
+/* Says which frames one worker sends, and when. Every worker follows the same schedule and keeps its own
+ * share, so the frames and their times do not depend on the number of workers. Times count from the start of
+ * the run and are handed in: there is no clock here. */
+#pragma once
+
+#include "traffic/program.h"
+#include "traffic/replay/replay.h"
+
+typedef struct pks_schedule pks_schedule;
+
+/* A batch of frames to send. It is valid until the next one is taken. */
+typedef struct {
+    size_t count;
+    const uint32_t *streams;
+    size_t period; /* streams[i + period] is streams[i]; at least `count` where there is no such pattern */
+    /* Both NULL where each frame is just its stream's next, and its time is of no interest. */
+    const pks_replay_frame *frames;
+    const uint64_t *times_ns;
+} pks_slots;
+
+pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint32_t workers, GError **error);
+void pks_schedule_free(pks_schedule *schedule);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_schedule, pks_schedule_free)
+
+/* No frame is due before this; PKS_FOREVER when none is left. */
+uint64_t pks_schedule_due_ns(const pks_schedule *schedule);
+
+/* Up to PKS_BATCH_FRAMES frames that are due by `now_ns`; maybe none. It fails if a capture cannot be read.
+ */
+bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots, GError **error);
+
+/* Once none is left: the end of the last frame's gap, or of the run's duration if that cut it short. */
+uint64_t pks_schedule_end_ns(const pks_schedule *schedule);
+
+/* The end of a stream's last frame's gap; PKS_FOREVER if it has frames left. False where the streams go in
+ * rounds, and so start and end together. */
+bool pks_schedule_stream_end_ns(const pks_schedule *schedule, uint32_t stream, uint64_t *end_ns);

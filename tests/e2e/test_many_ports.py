@@ -1,0 +1,142 @@
+"""One run on any number of named ports."""
+
+import json
+from pathlib import Path
+
+import pytest
+from links import BUSY_MACHINE, add_far_machine, bridge, judged, script, wire
+from receiving import port_name
+from support import pktsmith, read_pcap
+
+BRIEF = ["--settle", "200ms", *BUSY_MACHINE]
+
+
+def add_switch(lab, names):
+    """Gives the --port options for a port pX on each."""
+    lab.sh(
+        "".join(wire(f"p{name}", f"s{name}") for name in names)
+        + bridge("switch", *(f"s{name}" for name in names))
+    )
+    return [word for name in names for word in ("--port", f"{name}=p{name}")]
+
+
+def matrix(report, key="frames"):
+    return {pair["from"] + pair["to"]: pair["rx"][key] for pair in report["matrix"] if pair["rx"][key]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "pairs"),
+    [
+        ("mesh", "ab ac ad ba bc bd ca cb cd da db dc"),
+        ("pairs", "ab ba cd dc"),
+        ("many-to-one", "ad bd cd"),
+        ("one-to-many", "ab ac ad"),
+    ],
+)
+def test_a_pattern_shares_each_ports_rate_among_its_copies(lab, pattern, pairs):
+    ports = add_switch(lab, "abcd")
+    report = judged(
+        lab, *ports, "--pattern", pattern, "size=200", "rate=600pps", "--duration", "500ms", *BRIEF
+    )
+    copies = sum(pair[0] == "a" for pair in pairs.split())
+    assert matrix(report) == dict.fromkeys(pairs.split(), 300 // copies)
+    assert [stream["from"] + stream["to"] for stream in report["streams"]] == pairs.split()
+    for port in report["ports"]:  # all other frames are of 60 bytes
+        arrived = lab.counters(port["port"])
+        assert (arrived["bytes"] - 60 * arrived["packets"]) // 140 == port["rx"]["frames"]
+
+
+def test_a_mesh_of_sixteen_counts_exactly(lab):
+    report = judged(
+        lab, *add_switch(lab, "abcdefghijklmnop"), "--pattern", "mesh", "rate=300pps", "count=10", *BRIEF
+    )
+    assert [(stream["tx"]["frames"], stream["rx"]["frames"]) for stream in report["streams"]] == [
+        (10, 10)
+    ] * 240
+
+
+def test_a_leak_to_a_third_port_fails(lab):
+    ports = add_switch(lab, "abc")
+    lab.sh("bridge link set dev sb learning off")
+    words = ["test", *ports, "eth/ip/udp", "from=a", "to=b", "rate=1kpps", "count=100", *BRIEF]
+    report = judged(lab, *words[1:], verdict="fail")
+    assert (matrix(report), matrix(report, "misdelivered")) == ({"ab": 100}, {"ac": 100})
+    assert "100 misdelivered of 100 frames; they came to port c" in report["reasons"][0]
+    shown = lab.pktsmith(*words, "--report", "r.html", status=1).stdout
+    assert all(
+        "100 misdelivered" in text.partition("Frames received")[2]
+        for text in (shown, Path("r.html").read_text())
+    )
+
+
+def test_a_stream_that_must_not_arrive(lab):
+    words = [*add_switch(lab, "abc"), "rate=1kpps", "count=50", *BRIEF]
+    words += "eth/vlan/ip/udp vlan.id=10 from=a to=b eth/vlan/ip/udp vlan.id=99 from=a to=none".split()
+    assert judged(lab, *words, verdict="fail")["streams"][1]["rx"]["misdelivered"] == 100
+    lab.sh("""
+        nft add table netdev acl; nft add chain netdev acl in '{ type filter hook ingress device sa priority 0; }'
+        nft add rule netdev acl in vlan id 99 drop""")
+    assert matrix(judged(lab, *words)) == {"ab": 50}
+
+
+def test_a_broadcast_must_reach_each_of_its_ports(lab):
+    words = [*add_switch(lab, "abc"), "eth/ip/udp", "from=a", "to=b,c", "rate=1kpps", "count=50", *BRIEF]
+    assert matrix(judged(lab, *words)) == {"ab": 50, "ac": 50}
+    lab.sh("""
+        nft add table bridge acl; nft add chain bridge acl out '{ type filter hook forward priority 0; }'
+        nft add rule bridge acl out oifname sc udp dport 49185 numgen inc mod 10 == 0 drop""")
+    assert "5 lost at port c" in judged(lab, *words, verdict="fail")["reasons"][0]
+
+
+def test_kernel_dpdk_and_ssh_ports_share_a_run_and_a_host_has_one_connection(lab, monkeypatch):
+    add_switch(lab, "abc")
+    far = add_far_machine(lab, monkeypatch)
+    lab.sh(f"ip link set tx0 master switch; ip link set pc netns {far.enter[2]}")
+    far.sh("ip link set pc addrgenmode none up")
+    script("bin/ssh", f'echo >> {Path.cwd()}/connections; exec /usr/bin/ssh -F {Path.cwd()}/ssh_config "$@"')
+    ports = {"a": "pa", "b": port_name(lab, "dpdk", "pb"), "c": "ssh://far/pc", "d": "ssh://far/rx0"}
+    words = [word for pair in ports.items() for word in ("--port", "=".join(pair))]
+    report = judged(lab, *words, "--pattern", "mesh", "size=200", "rate=600pps", "count=50", *BRIEF)
+    assert list(matrix(report).values()) == [50] * 12 and Path("connections").read_text() == "\n"
+
+
+def test_the_standard_methods_take_the_same_ports(lab):
+    words = [*add_switch(lab, "abc"), "--pattern", "mesh", "--trial", "200ms", *BRIEF]
+    report = judged(
+        lab, *words, "--tests", "throughput", "--frames", 512, "--link-speed", "4M", command="rfc2544"
+    )
+    assert report["trials"][0]["lost"] == 0 and report["tx"]["frames"] == report["rx"]["frames"] > 3 * 180
+    report = judged(
+        lab, *words, "--tests", "performance", "--duration", "200ms", "eth/ip/udp", "cir=1M", command="y1564"
+    )
+    assert [service["name"] for service in report["services"]][:3] == ["s1:a>b", "s1:a>c", "s1:b>a"]
+    assert list(matrix(report).values()) == [49] * 6
+
+
+def test_send_gives_each_port_its_streams_and_a_plan_keeps_them():
+    words = "--port a=file:a.pcap --port b=file:b.pcap eth/ip/udp count=3 from=a eth/ip/tcp count=5 from=B".split()
+    pktsmith("send", *words, "--save-plan", "two.plan")
+    assert "[port a]\nport = file:a.pcap\n" in Path("two.plan").read_text()
+    report = json.loads(pktsmith("run", "two.plan", "--port", "b=file:other.pcap", "--json").stdout)
+    assert [(port["name"], port["tx"]["frames"]) for port in report["ports"]] == [("a", 3), ("b", 5)]
+    pktsmith("send", "-i", "file:alone.pcap", "eth/ip/udp", "count=3")
+    assert [frame for _, frame in read_pcap("a.pcap")] == [frame for _, frame in read_pcap("alone.pcap")]
+    assert len(read_pcap("other.pcap")) == 5
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--port a=tx0 --port a=rx0", "two ports are named a"),
+        ("--port a=tx0 --port b=raw:tx0", "ports a and b are both"),
+        ("--port near=tx0 --port far=rx0 from=near to=fat", "no port 'fat'; did you mean far?"),
+        ("--port a=tx0 --port b=rx0 from=c", "no port 'c'"),
+        ("--port a=tx0 --port b=rx0 --port c=lo", "does not say which port sends it"),
+        ("--port a=tx0 --rx rx0", "--rx is for one or two ports with no names"),
+        ("--tx tx0 --rx rx0 to=b", "take named ports"),
+        ("--port a=tx0 --port b=rx0 --port c=lo --pattern pairs", "even number"),
+    ],
+)
+def test_a_mistake_in_the_ports_is_refused_before_any_frame(lab, words, message):
+    assert message in lab.pktsmith("test", *words.split(), "count=1", status=2).stderr
+    assert lab.counters()["packets"] == 0
