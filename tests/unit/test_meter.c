@@ -1,69 +1,8 @@
 /* The meter against a simple model of a bad link, and at the sizes of a long run. */
-#include "measure/meter.h"
-
 #include <malloc.h>
 
-#include "base/clock.h"
-#include "measure/flows.h"
-#include "measure/signature.h"
 #include "measure/transfer.h"
-#include "report/rx.h"
-#include "traffic/render/originals.h"
-
-enum {
-    FRAME_BYTES = 80,
-    PAYLOAD_START = 42,
-    RUN_ID = 77,
-    MAX_STREAMS = 4,
-    MAX_WORKERS = 5,
-    MAX_QUEUES = 3,
-    FRAMES = 6000, /* of each stream */
-    GAP_NS = 1000,
-};
-
-#define EPOCH_NS (UINT64_C(1800000000) * PKS_NS_PER_S)
-
-static uint8_t blank_frame[FRAME_BYTES];
-
-typedef struct {
-    pks_signature signature;
-    uint32_t queue;
-    uint32_t flipped_bit; /* 0: none */
-    uint8_t flow;
-    uint64_t arrival_ns;
-} arrival;
-
-static void feed(pks_meter *meter, const arrival *sent)
-{
-    uint8_t bytes[FRAME_BYTES];
-    memcpy(bytes, blank_frame, FRAME_BYTES);
-    bytes[PKS_ETH_TYPE_OFFSET - 1] = sent->flow;
-    pks_signature_write(bytes + FRAME_BYTES - PKS_SIGNATURE_BYTES, &sent->signature);
-    if (sent->flipped_bit)
-        bytes[sent->flipped_bit / 8] ^= (uint8_t)(1 << sent->flipped_bit % 8);
-    pks_meter_count(meter, sent->queue, &(pks_rx_frame){bytes, FRAME_BYTES, FRAME_BYTES, sent->arrival_ns},
-                    1);
-}
-
-static void feed_one(pks_meter *meter, uint32_t stream, uint64_t sequence, int64_t delay_ns)
-{
-    uint64_t sent_ns = EPOCH_NS + sequence * 16;
-    feed(meter,
-         &(arrival){{RUN_ID, stream, 0, 1, sequence, sent_ns}, .arrival_ns = sent_ns + (uint64_t)delay_ns});
-}
-
-static pks_meter *plain_meter(bool shares_clock, size_t window_bytes)
-{
-    return pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .shares_clock = shares_clock}, 2, window_bytes);
-}
-
-static pks_rx_results *finish_after(pks_meter *meter, uint64_t frames)
-{
-    g_autoptr(pks_sent) sent = pks_sent_new(1, 1);
-    sent->frames[0] = frames;
-    sent->elapsed_ns = frames * 16;
-    return pks_meter_finish(meter, sent);
-}
+#include "meter_feed.h"
 
 typedef struct {
     GRand *random;
@@ -374,152 +313,10 @@ static void test_a_far_ends_nonsense_is_refused(void)
     }
 }
 
-static pks_program *compile(pks_plan *plan, const char *line)
-{
-    g_auto(GStrv) words = g_strsplit(line, " ", -1);
-    g_assert_true(pks_plan_add_words(plan, (const char *const *)words, NULL, NULL));
-    pks_program *program = pks_program_compile(plan, &(pks_link){.name = "link"}, NULL, NULL);
-    g_assert_true(program && pks_originals_prepare(program, NULL));
-    return program;
-}
-
-static void test_flows_follow_the_rotating_fields(void)
-{
-    g_autoptr(pks_plan) plan = pks_plan_new();
-    g_autoptr(pks_program) program =
-        compile(plan, "sign=yes eth/ip/udp ip.src=198.18.0.0/16 "
-                      "eth/ip/udp ip.src=198.18.0.0/15 udp.checksum=0x1234 "
-                      "eth/ip/udp ip.src=198.18.0.0/15 udp.srcport=1..6 udp.dstport=1..4 ip.id=1..10001 "
-                      "eth/ip/udp ip.proto=17,6");
-    const uint32_t expected[] = {65536, 0, 12, 2};
-    for (uint32_t i = 0; i < G_N_ELEMENTS(expected); i++)
-        g_assert_cmpuint(pks_flow_count(program, i), ==, expected[i]);
-    g_autofree char *name = pks_flow_name(program, 2, 7);
-    g_assert_cmpstr(name, ==, "udp.srcport=2 udp.dstport=4");
-}
-
-static void feed_flow(pks_meter *meter, uint64_t sequence, uint8_t flow, uint64_t delay_ns)
-{
-    uint64_t sent_ns = EPOCH_NS + sequence * PKS_NS_PER_MS / 10;
-    feed(meter,
-         &(arrival){{RUN_ID, 0, 0, 1, sequence, sent_ns}, .flow = flow, .arrival_ns = sent_ns + delay_ns});
-}
-
-static void test_an_outage_of_a_quarter_of_the_flows(void)
-{
-    g_autoptr(pks_meter) meter = plain_meter(true, PKS_METER_WINDOW_BYTES);
-    for (uint64_t sequence = 0; sequence < 10000; sequence++)
-        if (sequence < 2000 || sequence >= 5000 || sequence % 4 != 1)
-            feed_flow(meter, sequence, sequence % 32, 0);
-    g_autoptr(pks_sent) sent = pks_sent_new(1, 1);
-    *sent->frames = 10000;
-    sent->elapsed_ns = PKS_NS_PER_S;
-    g_autoptr(pks_rx_results) results = pks_meter_finish(meter, sent);
-    g_assert_cmpfloat_with_epsilon((double)results->total.longest_outage_ns, 300e6, 1.6e6);
-}
-
-static void test_order_and_jitter_are_taken_within_flows(void)
-{
-    g_autoptr(pks_meter) meter = plain_meter(true, 0);
-    for (uint64_t i = 0; i < 1000; i++)
-        feed_flow(meter, i ^ 1, i % 2, i % 2 * 250000);
-    g_autoptr(pks_rx_results) results = finish_after(meter, 1000);
-    g_assert_cmpuint(results->total.counts.reordered, ==, 0);
-    g_assert_cmpuint(results->total.jitter.samples, ==, 998);
-    g_assert_cmpint(results->total.jitter.max, ==, 0);
-}
-
-static void test_a_delay_longer_than_the_time_field(void)
-{
-    const uint64_t delay_ns = 17190 * PKS_NS_PER_MS;
-    g_autoptr(pks_meter) meter = plain_meter(true, 0);
-    g_autoptr(pks_sent) sent = pks_sent_new(1, 1);
-    for (uint64_t second = 1; second <= 17; second++) {
-        *sent->frames = second * 10000;
-        pks_meter_note_sent(meter, sent, EPOCH_NS + second * PKS_NS_PER_S);
-    }
-    feed_flow(meter, 0, 0, delay_ns);
-    feed_flow(meter, 171000, 0, 8000);
-    g_autoptr(pks_rx_results) results = pks_meter_results(meter);
-    g_assert_cmpint(results->total.latency.max, ==, (int64_t)delay_ns);
-    g_assert_cmpint(results->total.latency.min, ==, 8000);
-    g_assert_cmpint(results->total.jitter.max, ==, (int64_t)delay_ns - 8000);
-}
-
-static void test_pdv_sees_a_slow_swing_that_jitter_does_not(void)
-{
-    g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .measures_pdv = true}, 1, 0);
-    for (uint64_t i = 0; i < 10000; i++)
-        feed_flow(meter, i, 0, 3600 * PKS_NS_PER_S + 4000 * (i < 2500 ? 2500 - i : (i - 2500) * 2 / 3));
-    g_autoptr(pks_rx_results) results = finish_after(meter, 10000);
-    g_assert_cmpint(results->total.jitter.max, ==, 4000);
-    g_assert_cmpint(results->total.pdv.max, ==, 4999 * 4000);
-    g_assert_cmpfloat_with_epsilon((double)results->total.pdv.p99_9, 4993 * 4000, 160000);
-}
-
-static void test_one_bad_path_is_named_by_its_addresses(void)
-{
-    g_autoptr(pks_plan) plan = pks_plan_new();
-    g_autoptr(pks_program) program = compile(plan, "eth/ip/udp sign=yes ip.src=random:198.18.0.0/26");
-    g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .program = program}, 1, 0);
-    g_autoptr(pks_sent) sent = pks_sent_new(1, 3);
-    for (uint64_t number = 0; number < 64 * 100; number++) {
-        uint32_t worker = pks_program_worker_of(0, number, 3);
-        arrival frame = {.signature = {RUN_ID, 0, worker, 3, sent->frames[worker]++, 0}};
-        if (pks_program_field_value(program, 0, 0, number) % 64 != 9)
-            feed(meter, &frame);
-    }
-    g_autoptr(pks_rx_results) results = pks_meter_finish(meter, sent);
-    g_autofree char *text = pks_rx_report_flows(results, program, 0);
-    g_assert_cmpstr(text, ==, "only 1 of 64 flows lost frames: ip.src=198.18.0.9");
-
-    json_auto_t *report = json_object();
-    pks_rx_report_add_json(report, results, program);
-    json_t *stream = json_array_get(json_object_get(report, "streams"), 0);
-    json_auto_t *expected = json_pack("[{ss si si}]", "flow", "ip.src=198.18.0.9", "sent", 100, "lost", 100);
-    g_assert_true(json_equal(json_object_get(stream, "lossy_flows"), expected));
-}
-
-static void test_a_quarter_of_65536_flows_makes_a_short_report(void)
-{
-    g_autoptr(pks_plan) plan = pks_plan_new();
-    g_autoptr(pks_program) program = compile(plan, "eth/ip/udp sign=yes ip.src=198.18.0.0/16");
-    g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = RUN_ID, .program = program}, 1, 0);
-    const uint64_t frames = 3 * 65536;
-    for (uint64_t number = 0; number < frames; number++)
-        if (number % 4 != 1)
-            feed_one(meter, 0, number, 0);
-    g_autoptr(pks_rx_results) results = finish_after(meter, frames);
-    g_autofree char *text = pks_rx_report_flows(results, program, 0);
-    g_assert_true(g_pattern_match_simple(
-        "only 16,384 of 65,536 flows lost frames: ip.src=198.18.0.1, *0.29 and 16,376 more", text));
-
-    json_auto_t *report = json_object();
-    pks_rx_report_add_json(report, results, program);
-    json_t *stream = json_array_get(json_object_get(report, "streams"), 0);
-    g_assert_cmpint(json_integer_value(json_object_get(stream, "lossy_flow_count")), ==, 16384);
-    g_assert_cmpuint(json_array_size(json_object_get(stream, "lossy_flows")), ==, 4096);
-}
-
-static void test_a_long_table_keeps_the_streams_with_faults(void)
-{
-    g_autoptr(pks_rx_results) results = pks_rx_results_new(100);
-    results->total.counts.lost = 1;
-    g_autofree char *none_to_blame = pks_rx_report_text(results, NULL);
-    g_assert_true(strstr(none_to_blame, "  s32 ") && strstr(none_to_blame, "and 68 more"));
-    results->streams[90].counts.lost = 1;
-    g_autofree char *one_to_blame = pks_rx_report_text(results, NULL);
-    g_assert_true(strstr(one_to_blame, "  s91 ") && strstr(one_to_blame, "and 99 more"));
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    pks_stack stack;
-    pks_stack_parse("eth/ip/udp", &stack, NULL);
-    g_autoptr(pks_frame) frame = pks_frame_build(&stack, &(pks_edits){.size = FRAME_BYTES}, NULL);
-    memcpy(blank_frame, frame->bytes, FRAME_BYTES);
-
+    make_blank_frame();
     g_test_add_func("/meter/model", test_counts_match_the_model);
     g_test_add_func("/meter/long-blocks", test_blocks_of_any_length_and_a_wrapping_sequence);
     g_test_add_func("/meter/outage", test_outage_at_the_end_and_when_nothing_comes);
@@ -531,14 +328,6 @@ int main(int argc, char **argv)
     g_test_add_func("/meter/jitter", test_jitter_needs_no_shared_clock);
     g_test_add_func("/meter/percentiles", test_percentiles_are_within_their_stated_error);
     g_test_add_func("/meter/memory", test_memory_with_the_most_streams);
-    g_test_add_func("/meter/flow-outage", test_an_outage_of_a_quarter_of_the_flows);
-    g_test_add_func("/meter/between-flows", test_order_and_jitter_are_taken_within_flows);
-    g_test_add_func("/meter/wrapped-delay", test_a_delay_longer_than_the_time_field);
-    g_test_add_func("/meter/pdv", test_pdv_sees_a_slow_swing_that_jitter_does_not);
-    g_test_add_func("/flows/setup", test_flows_follow_the_rotating_fields);
-    g_test_add_func("/flows/a-quarter-of-65536", test_a_quarter_of_65536_flows_makes_a_short_report);
-    g_test_add_func("/flows/one-bad-path", test_one_bad_path_is_named_by_its_addresses);
-    g_test_add_func("/report/long-table", test_a_long_table_keeps_the_streams_with_faults);
     g_test_add_func("/transfer/nonsense", test_a_far_ends_nonsense_is_refused);
     return g_test_run();
 }

@@ -4,7 +4,7 @@
 #include "traffic/render/originals.h"
 
 #define FOR_EACH_END(end, run, set)                                                                          \
-    for (pks_end *end = (run)->session->ends; (end) < (run)->session->ends + (run)->session->end_count;      \
+    for (pks_end * (end) = (run)->session->ends; (end) < (run)->session->ends + (run)->session->end_count;   \
          (end)++)                                                                                            \
         if ((set)&pks_port_set_of(end))
 
