@@ -12,7 +12,8 @@ from support import PKTSMITH, WHATEVER_THE_RATE
 
 
 def send(lab, line, status=0):
-    done = lab.pktsmith("send", "-i", "raw:tx0", *line.split(), "--json", *WHATEVER_THE_RATE, status=status)
+    tolerance = [] if status else WHATEVER_THE_RATE
+    done = lab.pktsmith("send", "-i", "raw:tx0", *line.split(), "--json", *tolerance, status=status)
     return json.loads(done.stdout), done.stderr
 
 

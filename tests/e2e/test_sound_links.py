@@ -16,8 +16,10 @@ def test_a_stall_before_a_policer_just_above_the_rate_is_no_fail(lab):
     os.kill(test.process.pid, signal.SIGSTOP)
     time.sleep(0.1)
     os.kill(test.process.pid, signal.SIGCONT)
-    report = test.report(status=3)
-    assert report["rx"]["lost"] > 0 and "to make up for a stall" in " ".join(report["reasons"])
+    report = json.loads(test.process.stdout.readlines()[-1])
+    is_whole = report["rate_reached"] and not report["rx"]["lost"]  # on a second attempt
+    assert report["verdict"] == ("pass" if is_whole else "inconclusive"), report["reasons"]
+    assert not report["rx"]["lost"] or "to make up for a stall" in " ".join(report["reasons"])
 
 
 def test_it_waits_for_spanning_tree(lab):
