@@ -150,7 +150,7 @@ class Guest:
         """Readies both cards as raw, xdp, bare or dpdk ports, and gives their names. The wire is empty."""
         # QEMU's e1000e tells of no lost link by MSI-X.
         has_msi = not (tells_of_lost_link and self.driver == "e1000e")
-        layout = ("vfio-pci", 0, has_msi) if kind == "dpdk" else (self.driver, mtu, has_msi)
+        layout = ("vfio-pci", 0, True) if kind == "dpdk" else (self.driver, mtu, has_msi)
         if layout != self.layout:
             self.layout = None
             self.bind(*layout)

@@ -78,6 +78,8 @@ def test_ten_runs_with_a_rotating_source_never_fail_a_perfect_cable(guest, faste
 
 
 def test_a_pulled_cable_ends_the_run_and_is_named(guest, kind):
+    if (guest.driver, kind) == ("e1000e", "dpdk"):
+        pytest.skip("QEMU's e1000e tells of no lost link by MSI-X, which DPDK needs here")
     tx, rx = guest.ports(kind, tells_of_lost_link=True)
     words = ["size=200", "rate=200pps", "--duration", "100s", "--link-speed", "1G"]
     job = guest.start("test", "--tx", tx, "--rx", rx, "--json", *words)

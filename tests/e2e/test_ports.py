@@ -127,7 +127,7 @@ def test_the_default_route_is_guarded_down_to_its_wire(lab, setup, guarded):
     done = lab.sh(setup, status=None)
     require(done.returncode == 0, f"a kernel that can: {setup}")
     assert {name for name, port in ports(lab).items() if port["default_route"]} == guarded
-    unforced = lab.pktsmith("send", "-i", "tx0", *FAST, status=2 if guarded else (0, 3))
+    unforced = lab.pktsmith("send", "-i", "tx0", *FAST, status=2 if guarded else 0)
     assert ("--force" in unforced.stderr) == bool(guarded)
     assert send(lab, *FAST, "--force")["tx"]["frames"] == 10
 
