@@ -41,7 +41,10 @@ def run_test(guest, tx, rx, *words, **options):
 def check_cable_is_not_blamed(guest, tx, rx, *words):
     """The guest decides whether it keeps up. If it does the cable passes, and if not nothing is known."""
     report = run_test(guest, tx, rx, *words, status=None)
-    is_whole = report["rx"]["frames"] == report["tx"]["frames"] and not report["tx"]["failed"] + report["rx"]["reordered"]
+    is_whole = (
+        report["rx"]["frames"] == report["tx"]["frames"]
+        and not report["tx"]["failed"] + report["rx"]["reordered"]
+    )
     assert report["verdict"] == ("pass" if is_whole else "inconclusive"), (report["reasons"], report["rx"])
     return report
 

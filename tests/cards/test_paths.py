@@ -62,7 +62,7 @@ def test_flat_out_the_cable_is_not_blamed(guest, kind, size):
     words = [f"size={size}", "rate=max", "count=5000", "--link-speed", "1G"]
     report = check_cable_is_not_blamed(guest, *guest.ports(kind, SIZES[size]), *words)
     assert report["tx"]["frames"] == len(frames_from("a0", guest.wire())) == 5000
-    assert [report["rx"][name] for name in ("duplicated", "reordered", "corrupted")] == [0, 0, 0]
+    assert [report["rx"][name] for name in ("duplicated", "altered", "corrupted")] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("fastest", ["dpdk", "bare"])
@@ -78,8 +78,6 @@ def test_ten_runs_with_a_rotating_source_never_fail_a_perfect_cable(guest, faste
 
 
 def test_a_pulled_cable_ends_the_run_and_is_named(guest, kind):
-    if (guest.driver, kind) == ("e1000e", "dpdk"):
-        pytest.skip("QEMU's e1000e tells of no lost link by MSI-X, which DPDK needs here")
     tx, rx = guest.ports(kind, tells_of_lost_link=True)
     words = ["size=200", "rate=200pps", "--duration", "100s", "--link-speed", "1G"]
     job = guest.start("test", "--tx", tx, "--rx", rx, "--json", *words)

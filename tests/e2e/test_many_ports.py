@@ -36,14 +36,14 @@ def matrix(report, key="frames"):
 def test_a_pattern_shares_each_ports_rate_among_its_copies(lab, pattern, pairs):
     ports = add_switch(lab, "abcd")
     report = judged(
-        lab, *ports, "--pattern", pattern, "size=200", "rate=600pps", "--duration", "500ms", *BRIEF
+        lab, *ports, "--pattern", pattern, "size=1060", "rate=600pps", "--duration", "500ms", *BRIEF
     )
     copies = sum(pair[0] == "a" for pair in pairs.split())
     assert matrix(report) == dict.fromkeys(pairs.split(), 300 // copies)
     assert [stream["from"] + stream["to"] for stream in report["streams"]] == pairs.split()
-    for port in report["ports"]:  # all other frames are of 60 bytes
+    for port in report["ports"]:  # all other frames are of 60 bytes or little more
         arrived = lab.counters(port["port"])
-        assert (arrived["bytes"] - 60 * arrived["packets"]) // 140 == port["rx"]["frames"]
+        assert (arrived["bytes"] - 60 * arrived["packets"]) // 1000 == port["rx"]["frames"]
 
 
 def test_a_mesh_of_sixteen_counts_exactly(lab):

@@ -73,7 +73,7 @@ static const pks_driver drivers[] = {
     {.name = "net_ice", .counters = {INTEL_DPDK_WIRE}},
     {.name = "net_iavf"},
     {.name = "net_e1000_igb", .counters = {INTEL_DPDK_WIRE}, .quirks = PKS_DRIVER_HIDES_DROPS},
-    {.name = "net_e1000_em", .quirks = PKS_DRIVER_EMULATED},
+    {.name = "net_e1000_em", .quirks = PKS_DRIVER_EMULATED | PKS_DRIVER_POLLS_LINK},
     {.name = "net_bnxt",
      .counters = {DROPS("dpdk:imissed", "rx_stat_discard", "rx_discard_packets_cos#"), BROADCOM_WIRE},
      .lag_ms = 1000},
@@ -83,7 +83,7 @@ static const pks_driver drivers[] = {
     {.name = "net_virtio",
      .quirks = PKS_DRIVER_HIDES_DROPS | PKS_DRIVER_COUNTS_QUEUED,
      .max_descriptors = 256},
-    {.name = "net_vmxnet3"},
+    {.name = "net_vmxnet3", .quirks = PKS_DRIVER_POLLS_LINK},
 };
 
 const pks_driver *pks_driver_find(const char *name, bool is_card)

@@ -30,6 +30,8 @@ typedef enum {
     PKS_DRIVER_COUNTS_QUEUED = 1 << 2, /* a frame counts as sent once it is in the ring */
     PKS_DRIVER_PINS_LATE = 1 << 3,     /* it locks a buffer's memory only as it first sends it */
     PKS_DRIVER_PRUNES = 1 << 4,        /* it discards, uncounted, what comes in from its own address */
+    PKS_DRIVER_POLLS_LINK =
+        1 << 6, /* its link interrupt may never come, and with that on, nothing else asks */
     PKS_DRIVER_EMULATED =
         1 << 5, /* in a guest its card is the hypervisor's, which counts nothing for a full ring */
 } pks_driver_quirk;

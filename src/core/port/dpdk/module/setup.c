@@ -36,7 +36,8 @@ static struct rte_eth_conf port_settings(const pks_dpdk_nic *nic, uint32_t max_f
     /* Any other offload costs i40e and ice their vector paths. This one holds: each queue has one pool, and
      * its mbufs are never shared or chained. */
     settings.txmode.offloads = limits->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-    settings.intr_conf.lsc = !!(*limits->dev_flags & RTE_ETH_DEV_INTR_LSC);
+    settings.intr_conf.lsc =
+        *limits->dev_flags & RTE_ETH_DEV_INTR_LSC && !(nic->driver->quirks & PKS_DRIVER_POLLS_LINK);
 
     uint64_t hashes = (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_TCP) & limits->flow_type_rss_offloads;
     if (rx_queues > 1 && hashes) {
