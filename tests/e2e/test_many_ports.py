@@ -74,7 +74,8 @@ def test_a_stream_that_must_not_arrive(lab):
     words += "eth/vlan/ip/udp vlan.id=10 from=a to=b eth/vlan/ip/udp vlan.id=99 from=a to=none".split()
     assert judged(lab, *words, verdict="fail")["streams"][1]["rx"]["misdelivered"] == 100
     lab.sh("""
-        nft add table netdev acl; nft add chain netdev acl in '{ type filter hook ingress device sa priority 0; }'
+        nft add table netdev acl
+        nft add chain netdev acl in '{ type filter hook ingress device sa priority 0; }'
         nft add rule netdev acl in vlan id 99 drop""")
     assert matrix(judged(lab, *words)) == {"ab": 50}
 
@@ -114,7 +115,8 @@ def test_the_standard_methods_take_the_same_ports(lab):
 
 
 def test_send_gives_each_port_its_streams_and_a_plan_keeps_them():
-    words = "--port a=file:a.pcap --port b=file:b.pcap eth/ip/udp count=3 from=a eth/ip/tcp count=5 from=B".split()
+    words = "--port a=file:a.pcap --port b=file:b.pcap".split()
+    words += "eth/ip/udp count=3 from=a eth/ip/tcp count=5 from=B".split()
     pktsmith("send", *words, "--save-plan", "two.plan")
     assert "[port a]\nport = file:a.pcap\n" in Path("two.plan").read_text()
     report = json.loads(pktsmith("run", "two.plan", "--port", "b=file:other.pcap", "--json").stdout)

@@ -4,7 +4,8 @@ import re
 
 from support import BUILD, ROOT, run
 
-CORE_FOLDERS = "base proto frame capture plan traffic host port measure analyze engine judge agent session methods report".split()
+CORE_FOLDERS = "base proto frame capture plan traffic host port measure analyze engine".split()
+CORE_FOLDERS += "judge agent session methods report".split()
 
 
 def test_core_folders_use_only_those_before_them():

@@ -84,7 +84,7 @@ static void explain_loss(pks_judgement *j)
     if (all->lost && rx->icmp_error)
         pks_find(j, PKS_FOUND_LOSS, "%s ICMP error%s came in their place: %s",
                  pks_format_count(rx->icmp_errors).text, rx->icmp_errors == 1 ? "" : "s", rx->icmp_error);
-    else if (all->frames + all->corrupted == 0 && j->evidence->doctor_on)
+    else if (all->frames + all->corrupted == 0 && j->evidence->doctor_on && !j->evidence->limits->worst_port)
         pks_find(j, PKS_FOUND_LOSS,
                  "no test frame arrived; check the cabling, the VLAN, the path's MTU and, through a router, "
                  "--gateway and --rx-address");
@@ -187,7 +187,7 @@ static void judge_loss(pks_judgement *j, bool is_unbroken)
         pks_find(
             j, PKS_FOUND_TESTER_DROPS,
             "the receiver dropped %s frames itself, which are not held against the link; lower the rate, "
-            "raise %s, or receive on xdp: or dpdk:",
+            "raise %s, or try another kind of receiving port",
             pks_format_count(e->rx->tester_drops).text, threads_option(e));
 }
 
@@ -201,9 +201,9 @@ static void judge_order(pks_judgement *j, uint32_t stream)
     if (counts->misdelivered)
         pks_find(
             j, PKS_FOUND_DISORDER,
-            "stream %s: %s misdelivered of %s frames; they came to port %s, which they were not meant for",
+            "stream %s: %s misdelivered of %s frames; they came to port %s%s, which they were not meant for",
             limits->name, pks_format_count(counts->misdelivered).text, pks_format_count(sent).text,
-            limits->stray_port);
+            limits->stray_port, counts->misdelivered > sent ? " and others" : "");
     else if (limits->must_not_arrive && j->evidence->rx->tester_drops)
         pks_find(j, PKS_FOUND_TESTER_DROPS,
                  "stream %s: a receiver dropped frames itself, so some of these may have come unseen; lower "

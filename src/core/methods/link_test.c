@@ -6,8 +6,14 @@
 #define DEFAULT_DURATION "10s"
 #define LEARNING_NS (50 * PKS_NS_PER_MS)
 
-static bool leaves_rate_open(const pks_plan *plan, const pks_program *program)
+/* Where the speed is unknown, bursts bound the load well enough. */
+static bool leaves_rate_open(const pks_session *session, const pks_plan *plan, const pks_program *program)
 {
+    bool is_all_bursts = true;
+    for (uint32_t i = 0; i < pks_program_stream_count(program); i++)
+        is_all_bursts &= pks_program_stream_spec(program, i)->burst_frames > 0;
+    if (is_all_bursts && !session->line_bps)
+        return false;
     for (uint32_t i = 0; i < pks_program_stream_count(program); i++)
         if (!pks_program_stream_frame(program, i) ||
             pks_program_stream_spec(program, i)->pace != PKS_PACE_UNSET)
@@ -47,7 +53,7 @@ static pks_program *complete_plan(const pks_session *session, const pks_directio
                                   const pks_load *load, GError **error)
 {
     g_autoptr(pks_program) program = pks_session_compile(session, direction, load, NULL, error);
-    if (program && leaves_rate_open(direction->plan, program)) {
+    if (program && leaves_rate_open(session, direction->plan, program)) {
         g_clear_pointer(&program, pks_program_free);
         program = fill_link(session, direction, error)
                       ? pks_session_compile(session, direction, load, NULL, error)
