@@ -43,21 +43,22 @@ static bool answer(const char *interface, char **lines, void *request)
 {
     g_auto(GStrv) head = g_strsplit(*lines++, " ", 2);
     uint32_t count = g_strv_length(lines);
+    uint32_t command = *(uint32_t *)request; /* each kind of request has its own alignment */
     struct ethtool_drvinfo *driver = request;
     struct ethtool_sset_info *sets = request;
     struct ethtool_gstrings *names = request;
     struct ethtool_stats *stats = request;
-    if (driver->cmd == ETHTOOL_GDRVINFO) {
+    if (command == ETHTOOL_GDRVINFO) {
         g_strlcpy(driver->driver, head[0], sizeof driver->driver);
-    } else if (sets->cmd == ETHTOOL_GSSET_INFO && sets->sset_mask == 1U << ETH_SS_STATS) {
+    } else if (command == ETHTOOL_GSSET_INFO && sets->sset_mask == 1U << ETH_SS_STATS) {
         sets->data[0] = count;
-    } else if (names->cmd == ETHTOOL_GSTRINGS && names->string_set == ETH_SS_STATS) {
+    } else if (command == ETHTOOL_GSTRINGS && names->string_set == ETH_SS_STATS) {
         names->len = count;
         for (size_t i = 0; i < count; i++) {
             g_auto(GStrv) words = g_strsplit(lines[i], " ", 3);
             g_strlcpy((char *)names->data + i * ETH_GSTRING_LEN, words[2], ETH_GSTRING_LEN);
         }
-    } else if (stats->cmd == ETHTOOL_GSTATS) {
+    } else if (command == ETHTOOL_GSTATS) {
         stats->n_stats = count;
         for (size_t i = 0; i < count; i++)
             stats->data[i] = value_of(interface, lines[i], g_ascii_strtoull(head[1], NULL, 10));
