@@ -29,6 +29,8 @@ static bool check_buffer(const char *text, GError **error)
 static const pks_option OPTIONS[] = {
     {"interface", 'i', PKS_VALUE_PORT, 0, "PORT", NULL, "Port", "the port to listen on", NULL},
     {"output", 'o', PKS_VALUE_PATH, 0, "FILE", NULL, "File", "the pcap to write; - is stdout", NULL},
+    {"direction", 0, PKS_VALUE_CHOICE, 0, "in|out|both", "in", "Direction",
+     "log what comes in, what this host sends, or both", NULL},
     {"snap", 's', PKS_VALUE_BYTES, 0, "BYTES", "128", "Snap length",
      "keep this much of each frame; 0 keeps all", check_snap},
     {"filter", 'f', PKS_VALUE_TEXT, 0, "BPF", NULL, "Filter", "keep only the frames that match", NULL},
@@ -51,6 +53,17 @@ static const pks_option OPTIONS[] = {
     {"quiet", 'q', PKS_VALUE_FLAG, 0, NULL, NULL, "Quiet", "print only warnings and errors", NULL},
     {0},
 };
+
+static const char *const DIRECTIONS[] = {
+    [PKS_RX_INCOMING] = "in", [PKS_RX_OUTGOING] = "out", [PKS_RX_BOTH] = "both"};
+
+static pks_rx_direction direction_of(const pks_plan *plan)
+{
+    for (pks_rx_direction each = 0; each < G_N_ELEMENTS(DIRECTIONS); each++)
+        if (g_ascii_strcasecmp(pks_plan_text(plan, "direction"), DIRECTIONS[each]) == 0)
+            return each;
+    return PKS_RX_INCOMING;
+}
 
 typedef struct {
     const pks_plan *plan;
@@ -86,6 +99,11 @@ static bool check_request(const pks_plan *plan, const char *const *words, GError
         if (pks_plan_text(plan, above_zero[i]) && !pks_plan_whole(plan, above_zero[i]))
             return pks_fail_input(error, "--%s is 0; give more, or leave it out", above_zero[i]);
     }
+    if (direction_of(plan) != PKS_RX_INCOMING &&
+        g_ascii_strcasecmp(pks_plan_text(plan, "clock"), "hardware") == 0)
+        return pks_fail_input(
+            error,
+            "a NIC's clock stamps only the frames that come in; leave out --clock hardware or --direction");
     return true;
 }
 
@@ -120,6 +138,7 @@ static bool start(capture *job, GError **error)
         .snap_bytes = snap_bytes,
         .rx_buffer_bytes = pks_plan_whole(plan, "buffer"),
         .rx_filter = pks_plan_text(plan, "filter"),
+        .rx_direction = direction_of(plan),
         .wants_hardware_time = g_ascii_strcasecmp(clock, "software") != 0,
         .may_restart_for_time = demands_hardware,
     };
@@ -141,9 +160,10 @@ static bool start(capture *job, GError **error)
 static json_t *setup_json(const capture *job)
 {
     const pks_port_info *info = pks_port_get_info(job->recorder.port);
-    return json_pack("{s:i,s:o,s:s,s:s,s:o}", "version", PKS_REPORT_VERSION, "port",
+    return json_pack("{s:i,s:o,s:s,s:s,s:s,s:o}", "version", PKS_REPORT_VERSION, "port",
                      pks_json_text(info->link.name), "backend", info->backend, "clock", info->rx_clock,
-                     "snap_bytes", pks_json_count(job->log_options.snap_bytes));
+                     "direction", DIRECTIONS[direction_of(job->plan)], "snap_bytes",
+                     pks_json_count(job->log_options.snap_bytes));
 }
 
 static void announce(capture *job)
@@ -204,20 +224,40 @@ static bool record(capture *job, GError **error)
     return pks_recorder_drain(&job->recorder, error);
 }
 
-static void warn_of_flaws(capture *job, uint64_t drops)
+static bool has_merged_frames(const capture *job)
 {
     const pks_link *link = &pks_port_get_info(job->recorder.port)->link;
+    return link->is_kernel && job->recorder.largest_frame_bytes > pks_kernel_arrival_bytes(link->mtu);
+}
+
+/* Where outgoing frames are logged, the device's count shows that some are missing only if nothing else
+ * accounts for the difference. */
+static void report_left_out(capture *job, json_t *report, uint64_t drops)
+{
+    bool logs_outgoing = direction_of(job->plan) != PKS_RX_INCOMING;
+    if (logs_outgoing && (drops || has_merged_frames(job) || pks_plan_text(job->plan, "filter") ||
+                          pks_recorder_is_done(&job->recorder)))
+        return;
+    json_object_set_new(report, "outgoing_left_out",
+                        pks_json_count(pks_recorder_outgoing_left_out(&job->recorder)));
+}
+
+static void warn_of_flaws(capture *job, uint64_t drops)
+{
+    static const char *const offloads_off[] = {[PKS_RX_INCOMING] = "gro off lro off",
+                                               [PKS_RX_OUTGOING] = "tso off gso off",
+                                               [PKS_RX_BOTH] = "gro off lro off tso off gso off"};
     if (drops)
         pks_warn(job->warnings,
                  "this host dropped %s frames, so the capture has holes; raise --buffer, lower --snap or add "
                  "a --filter",
                  pks_format_count(drops).text);
-    if (link->is_kernel && job->recorder.largest_frame_bytes > pks_kernel_arrival_bytes(link->mtu))
+    if (has_merged_frames(job))
         pks_warn(
             job->warnings,
             "some frames are larger than the MTU, so offloads merged them and hid their gaps; switch those "
-            "off (ethtool -K %s gro off lro off)",
-            link->name);
+            "off (ethtool -K %s %s)",
+            pks_port_get_info(job->recorder.port)->link.name, offloads_off[direction_of(job->plan)]);
 }
 
 /* Only the frames show whether a NIC keeps its offer. */
@@ -254,6 +294,7 @@ static json_t *make_report(capture *job)
     warn_of_flaws(job, pks_json_get_count(totals, "tester_drops"));
     json_t *report = setup_json(job);
     report_clock(job, report);
+    report_left_out(job, report, pks_json_get_count(totals, "tester_drops"));
     json_object_update_new(report, json_pack("{s:o,s:o,s:o,s:o,s:o,s:o}", "started",
                                              pks_json_utc(job->started_utc_ns), "duration_s",
                                              pks_json_seconds(job->elapsed_ns), "rx", totals, "files", files,
@@ -272,6 +313,13 @@ static void print_summary(const json_t *report)
             frames == 1 ? "" : "s", pks_format_count(pks_json_get_count(totals, "bytes")).text,
             pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text,
             pks_format_count(pks_json_get_count(totals, "tester_drops")).text);
+    uint64_t left_out = pks_json_get_count(report, "outgoing_left_out");
+    if (left_out)
+        cli_say("Left out %s outgoing frame%s; %s\n", pks_format_count(left_out).text,
+                left_out == 1 ? "" : "s",
+                g_str_equal(json_string_value(json_object_get(report, "direction")), "in")
+                    ? "--direction both logs what this host sends"
+                    : "a sender that bypasses the qdisc, as a fast pktsmith does, shows only at the far end");
     const char *first = json_string_value(json_array_get(files, 0));
     if (count > 1)
         cli_say("Kept %zu files, %s to %s\n", count, first,
@@ -321,9 +369,10 @@ const cli_command cli_command_capture = {
     .name = "capture",
     .arguments = "-i PORT -o FILE",
     .summary = "log headers with nanosecond times, for hours",
-    .description = "Writes the start of each frame that comes in, with its whole length, to a pcap for\n"
+    .description = "Writes the start of each frame, with its whole length, to a pcap for\n"
                    "pktsmith analyze. It runs until a limit is reached or it is stopped.\n\n"
                    "  pktsmith capture -i eth2 -o after.pcap --duration 10s\n"
+                   "  pktsmith capture -i eth1 -o tcp.pcap --direction both --filter tcp\n"
                    "  pktsmith capture -i eth2 -o day.pcap --rotate-size 1GB --max-files 100",
     .options = OPTIONS,
     .run = run,

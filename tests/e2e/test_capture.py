@@ -98,8 +98,43 @@ def test_outgoing_frames_are_left_out_and_a_lone_frame_is_written_at_once(lab):
     send(lab, "eth/ip/udp", "ip.id=1", port="raw:rx0")
     send(lab, "eth/ip/udp", "ip.id=2")
     wait_for(lambda: recorded(Path("seen.pcap")))
-    capture.stop()
+    assert capture.stop()["outgoing_left_out"] == 1
     assert ids("seen.pcap") == [2]
+
+
+def test_each_direction_logs_its_own_frames_and_counts_the_outgoing_ones_that_it_lacks(lab):
+    captures = {way: start(lab, "--direction", way, output=f"{way}.pcap") for way in ("in", "OUT", "both")}
+    filtered = start(lab, "--direction", "both", "--filter", "vlan 7", output="tagged.pcap")
+    send(lab, "eth/ip/udp", "ip.id=1..3", "count=3", "rate=1kpps", port="raw:rx0")
+    send(lab, "eth/ip/udp", "ip.id=4")
+    send(lab, *UDP, "count=5000", port="raw:rx0")  # fast enough to bypass the qdisc, and so the captures
+    left_out = {way: capture.stop()["outgoing_left_out"] for way, capture in captures.items()}
+    assert left_out == {"in": 5003, "OUT": 5000, "both": 5000}
+    assert [ids(f"{way}.pcap") for way in captures] == [[4], [1, 2, 3], [1, 2, 3, 4]]
+    send(lab, "eth/vlan/ip/udp", "vlan.id=6..8", "count=3", "rate=1kpps", port="raw:rx0")
+    assert "outgoing_left_out" not in filtered.stop()
+    assert [frame[12:16].hex() for _, frame in read_pcap("tagged.pcap")] == ["81000007"]
+
+
+@pytest.mark.parametrize("way", ["in", "out", "both"])
+def test_a_frame_on_loopback_is_logged_once(lab, way):
+    lab.sh("ip link set lo up")
+    capture = start(lab, "--direction", way, port="lo")
+    send(lab, "eth/ip/udp", "eth.dst=02:00:00:00:00:07", "ip.id=1", port="raw:lo")
+    assert capture.stop()["outgoing_left_out"] == 0
+    assert ids("seen.pcap") == [1]
+
+
+@pytest.mark.parametrize("kind", ["xdp", "dpdk"])
+def test_a_port_that_cannot_see_outgoing_frames_refuses_to_log_them(lab, kind):
+    words = ["-i", port_name(lab, kind, "rx0"), "-o", "seen.pcap", "--duration", "1s", "--direction", "both"]
+    assert "cannot see outgoing frames" in lab.pktsmith("capture", *words, status=2).stderr
+    assert not Path("seen.pcap").exists()
+
+
+def test_outgoing_frames_have_no_hardware_time(lab):
+    words = ["-i", "rx0", "-o", "seen.pcap", "--duration", "1s", "--direction", "out", "--clock", "hardware"]
+    assert "stamps only the frames that come in" in lab.pktsmith("capture", *words, status=2).stderr
 
 
 def test_its_own_drops_are_counted_to_the_frame(lab):

@@ -13,6 +13,7 @@ static const uint64_t LONGEST_DRAIN_NS = 700 * PKS_NS_PER_MS;
 
 void pks_recorder_begin(pks_recorder *recorder)
 {
+    pks_port_read_counters(recorder->port, &recorder->at_begin);
     for (uint32_t i = 0; i < pks_port_rx_queue_count(recorder->port); i++) {
         pks_rx_queue *queue = pks_port_rx_queue(recorder->port, i);
         if (queue->ops->enter)
@@ -20,8 +21,23 @@ void pks_recorder_begin(pks_recorder *recorder)
     }
 }
 
+/* Before the drain, so that each frame that is counted has had its chance to be logged. */
+static void count_sent_frames(pks_recorder *recorder)
+{
+    if (!recorder->has_stopped)
+        recorder->sent_frames = pks_port_counters_since(recorder->port, &recorder->at_begin).device_tx_frames;
+    recorder->has_stopped = true;
+}
+
+uint64_t pks_recorder_outgoing_left_out(pks_recorder *recorder)
+{
+    uint64_t logged = pks_port_counters_since(recorder->port, &recorder->at_begin).rx_outgoing;
+    return recorder->sent_frames - MIN(logged, recorder->sent_frames);
+}
+
 void pks_recorder_end(pks_recorder *recorder)
 {
+    count_sent_frames(recorder);
     for (uint32_t i = 0; i < pks_port_rx_queue_count(recorder->port); i++) {
         pks_rx_queue *queue = pks_port_rx_queue(recorder->port, i);
         if (queue->ops->leave)
@@ -94,6 +110,7 @@ bool pks_recorder_run(pks_recorder *recorder, uint64_t time_ns, GError **error)
 bool pks_recorder_drain(pks_recorder *recorder, GError **error)
 {
     GError *failure = NULL;
+    count_sent_frames(recorder);
     uint64_t stopped_utc_ns = pks_utc_ns(), started_ns = pks_monotonic_ns();
     while (!failure && !pks_recorder_is_done(recorder)) {
         uint64_t elapsed_ns = pks_monotonic_ns() - started_ns;

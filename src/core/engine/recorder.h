@@ -12,6 +12,9 @@ typedef struct {
     uint64_t frames; /* handed to the log */
     uint64_t last_frame_ns;
     uint32_t largest_frame_bytes;
+    pks_port_counters at_begin;
+    uint64_t sent_frames; /* by the device's count, from the beginning to the stop */
+    bool has_stopped;
 } pks_recorder;
 
 void pks_recorder_begin(pks_recorder *recorder);
@@ -26,3 +29,6 @@ bool pks_recorder_is_done(const pks_recorder *recorder);
 bool pks_recorder_drain(pks_recorder *recorder, GError **error);
 
 void pks_recorder_end(pks_recorder *recorder);
+
+/* After the end: how many more frames the device sent than the log has outgoing ones. */
+uint64_t pks_recorder_outgoing_left_out(pks_recorder *recorder);

@@ -20,16 +20,18 @@ static bool compile(const char *expression, uint32_t snap_bytes, struct bpf_prog
     return is_valid;
 }
 
-pks_filter *pks_filter_new(const char *expression, uint32_t snap_bytes, GError **error)
+pks_filter *pks_filter_new(const char *expression, pks_rx_direction direction, uint32_t snap_bytes,
+                           GError **error)
 {
     struct bpf_program compiled = {0};
     if (expression && !compile(expression, snap_bytes, &compiled, error))
         return NULL;
 
-    /* Dropped here, outgoing frames take no room in the ring and never count among its drops. */
-    const struct sock_filter incoming_only[] = {
+    /* Dropped here, frames of the other direction take no room in the ring and are none of its drops. */
+    bool keeps_outgoing = direction == PKS_RX_OUTGOING;
+    const struct sock_filter one_direction[] = {
         BPF_STMT(BPF_LD | BPF_B | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_PKTTYPE)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, keeps_outgoing, !keeps_outgoing),
         BPF_STMT(BPF_RET | BPF_K, 0),
     };
     const struct sock_filter tagged_whole[] = {
@@ -41,7 +43,8 @@ pks_filter *pks_filter_new(const char *expression, uint32_t snap_bytes, GError *
     G_STATIC_ASSERT(sizeof(struct sock_filter) == sizeof(struct bpf_insn));
 
     GArray *program = g_array_new(false, false, sizeof(struct sock_filter));
-    g_array_append_vals(program, incoming_only, G_N_ELEMENTS(incoming_only));
+    if (direction != PKS_RX_BOTH)
+        g_array_append_vals(program, one_direction, G_N_ELEMENTS(one_direction));
     if (expression) {
         g_array_append_vals(program, tagged_whole, G_N_ELEMENTS(tagged_whole));
         g_array_append_vals(program, compiled.bf_insns, compiled.bf_len);

@@ -9,7 +9,8 @@
 typedef struct pks_filter pks_filter;
 
 /* `expression` may be NULL. */
-pks_filter *pks_filter_new(const char *expression, uint32_t snap_bytes, GError **error);
+pks_filter *pks_filter_new(const char *expression, pks_rx_direction direction, uint32_t snap_bytes,
+                           GError **error);
 void pks_filter_free(pks_filter *filter);
 
 /* A NULL filter lets nothing through. False, with errno, on failure. */

@@ -126,6 +126,11 @@ bool pks_port_start(pks_port *port, const pks_port_needs *needs, GPtrArray *warn
     if (needs->rx_queues > PKS_MAX_THREADS)
         return pks_fail_input(error, "%s cannot serve %u receiving threads; use at most %d",
                               port->info.link.name, needs->rx_queues, PKS_MAX_THREADS);
+    if (needs->rx_direction != PKS_RX_INCOMING && !port->info.sees_outgoing)
+        return pks_fail_input(error,
+                              "%s cannot see outgoing frames, as only the kernel's packet sockets get copies "
+                              "of them; name the interface bare or with raw:, or leave out --direction",
+                              port->info.link.name);
     g_auto(pks_privilege_scope) privilege = pks_privilege_use(!port->info.link.is_offline);
     if (!prepare_for_arrivals(port, needs, warnings, error) ||
         !port->backend->start(port, needs, warnings, error))
@@ -183,6 +188,7 @@ pks_port_counters pks_port_counters_since(pks_port *port, const pks_port_counter
         .rx_dropped = growth(before->rx_dropped, now.rx_dropped),
         .rx_ring_fills = growth(before->rx_ring_fills, now.rx_ring_fills),
         .rx_unstamped = growth(before->rx_unstamped, now.rx_unstamped),
+        .rx_outgoing = growth(before->rx_outgoing, now.rx_outgoing),
         .rx_crc_errors = growth(before->rx_crc_errors, now.rx_crc_errors),
         .fec_corrected = growth(before->fec_corrected, now.fec_corrected),
         .fec_uncorrected = growth(before->fec_uncorrected, now.fec_uncorrected),

@@ -23,10 +23,17 @@ typedef enum {
     PKS_PRUNES_OWN_SOURCE = 1 << 3, /* it discards frames whose source is its own MAC address */
 } pks_blind_spot;
 
+typedef enum {
+    PKS_RX_INCOMING,
+    PKS_RX_OUTGOING, /* what the host sends through the kernel's stack */
+    PKS_RX_BOTH,
+} pks_rx_direction;
+
 typedef struct {
     pks_link link;
     int interface_index; /* of the kernel's interface; 0: it has none */
     bool holds_default_route;
+    bool sees_outgoing;
     int numa_node;             /* -1: unknown */
     uint32_t max_tx_queues;    /* workers that it can serve; at least 1 */
     uint32_t useful_tx_queues; /* the most to use unasked */
@@ -50,6 +57,7 @@ typedef struct {
     uint32_t snap_bytes;           /* receive only this much of each frame; 0: all */
     uint64_t rx_buffer_bytes;      /* 0: the port's choice */
     const char *rx_filter;         /* BPF; may be NULL */
+    pks_rx_direction rx_direction; /* any but incoming takes sees_outgoing */
     bool wants_hardware_time;      /* where the NIC offers it; the times are then on the NIC's clock */
     bool may_restart_for_time;     /* even if switching that on takes the link down for a while */
     bool counts_frames;            /* it must see each frame as it was on the wire, and no other run may */
@@ -66,6 +74,7 @@ typedef struct {
     uint64_t rx_dropped;    /* frames that reached this host and that it failed to deliver to us */
     uint64_t rx_ring_fills; /* how often a receive ring may have been full; not every port can tell */
     uint64_t rx_unstamped;  /* with PKS_NIC_CLOCK: frames delivered with a time that the kernel took */
+    uint64_t rx_outgoing;   /* of the frames delivered, those that this host sent */
     uint64_t rx_crc_errors;
     uint64_t fec_corrected, fec_uncorrected; /* in the driver's own unit: bits, symbols or blocks */
     uint64_t pauses_received, pauses_sent;
@@ -105,7 +114,7 @@ typedef struct {
     void (*enter)(pks_rx_queue *queue);
     void (*leave)(pks_rx_queue *queue);
 
-    /* Frames that came in, never our own outgoing ones; valid until the next call. With none at hand it
+    /* Frames of the port's rx_direction; valid until the next call. With none at hand it
      * waits up to `timeout_ns`. */
     size_t (*receive)(pks_rx_queue *queue, pks_rx_frame *frames, size_t max, uint64_t timeout_ns,
                       GError **error);

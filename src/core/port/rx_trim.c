@@ -49,7 +49,8 @@ pks_rx_trim *pks_rx_trim_new(const pks_port_needs *needs, GError **error)
 {
     pks_rx_trim *trim = g_new0(pks_rx_trim, 1);
     trim->snap_bytes = needs->snap_bytes;
-    if (needs->rx_filter && !(trim->filter = pks_filter_new(needs->rx_filter, PKS_MAX_RECORD_BYTES, error)))
+    if (needs->rx_filter &&
+        !(trim->filter = pks_filter_new(needs->rx_filter, PKS_RX_INCOMING, PKS_MAX_RECORD_BYTES, error)))
         g_clear_pointer(&trim, g_free);
     return trim;
 }

@@ -19,6 +19,7 @@ static bool raw_open(pks_port *port, const char *address, GError **error)
     /* Any number of sockets can share the device's queues. */
     port->info.max_tx_queues = PKS_MAX_THREADS;
     port->info.backend = "raw";
+    port->info.sees_outgoing = true;
     return true;
 }
 
@@ -28,9 +29,10 @@ static bool start_receiving(pks_port *port, const pks_port_needs *needs, GPtrArr
     if (needs->counts_frames &&
         !(raw->offloads = pks_offloads_switch_off(&raw->netdev, PKS_AT_SOCKET, &port->info, warnings, error)))
         return false;
-    bool has_hardware_time =
-        needs->wants_hardware_time && pks_raw_clock_use_hardware(&raw->clock, &raw->netdev.interface,
-                                                                 needs->may_restart_for_time, warnings);
+    /* Copies of outgoing frames have the kernel's time, and one capture needs one clock. */
+    bool has_hardware_time = needs->wants_hardware_time && needs->rx_direction == PKS_RX_INCOMING &&
+                             pks_raw_clock_use_hardware(&raw->clock, &raw->netdev.interface,
+                                                        needs->may_restart_for_time, warnings);
     if (!pks_netdev_restart(&raw->netdev, &port->info.has_bounced, error))
         return false;
     raw->rx =

@@ -108,6 +108,12 @@ static bool begin_slot(pks_raw_ring *ring)
     return false;
 }
 
+static bool is_outgoing(const uint8_t *header, size_t header_bytes)
+{
+    size_t address_offset = (header_bytes + TPACKET_ALIGNMENT - 1) / TPACKET_ALIGNMENT * TPACKET_ALIGNMENT;
+    return header[address_offset + offsetof(struct sockaddr_ll, sll_pkttype)] == PACKET_OUTGOING;
+}
+
 /* The two headers have the same fields in different places. */
 #define FRAME_FROM(header, tag)                                                                              \
     (pks_raw_ring_frame)                                                                                     \
@@ -115,6 +121,7 @@ static bool begin_slot(pks_raw_ring *ring)
         .bytes = (uint8_t *)(header) + (header)->tp_mac, .captured_bytes = (header)->tp_snaplen,             \
         .size = (header)->tp_len, .status = (header)->tp_status, .tag_type = (tag)->tp_vlan_tpid,            \
         .tag_control = (uint16_t)(tag)->tp_vlan_tci,                                                         \
+        .is_outgoing = is_outgoing((uint8_t *)(header), sizeof *(header)),                                   \
         .time_ns = (header)->tp_sec * PKS_NS_PER_S + (header)->tp_nsec,                                      \
     }
 

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t captured_bytes, size;
     uint32_t status; /* TP_STATUS_* */
     uint16_t tag_type, tag_control;
+    bool is_outgoing;
     uint64_t time_ns;
 } pks_raw_ring_frame;
 

@@ -35,9 +35,10 @@ typedef struct {
 struct pks_raw_rx {
     const pks_netdev *netdev;
     pks_filter *filter;
+    pks_rx_direction direction;
     uint32_t snap_bytes;
     const pks_raw_clock *nic_clock;
-    _Atomic uint64_t dropped, unstamped;
+    _Atomic uint64_t dropped, unstamped, outgoing;
     uint32_t queue_count;
     raw_rx_queue *queues[PKS_MAX_THREADS];
 };
@@ -83,6 +84,8 @@ static size_t read_frames(raw_rx_queue *raw, pks_rx_frame *frames, size_t max)
             continue;
         if (rx->nic_clock)
             frame->time_ns = hardware_time_ns(raw, &found);
+        if (found.is_outgoing)
+            raw->rx->outgoing++;
         count++;
         frame->captured_bytes = MIN(frame->captured_bytes, rx->snap_bytes);
     }
@@ -169,7 +172,7 @@ static bool add_queue(pks_raw_rx *rx, const pks_port_needs *needs)
     *raw = (raw_rx_queue){.queue.ops = &raw_rx_ops, .rx = rx, .socket = socket_fd};
 
     /* This only saves the kernel a copy: the filter is what keeps outgoing frames out. */
-    set_option(raw->socket, PACKET_IGNORE_OUTGOING, true);
+    set_option(raw->socket, PACKET_IGNORE_OUTGOING, rx->direction == PKS_RX_INCOMING);
     struct sockaddr_ll address = {.sll_family = AF_PACKET,
                                   .sll_protocol = htons(ETH_P_ALL),
                                   .sll_ifindex = rx->netdev->interface.index};
@@ -205,7 +208,9 @@ pks_raw_rx *pks_raw_rx_open(const pks_netdev *netdev, const pks_port_needs *need
     rx->netdev = netdev;
     rx->nic_clock = nic_clock;
     rx->snap_bytes = needs->snap_bytes ? needs->snap_bytes : PKS_MAX_RECORD_BYTES;
-    rx->filter = pks_filter_new(needs->rx_filter, MAX(rx->snap_bytes, ETH_HLEN), error);
+    /* On loopback, the frames that leave are those that come in. */
+    rx->direction = netdev->interface.is_loopback ? PKS_RX_INCOMING : needs->rx_direction;
+    rx->filter = pks_filter_new(needs->rx_filter, rx->direction, MAX(rx->snap_bytes, ETH_HLEN), error);
     if (!rx->filter)
         return NULL;
     if (!open_queues(rx, needs)) {
@@ -223,6 +228,7 @@ void pks_raw_rx_add_counters(pks_raw_rx *rx, pks_port_counters *counters)
         rx->dropped += pks_raw_ring_take_drops(rx->queues[i]->socket);
     counters->rx_dropped += rx->dropped;
     counters->rx_unstamped += rx->unstamped;
+    counters->rx_outgoing += rx->netdev->interface.is_loopback ? counters->device_tx_frames : rx->outgoing;
 }
 
 void pks_raw_rx_close(pks_raw_rx *rx)
