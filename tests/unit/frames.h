@@ -22,6 +22,7 @@ static inline pks_frame *frame_from_words(char **words, const uint8_t *bytes, ui
                        .assignment_count = spec->fields->len,
                        .size = spec->has_sizes ? (uint32_t)pks_values_at(&spec->sizes, 0) : 0,
                        .payload = spec->payload,
+                       .swaps_addresses = spec->swaps_addresses,
                        .checksums = spec->checksums};
     pks_frame *frame =
         bytes ? pks_frame_edit(bytes, size, &edits, &error) : pks_frame_build(&spec->stack, &edits, &error);

@@ -1,6 +1,6 @@
 /* Cut and mangled frames, as any host on the link may send them, through all that reads a received frame. */
 #include "engine/neighbour_frames.h"
-#include "engine/reflector_turn.h"
+#include "frame/turn.h"
 #include "measure/meter.h"
 #include "measure/signature.h"
 
@@ -52,8 +52,6 @@ static void test_every_frame_is_counted_once_and_can_be_turned(void)
     const uint32_t rounds = 5000, whole_bytes = 171;
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     g_autoptr(pks_meter) meter = pks_meter_new(&(pks_rx_setup){.run_id = 1}, 1, 0);
-    pks_turner turner;
-    pks_turner_init(&turner);
     for (uint32_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
         pks_stack stack;
         g_assert_true(pks_stack_parse(stacks[i], &stack, NULL));
@@ -66,7 +64,7 @@ static void test_every_frame_is_counted_once_and_can_be_turned(void)
                                     &(pks_signature){1, 0, 0, 1, i * rounds + round, 0});
             pks_meter_count(meter, 0, &(pks_rx_frame){frame, size, size, 1}, 1);
             if (size >= PKS_ETH_HEADER_BYTES)
-                pks_turn_frame(&turner, own_mac, frame, size);
+                pks_turn_frame(own_mac, frame, size);
         }
     }
     g_autoptr(pks_rx_results) results = pks_meter_finish(meter, NULL);

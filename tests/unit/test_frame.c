@@ -1,5 +1,5 @@
-#include "engine/reflector_turn.h"
 #include "frame/describe.h"
+#include "frame/turn.h"
 #include "frames.h"
 #include "proto/table.h"
 
@@ -212,6 +212,19 @@ static void test_edits(void)
     check_edit("eth/ip/dns", "payload=inc size=60", "eth/ip/udp udp.dstport=53 payload=inc size=60");
 }
 
+static void test_swap(void)
+{
+#define TURNED "eth.dst=02:00:00:00:00:01 eth.src=02:00:00:00:00:02 ip.src=198.19.0.1 ip.dst=198.18.0.1 "
+    check_edit("eth/ip/tcp", "swap=yes", "eth/ip/tcp " TURNED "tcp.srcport=49185 tcp.dstport=49184");
+    check_edit("eth/ip/udp", "swap=yes udp.dstport=7",
+               "eth/ip/udp " TURNED "udp.srcport=49185 udp.dstport=7");
+    check_edit("eth/ip/udp/geneve/ipv6/udp", "swap=yes",
+               "eth/ip/udp/geneve/ipv6/udp " TURNED "ipv6.src=2001:2:0:1::1 ipv6.dst=2001:2::1 "
+               "udp.srcport#2=49185 udp.dstport#2=49184");
+    check_edit("eth/ip/udp ip.dst=233.252.0.1", "swap=yes", "eth/ip/udp ip.dst=233.252.0.1");
+    check_edit("eth/arp", "swap=yes", "eth/arp");
+}
+
 static void test_partial_sums(void)
 {
     g_autoptr(pks_frame) whole = build_from_line("eth/ip/udp size=1000 payload=random");
@@ -235,14 +248,12 @@ static void test_partial_sums(void)
 static void test_reflection_keeps_sums(void)
 {
     static const char *const lines[] = {"eth/ipv6/routing/ah/udp", "eth/ipv6/routing/vrrp"};
-    pks_turner turner;
-    pks_turner_init(&turner);
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         g_autofree char *line =
             g_strconcat(lines[i], " ipv6.routing.segleft=1 ipv6.routing.srh.addr=2001:2::7", NULL);
         g_autoptr(pks_frame) frame = build_from_line(line);
         uint64_t destination = value_of(frame, "ipv6.dst");
-        pks_turn_frame(&turner, (uint8_t[6]){2}, frame->bytes, frame->layout.size);
+        pks_turn_frame((uint8_t[6]){2}, frame->bytes, frame->layout.size);
         g_assert_cmpuint(value_of(frame, "ipv6.src"), ==, destination);
         g_assert_true(sums_are_right(&frame->layout, frame->bytes));
     }
@@ -327,6 +338,7 @@ int main(int argc, char **argv)
     g_test_add_func("/frame/patch-equals-full-sums", test_patch_equals_full_sums);
     g_test_add_func("/frame/sums-of-zero", test_sums_of_zero);
     g_test_add_func("/frame/edits", test_edits);
+    g_test_add_func("/frame/swap", test_swap);
     g_test_add_func("/frame/partial-sums", test_partial_sums);
     g_test_add_func("/frame/reflection-keeps-sums", test_reflection_keeps_sums);
     g_test_add_func("/frame/describe-round-trip", test_describe_round_trip);

@@ -1,5 +1,7 @@
 /* A capture that is streamed must give just what one in memory gives. */
+#include <fcntl.h>
 #include <glib/gstdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "capture/writer.h"
@@ -105,10 +107,29 @@ static void test_file_that_shrinks(fixture *f, G_GNUC_UNUSED const void *data)
     pks_replay_cursor_free(cursor);
 }
 
+/* A FIFO that nothing is written to stands for a disk that has stopped. */
+static void test_stop_ends_the_wait(fixture *f, G_GNUC_UNUSED const void *data)
+{
+    g_unlink(f->path);
+    g_assert_cmpint(mkfifo(f->path, 0600), ==, 0);
+    int writer = open(f->path, O_RDWR | O_CLOEXEC);
+    pks_replay_source source = {
+        .recipe = {.spec = f->spec, .edits = &f->edits, .link = &f->link, .name = "fifo"},
+        .fd = open(f->path, O_RDONLY | O_CLOEXEC)};
+    pks_replay_feed *feed = pks_replay_feed_start(&source);
+    g_autoptr(GError) error = NULL;
+    g_assert_null(pks_replay_feed_take(feed, &(atomic_bool){true}, &error));
+    g_assert_no_error(error);
+    close(writer);
+    pks_replay_feed_stop(feed);
+    close(source.fd);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add("/replay/streamed-equals-kept", fixture, NULL, set_up, test_streamed_equals_kept, tear_down);
     g_test_add("/replay/file-that-shrinks", fixture, NULL, set_up, test_file_that_shrinks, tear_down);
+    g_test_add("/replay/stop-ends-the-wait", fixture, NULL, set_up, test_stop_ends_the_wait, tear_down);
     return g_test_run();
 }

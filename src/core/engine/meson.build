@@ -7,7 +7,6 @@ core_sources += files(
   'receiver_pool.c',
   'recorder.c',
   'reflector.c',
-  'reflector_turn.c',
   'sender.c',
   'sender_setup.c',
   'worker.c',

@@ -7,7 +7,7 @@
 #include "engine/neighbour_outlet.h"
 #include "engine/receiver.h"
 #include "engine/receiver_pool.h"
-#include "engine/reflector_turn.h"
+#include "frame/turn.h"
 #include "measure/signature_search.h"
 
 #define BACKLOG_TIMEOUT_NS (250 * PKS_NS_PER_MS)
@@ -18,7 +18,6 @@ struct pks_reflector {
     GArray *addresses;
     bool takes_all;
     uint32_t buffer_bytes;
-    pks_turner turner;
     pks_rx_pool *pool;
     _Atomic uint64_t frames, bytes, answered, foreign, unsent;
     uint32_t outlet_count;
@@ -67,7 +66,7 @@ static void fill_turned(void *context, size_t index, pks_buffer *buffer)
     const turning_batch *batch = context;
     buffer->size = batch->frames[index]->size;
     memcpy(buffer->frame, batch->frames[index]->bytes, buffer->size);
-    pks_turn_frame(&batch->reflector->turner, batch->reflector->mac, buffer->frame, buffer->size);
+    pks_turn_frame(batch->reflector->mac, buffer->frame, buffer->size);
 }
 
 static void answer_or_ignore(pks_reflector *reflector, pks_outlet *outlet, const pks_rx_frame *frame)
@@ -123,7 +122,6 @@ pks_reflector *pks_reflector_start(pks_port *port, const pks_reflector_options *
         .buffer_bytes = pks_largest_arrival_bytes(pks_port_get_info(port)),
         .outlet_count = pks_port_tx_queue_count(port),
     };
-    pks_turner_init(&reflector->turner);
     for (uint32_t i = 0; i < reflector->outlet_count; i++)
         pks_outlet_init(&reflector->outlets[i], port, i);
     reflector->pool = pks_rx_pool_start(port, options->cpus, reflect_batch, reflector, error);

@@ -299,6 +299,8 @@ bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_qu
     pks_stock_init(&worker->stock, program, &queue->next_body_tag, take_buffers, queue);
     worker->renderer = pks_renderer_new(program, index, run->options.threads, &worker->stock);
     worker->schedule = pks_schedule_new(program, index, run->options.threads, &worker->error);
+    if (worker->schedule)
+        pks_schedule_heed(worker->schedule, &run->stop);
     return worker->schedule;
 }
 

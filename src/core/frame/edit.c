@@ -1,5 +1,6 @@
 #include "frame/draft.h"
 #include "frame/payload.h"
+#include "frame/turn.h"
 #include "proto/table.h"
 
 /* A partial sum cannot be computed, so an edit keeps the total of the part that is in the frame. */
@@ -119,7 +120,10 @@ pks_frame *pks_frame_edit(const uint8_t *bytes, uint32_t size, const pks_edits *
     pks_layout_derive(layout, bytes, first_partial, false);
     bool keeps_sums = edits->checksums == PKS_CHECKSUMS_KEEP;
 
-    if (is_edited(frame, edits) || edits->checksums == PKS_CHECKSUMS_FIX) {
+    bool turns = edits->swaps_addresses && !pks_layout_is_to_group(layout, bytes);
+    if (turns)
+        pks_layout_turn(layout, frame->bytes);
+    if (turns || is_edited(frame, edits) || edits->checksums == PKS_CHECKSUMS_FIX) {
         partial_totals totals;
         note_partial_totals(frame, &totals);
         pks_span old_payload = layout->payload;

@@ -43,6 +43,7 @@ typedef struct {
     uint32_t least_payload_bytes;
     const pks_payload *payload; /* NULL: the captured one, or zeros */
     bool fills_at_random;       /* in place of those zeros */
+    bool swaps_addresses;       /* of a captured frame that is not for a group, before the assignments */
     pks_checksums checksums;
     uint64_t seed;
     const uint8_t *default_source_mac; /* for a built frame's outer eth.src; may be NULL */

@@ -8,4 +8,5 @@ core_sources += files(
   'payload.c',
   'stack.c',
   'summary.c',
+  'turn.c',
 )

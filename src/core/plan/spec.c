@@ -80,7 +80,7 @@ static bool set_source(pks_stream_spec *spec, const pks_plan *plan, const pks_st
 
 static bool apply_setting(pks_stream_spec *spec, const pks_plan *plan, const pks_entry *entry, GError **error)
 {
-    static const char *const for_captures[] = {"speed", "max-gap", "frame", "filter", "fcs", NULL};
+    static const char *const for_captures[] = {"speed", "max-gap", "frame", "filter", "fcs", "swap", NULL};
     if (!spec->capture_path && g_strv_contains(for_captures, entry->key))
         return pks_fail_input(error, "this is for captures, not layer stacks; remove it from this stream");
     const pks_option *setting = pks_option_find(pks_stream_settings, entry->key);

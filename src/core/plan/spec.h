@@ -60,6 +60,7 @@ typedef struct {
     uint64_t weight_millionths; /* PKS_RATE_SCALE unless given */
 
     /* Captures only. */
+    bool swaps_addresses;        /* each frame goes the other way; the fields apply after that */
     uint64_t speed_millionths;   /* 0: not given; never together with a pace */
     uint64_t max_gap_ns;         /* PKS_FOREVER unless given */
     pks_capture_options capture; /* owns its ranges and its filter */

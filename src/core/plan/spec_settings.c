@@ -155,6 +155,11 @@ static bool set_sign(pks_stream_spec *spec, const char *text, GError **error)
     return pks_parse_flag(text, &spec->sign, error);
 }
 
+static bool set_swap(pks_stream_spec *spec, const char *text, GError **error)
+{
+    return pks_parse_flag(text, &spec->swaps_addresses, error);
+}
+
 static const struct {
     const char *key;
     bool (*set)(pks_stream_spec *spec, const char *text, GError **error);
@@ -165,7 +170,7 @@ static const struct {
     {"count", set_count},         {"loop", set_loop},   {"loop-gap", set_loop_gap},
     {"start", set_start},         {"speed", set_speed}, {"weight", set_weight},
     {"max-gap", set_max_gap},     {"frame", set_frame}, {"sign", set_sign},
-    {"divide", set_divide},
+    {"divide", set_divide},       {"swap", set_swap},
 };
 
 /* For the settings that their row's kind checks in full. */

@@ -49,6 +49,8 @@ const pks_option pks_stream_settings[] = {
     SETTING("filter", TEXT, "BPF", NULL, "Filter", "pick a capture's frames by a tcpdump filter"),
     SETTING("fcs", CHOICE, "auto|strip|keep", "auto", "FCS in the capture",
             "whether a capture's frames end in an FCS to remove"),
+    SETTING("swap", FLAG, "yes|no", "no", "Swap addresses",
+            "send a capture's frames the other way: swap their MACs, IP addresses and ports"),
     SETTING("sign", FLAG, "yes|no", "no", "Sign", "end each payload with the test signature, for recv"),
     SETTING("checksums", CHOICE, "auto|fix|keep", "auto", "Checksums",
             "compute a capture's checksums in edited frames (auto), in all (fix) or in none (keep)"),

@@ -31,6 +31,7 @@ const pks_proto pks_proto_eth = {
     .carries = pks_ethertypes,
     .next_field = "eth.type",
     .length = {.offset = 12, .start = 14, .is_next_field = true},
+    .ends = {0, 6, 6},
     .read = read_header,
     .summarise = summarise,
 };

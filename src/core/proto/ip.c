@@ -95,6 +95,7 @@ const pks_proto pks_proto_ip = {
     .length = {.offset = 2},
     .options = {.unit = 4, .bias = HEADER_BYTES},
     .checksum = {.covers = PKS_COVERS_HEADER, .offset = 10},
+    .ends = {12, 16, 4},
     .read = read_header,
     .find_addresses = find_addresses,
     .steers = {"eth.dst", group_mac},

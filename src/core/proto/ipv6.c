@@ -54,6 +54,7 @@ const pks_proto pks_proto_ipv6 = {
     .carries = pks_ip_protocols,
     .next_field = "ipv6.nxt",
     .length = {.offset = 4, .start = HEADER_BYTES},
+    .ends = {8, 24, 16},
     .read = read_header,
     .find_addresses = find_addresses,
     .inner_defaults = PKS_DEFAULTS("vrrp.ipv6_addr", "fe80::fe"),

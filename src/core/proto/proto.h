@@ -120,6 +120,9 @@ struct pks_proto {
     bool is_application;     /* counts as payload when a captured frame's payload or size is changed */
 
     struct {
+        uint8_t first, second, bytes; /* its source and destination, in either order; 0 bytes for none */
+    } ends;
+    struct {
         uint8_t offset, start; /* of a 16-bit length, and of what it counts; both 0 for none */
         bool is_next_field;    /* a length only where the carried protocol's number is 0 (IEEE 802.3) */
     } length;

@@ -57,6 +57,7 @@ const pks_proto pks_proto_tcp = {
     .header_bytes = HEADER_BYTES,
     .options = {.unit = 4, .bias = HEADER_BYTES},
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 16, .protocol = 6},
+    .ends = {0, 2, 2},
     .read = read_header,
     .summarise = summarise,
 };

@@ -43,6 +43,7 @@ const pks_proto pks_proto_udp = {
     .next_field = "udp.dstport",
     .length = {.offset = 4},
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 6, .protocol = 17, .zero_is_none = true},
+    .ends = {0, 2, 2},
     .read = read_header,
     .summarise = summarise,
 };

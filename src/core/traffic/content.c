@@ -29,6 +29,7 @@ static void compile_edits(const pks_program *program, uint32_t index)
         .assignment_count = spec->fields->len,
         .payload = spec->payload,
         .fills_at_random = program->is_test,
+        .swaps_addresses = spec->swaps_addresses,
         .checksums = is_edited && spec->checksums == PKS_CHECKSUMS_AUTO ? PKS_CHECKSUMS_FIX : spec->checksums,
         .seed = program->seed,
         .default_source_mac = program->link.has_mac ? program->link.mac : NULL,

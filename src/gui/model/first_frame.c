@@ -6,8 +6,8 @@
 
 pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
 {
-    static const char *const shaping[] = {"size",  "payload", "checksums", "sign",
-                                          "frame", "filter",  "fcs",       NULL};
+    static const char *const shaping[] = {"size",   "payload", "checksums", "sign", "frame",
+                                          "filter", "fcs",     "swap",      NULL};
     pks_plan *alone = pks_plan_new();
     alone->base_dir = g_strdup(plan->base_dir);
     pks_entries_set(alone->options, "seed", pks_entries_get(plan->options, "seed"));

@@ -60,7 +60,7 @@ void gui_streams_import(GuiDocument *document, const char *const *words)
 static bool describes_content(const char *key)
 {
     static const char *const keys[] = {"size",  "payload", "checksums", "frame", "filter",
-                                       "speed", "max-gap", "fcs",       NULL};
+                                       "speed", "max-gap", "fcs",       "swap",  NULL};
     return strpbrk(key, ".@") || g_strv_contains(keys, key);
 }
 

@@ -31,6 +31,7 @@ struct pks_replay_cursor {
     const uint8_t *at, *end;
     const pks_replay *replay;
     pks_replay_feed *feed;
+    const atomic_bool *stop;
 };
 
 /* /tmp is often memory, which a large capture must not fill. */
@@ -196,10 +197,15 @@ pks_replay_cursor *pks_replay_cursor_new(const pks_replay *replay)
     return cursor;
 }
 
+void pks_replay_cursor_heed(pks_replay_cursor *cursor, const atomic_bool *stop)
+{
+    cursor->stop = stop;
+}
+
 static bool take_block(pks_replay_cursor *cursor, GError **error)
 {
     const pks_frame_block *block =
-        cursor->feed ? pks_replay_feed_take(cursor->feed, error) : &cursor->replay->kept;
+        cursor->feed ? pks_replay_feed_take(cursor->feed, cursor->stop, error) : &cursor->replay->kept;
     if (!block)
         return false;
     g_assert(block->used > 0);

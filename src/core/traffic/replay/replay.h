@@ -1,6 +1,8 @@
 /* A capture as a stream's source: checked whole before anything is sent, then read pass after pass. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "plan/spec.h"
 #include "traffic/link.h"
 
@@ -48,6 +50,8 @@ bool pks_replay_is_pipe(const char *path);
 /* A cursor gives the frames of a pass, then starts again, for ever. Several may be open at once.
  * The replay must have frames, and be no template. */
 pks_replay_cursor *pks_replay_cursor_new(const pks_replay *replay);
-/* False only if the file has changed or cannot be read any more. */
+/* From now on, a wait for the disk ends when `stop` is set. */
+void pks_replay_cursor_heed(pks_replay_cursor *cursor, const atomic_bool *stop);
+/* False if the file has changed or cannot be read any more; and, with no error, if a stop ended a wait. */
 bool pks_replay_next(pks_replay_cursor *cursor, pks_replay_frame *frame, GError **error);
 void pks_replay_cursor_free(pks_replay_cursor *cursor);

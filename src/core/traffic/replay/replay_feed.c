@@ -1,8 +1,13 @@
 #include "traffic/replay/replay_feed.h"
 
-#include "base/thread.h"
+#include <errno.h>
 #include <semaphore.h>
-#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+static const uint64_t STOP_CHECK_NS = 50 * PKS_NS_PER_MS;
+static const uint64_t MAX_PRIMING_NS = 2 * PKS_NS_PER_S;
 
 enum {
     /* The sender may still use this many frames of the block before its present one. */
@@ -24,10 +29,23 @@ struct pks_replay_feed {
     GError *error;
 };
 
-static void wait_for(sem_t *semaphore)
+/* False if the time ran out first. */
+static bool wait_for(sem_t *semaphore, uint64_t timeout_ns)
 {
-    while (sem_wait(semaphore) != 0) /* a signal */
-        continue;
+    uint64_t deadline_ns = pks_monotonic_ns() + timeout_ns;
+    struct timespec deadline = {(time_t)(deadline_ns / PKS_NS_PER_S), (long)(deadline_ns % PKS_NS_PER_S)};
+    while (sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+static bool wait_unless_stopped(sem_t *semaphore, const atomic_bool *stop)
+{
+    while (!wait_for(semaphore, STOP_CHECK_NS))
+        if (stop && atomic_load(stop))
+            return false;
+    return true;
 }
 
 static bool start_pass(pks_replay_feed *feed)
@@ -89,7 +107,8 @@ static void *read_ahead(void *data)
     for (uint64_t count = 0; is_filled; count++) {
         if (count == PKS_FEED_BLOCKS)
             sem_post(&feed->primed);
-        wait_for(&feed->empty);
+        if (!wait_unless_stopped(&feed->empty, &feed->is_stopping))
+            break;
         is_filled = fill_block(feed, &feed->blocks[count % PKS_FEED_BLOCKS]);
         sem_post(&feed->full);
     }
@@ -107,16 +126,17 @@ pks_replay_feed *pks_replay_feed_start(const pks_replay_source *source)
     feed->thread = pks_thread_start("read-ahead", read_ahead, feed, &feed->error);
     feed->has_failed = !feed->thread;
     if (feed->thread)
-        wait_for(&feed->primed);
+        wait_for(&feed->primed, MAX_PRIMING_NS);
     return feed;
 }
 
-const pks_frame_block *pks_replay_feed_take(pks_replay_feed *feed, GError **error)
+const pks_frame_block *pks_replay_feed_take(pks_replay_feed *feed, const atomic_bool *stop, GError **error)
 {
     if (!feed->has_failed) {
+        if (!wait_unless_stopped(&feed->full, stop))
+            return NULL;
         if (feed->taken >= 2)
             sem_post(&feed->empty);
-        wait_for(&feed->full);
         const pks_frame_block *block = &feed->blocks[feed->taken++ % PKS_FEED_BLOCKS];
         if (block->used > 0)
             return block;

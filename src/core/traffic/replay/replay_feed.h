@@ -21,9 +21,11 @@ typedef struct {
 
 typedef struct pks_replay_feed pks_replay_feed;
 
-/* Returns once it has read as far ahead as it can. A failure shows when a block is taken. */
+/* Returns once it has read as far ahead as it can, or after two seconds. A failure shows when a block is
+ * taken. */
 pks_replay_feed *pks_replay_feed_start(const pks_replay_source *source);
 
-/* A block stays valid until the next but one is taken. */
-const pks_frame_block *pks_replay_feed_take(pks_replay_feed *feed, GError **error);
+/* A block stays valid until the next but one is taken. NULL with no error if `stop`, which may be NULL, was
+ * set during the wait. */
+const pks_frame_block *pks_replay_feed_take(pks_replay_feed *feed, const atomic_bool *stop, GError **error);
 void pks_replay_feed_stop(pks_replay_feed *feed);

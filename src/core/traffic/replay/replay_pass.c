@@ -32,7 +32,7 @@ bool pks_replay_pass_pick(pks_replay_pass *pass, pks_record *record, GError **er
 static bool has_edits(const pks_replay_recipe *recipe)
 {
     const pks_edits *edits = recipe->edits;
-    return edits->assignment_count || edits->size || edits->payload ||
+    return edits->assignment_count || edits->size || edits->payload || edits->swaps_addresses ||
            edits->checksums == PKS_CHECKSUMS_FIX || recipe->size_count || recipe->spec->sign;
 }
 

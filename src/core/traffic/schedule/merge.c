@@ -130,6 +130,13 @@ void pks_merge_free(pks_merge *merge)
     g_free(merge);
 }
 
+void pks_merge_heed(pks_merge *merge, const atomic_bool *stop)
+{
+    for (uint32_t i = 0; i < merge->program->stream_count; i++)
+        if (merge->members[i].timeline.replay)
+            pks_replay_cursor_heed(merge->members[i].timeline.replay, stop);
+}
+
 uint64_t pks_merge_due_ns(const pks_merge *merge)
 {
     if (merge->ready.count || merge->pausing != NO_STREAM)

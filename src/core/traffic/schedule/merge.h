@@ -18,6 +18,7 @@ typedef struct {
 pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t workers, bool shuffled,
                          GError **error);
 void pks_merge_free(pks_merge *merge);
+void pks_merge_heed(pks_merge *merge, const atomic_bool *stop);
 
 /* The earliest time at which a frame may go; PKS_FOREVER when none is left. */
 uint64_t pks_merge_due_ns(const pks_merge *merge);

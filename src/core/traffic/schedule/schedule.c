@@ -43,6 +43,14 @@ void pks_schedule_free(pks_schedule *schedule)
     g_free(schedule);
 }
 
+void pks_schedule_heed(pks_schedule *schedule, const atomic_bool *stop)
+{
+    if (schedule->merge)
+        pks_merge_heed(schedule->merge, stop);
+    if (schedule->shuffled_merge)
+        pks_merge_heed(schedule->shuffled_merge, stop);
+}
+
 uint64_t pks_schedule_due_ns(const pks_schedule *schedule)
 {
     if (schedule->round)

@@ -22,6 +22,9 @@ pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint
 void pks_schedule_free(pks_schedule *schedule);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_schedule, pks_schedule_free)
 
+/* A replay that is waiting for the disk ends when `stop` is set. */
+void pks_schedule_heed(pks_schedule *schedule, const atomic_bool *stop);
+
 /* No frame is due before this; PKS_FOREVER when none is left. */
 uint64_t pks_schedule_due_ns(const pks_schedule *schedule);
 

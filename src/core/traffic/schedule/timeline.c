@@ -73,8 +73,12 @@ bool pks_timeline_advance(pks_timeline *timeline, pks_fine_ns now, GError **erro
     timeline->has_ended =
         ++timeline->frame_number == timing->max_frames || timeline->passes == timing->passes;
     if (!timeline->has_ended) {
-        if (!load_frame(timeline, error))
+        GError *failure = NULL;
+        timeline->has_ended = !load_frame(timeline, &failure); /* with no failure, by a stop */
+        if (failure) {
+            g_propagate_error(error, failure);
             return false;
+        }
         if (timing->kind == PKS_TIMING_RECORDED && !ends_burst)
             next_due += recorded_gap(timeline);
     }
