@@ -2,7 +2,7 @@ core_include = include_directories('.')
 glib_dep = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 
 core_deps = [glib_dep, dependency('threads'), cc.find_library('m'), cc.find_library('net')]
-foreach name : ['gio-unix-2.0', 'gmodule-no-export-2.0', 'libpcap', 'zlib', 'jansson', 'libmnl', 'libxdp',
+foreach name : ['gio-unix-2.0', 'gmodule-no-export-2.0', 'libpcap', 'zlib', 'libarchive', 'jansson', 'libmnl', 'libxdp',
                 'libbpf', 'libcap', 'cairo']
   core_deps += dependency(name, include_type: 'system')
 endforeach

@@ -1,6 +1,7 @@
 #include "window_parts.h"
 
 #include "builder/frame_page.h"
+#include "capture/packet_file.h"
 #include "header_bar.h"
 #include "model/wording.h"
 #include "plan_files.h"
@@ -78,26 +79,13 @@ static void show_builder(GuiWindow *self)
     gtk_stack_set_visible_child_name(self->pages, "frame");
 }
 
-/* By its first bytes. pks_capture_is_at would make a damaged capture a plan, and hide what is wrong with it.
- */
-static bool is_capture(const char *path)
-{
-    g_autoptr(GFile) file = g_file_new_for_path(path);
-    g_autoptr(GFileInputStream) stream = g_file_read(file, NULL, NULL);
-    uint8_t start[4] = {0};
-    if (stream)
-        g_input_stream_read(G_INPUT_STREAM(stream), start, sizeof start, NULL, NULL);
-    bool is_gzip = pks_load16(start) == 0x1f8b, is_pcapng = pks_load32(start) == 0x0a0d0d0a;
-    return is_gzip || is_pcapng || pks_load16(start) == 0xa1b2 || pks_load16(start + 2) == 0xb2a1;
-}
-
 void gui_window_open(GuiWindow *self, const char *path)
 {
     /* A pipe would block the window, and could be read only once. */
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         g_autofree char *message = g_strdup_printf("%s is not a file; open a plan or a capture", path);
         gui_toast_problem(self->toast, message);
-    } else if (is_capture(path)) {
+    } else if (pks_packet_file_seems_at(path)) { /* as a plan, a damaged one would get the wrong message */
         gtk_stack_set_visible_child_name(self->pages, "capture");
         gui_capture_page_open(self->capture_page, path);
         gui_recent_add(path, true);

@@ -134,8 +134,6 @@ REFUSED = {
     "claims 11,000 bytes": (pcap([]) + record(11000, 11000, bytes(60)), "cut off inside its first frame"),
     "claims 4 GB": (pcap(TIMED) + record(0xFFFFFFFF, 0xFFFFFFFF, bytes(60)), "damaged at frame 6"),
     "damaged gzip": (DAMAGED_GZIP, "damaged gzip"),
-    "mixed link types": (pcapng(TIMED, interfaces=[(1, 9999), (113, 9999)]), "different link types"),
-    "mixed snap lengths": (pcapng(TIMED, interfaces=[(1, 9999), (1, 2000)]), "different snap lengths"),
     "only runts": (pcap(spaced([b"ab", b""])), "nothing that can be sent"),
 }
 

@@ -1,5 +1,8 @@
+/* The bytes go through zlib and then libarchive, each of which passes on what is not its own. libarchive's
+ * gzip filter would not do: it checks no CRC, so a damaged file would give wrong frames. */
 #include "capture/input.h"
 
+#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio_ext.h>
@@ -12,11 +15,14 @@ enum {
 
 struct pks_input {
     gzFile file;
+    struct archive *archive;
     const char *name;
     int copy_fd;
-    bool has_data, is_cut_off;
+    bool is_started, has_data, has_read_all, has_ended, is_cut_off, is_undecodable;
     GError *error;
-    char *buffer;
+    const char *block; /* what is left of libarchive's last */
+    size_t block_bytes;
+    char file_buffer[BUFFER_BYTES], stream_buffer[BUFFER_BYTES];
 };
 
 static bool copy_out(pks_input *input, const char *bytes, size_t size)
@@ -47,24 +53,71 @@ static bool check_status(pks_input *input)
     return pks_fail_system(&input->error, "cannot read %s: %s", input->name, g_strerror(cause));
 }
 
+static la_ssize_t read_file(G_GNUC_UNUSED struct archive *archive, void *context, const void **bytes)
+{
+    pks_input *input = context;
+    *bytes = input->file_buffer;
+    int got = gzread(input->file, input->file_buffer, BUFFER_BYTES);
+    input->has_read_all = got == 0;
+    return check_status(input) ? got : -1;
+}
+
+static int start_archive(pks_input *input)
+{
+    input->is_started = true;
+    archive_read_support_filter_zstd(input->archive);
+    archive_read_support_filter_lz4(input->archive);
+    archive_read_support_format_raw(input->archive);
+    archive_read_support_format_empty(input->archive);
+    int status = archive_read_open(input->archive, input, NULL, read_file, NULL);
+    return status == ARCHIVE_OK ? archive_read_next_header(input->archive, &(struct archive_entry *){NULL})
+                                : status;
+}
+
+static void next_block(pks_input *input)
+{
+    const void *block = NULL;
+    int status = input->is_started ? ARCHIVE_OK : start_archive(input);
+    if (status == ARCHIVE_OK)
+        status = archive_read_data_block(input->archive, &block, &input->block_bytes, &(la_int64_t){0});
+    input->block = block;
+    if (status == ARCHIVE_OK)
+        return;
+    input->block_bytes = 0;
+    input->has_ended = true;
+    if (status == ARCHIVE_EOF || input->error)
+        return;
+    input->is_undecodable = true;
+    if (input->has_read_all)
+        input->is_cut_off = true;
+    else
+        pks_fail_input(&input->error, "%s is a damaged compressed file (%s); get a new copy", input->name,
+                       archive_error_string(input->archive) ?: "no cause is given");
+}
+
 static ssize_t read_input(void *cookie, char *bytes, size_t size)
 {
     pks_input *input = cookie;
-    if (input->error)
+    while (!input->block_bytes && !input->has_ended)
+        next_block(input);
+    size = MIN(size, input->block_bytes);
+    if (input->error || (input->copy_fd >= 0 && !copy_out(input, input->block, size)))
         return -1;
-    int got = gzread(input->file, bytes, (unsigned)MIN(size, BUFFER_BYTES));
-    if (!check_status(input) || got < 0 || (input->copy_fd >= 0 && !copy_out(input, bytes, (size_t)got)))
-        return -1;
-    input->has_data |= got > 0;
-    return got;
+    if (size == 0)
+        return 0;
+    memcpy(bytes, input->block, size);
+    input->block += size;
+    input->block_bytes -= size;
+    input->has_data = true;
+    return (ssize_t)size;
 }
 
 static int close_input(void *cookie)
 {
     pks_input *input = cookie;
+    archive_read_free(input->archive);
     gzclose(input->file);
     g_clear_error(&input->error);
-    g_free(input->buffer);
     g_free(input);
     return 0;
 }
@@ -83,10 +136,13 @@ pks_input *pks_input_open(const char *path, const char *name, int copy_fd, FILE 
     }
     posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
 
-    pks_input *input = g_new(pks_input, 1);
-    *input = (pks_input){gzdopen(fd, "rb"), name, copy_fd, .buffer = g_malloc(BUFFER_BYTES)};
+    pks_input *input = g_new0(pks_input, 1);
+    input->file = gzdopen(fd, "rb");
+    input->archive = archive_read_new();
+    input->name = name;
+    input->copy_fd = copy_fd;
     *stream = fopencookie(input, "rb", (cookie_io_functions_t){.read = read_input, .close = close_input});
-    setvbuf(*stream, input->buffer, _IOFBF, BUFFER_BYTES);
+    setvbuf(*stream, input->stream_buffer, _IOFBF, BUFFER_BYTES);
     __fsetlocking(*stream, FSETLOCKING_BYCALLER);
     return input;
 }
@@ -99,6 +155,11 @@ const GError *pks_input_error(const pks_input *input)
 bool pks_input_is_empty(const pks_input *input)
 {
     return !input->has_data;
+}
+
+bool pks_input_is_compressed(const pks_input *input)
+{
+    return !gzdirect(input->file) || input->is_undecodable || archive_filter_count(input->archive) > 1;
 }
 
 bool pks_input_is_cut_off(const pks_input *input)

@@ -1,4 +1,4 @@
-/* A file, gzipped or not, as the stdio stream that libpcap wants. */
+/* A file, plain or compressed with gzip, zstd or lz4, as the stdio stream that libpcap wants. */
 #pragma once
 
 #include <stdint.h>
@@ -15,5 +15,6 @@ pks_input *pks_input_open(const char *path, const char *name, int copy_fd, FILE 
 const GError *pks_input_error(const pks_input *input);
 
 bool pks_input_is_empty(const pks_input *input);
-bool pks_input_is_cut_off(const pks_input *input); /* the gzip stream ended early */
+bool pks_input_is_compressed(const pks_input *input); /* after a read */
+bool pks_input_is_cut_off(const pks_input *input);    /* the compressed stream ended early */
 uint64_t pks_input_position(const pks_input *input);

@@ -4,6 +4,8 @@ core_sources += files(
   'link_type.c',
   'log.c',
   'output.c',
+  'packet_file.c',
+  'pcapng.c',
   'reader.c',
   'writer.c',
 )

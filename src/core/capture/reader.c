@@ -5,11 +5,10 @@
 #include <zlib.h>
 
 #include "base/bits.h"
-#include "base/clock.h"
 #include "base/limits.h"
 #include "capture/frame_tally.h"
-#include "capture/input.h"
 #include "capture/link_type.h"
+#include "capture/packet_file.h"
 
 enum {
     /* A CRC costs more than the rest of reading, so it is given up if this many frames show no FCS. */
@@ -17,35 +16,43 @@ enum {
 };
 
 typedef enum {
+    ODD_NO_PACKET,
     ODD_IMPOSSIBLE_SIZE,
     ODD_NOT_CARRIED,
     ODD_LONGER_THAN_CLAIMED,
-    ODD_FRACTION,
+    ODD_TIME,
     ODD_FCS,
     ODD_KINDS,
 } oddity;
 
 static const char *const oddity_texts[ODD_KINDS][2] = {
+    [ODD_NO_PACKET] = {"left out", "with a log entry or other data in place of a packet"},
     [ODD_IMPOSSIBLE_SIZE] = {"left out", "shorter than an Ethernet header or longer than 262,144 bytes"},
     [ODD_NOT_CARRIED] = {"left out", "that Ethernet cannot carry"},
     [ODD_LONGER_THAN_CLAIMED] = {"took the stored length of", "with more bytes stored than were on the wire"},
-    [ODD_FRACTION] = {"mended the time of", "with a fraction of a second out of range"},
+    [ODD_TIME] = {"mended the time of", "with a time or a fraction of a second out of range"},
     [ODD_FCS] = {"removed the FCS from", "because the port adds its own; fcs=keep keeps it"},
 };
 
+/* The records of one link type other than Ethernet. */
+typedef struct {
+    int dlt;
+    const pks_link_type *type; /* NULL if they cannot be sent */
+    pks_frame_tally records;
+} foreign_link;
+
 struct pks_capture_reader {
     char *name;
-    pcap_t *pcap;
-    pks_input *input; /* goes with `pcap` */
+    pks_packet_file *file;
     const GArray *ranges;
     guint range; /* the first that has not ended */
     struct bpf_program filter;
-    const pks_link_type *link_type; /* NULL for Ethernet */
+    GTree *foreign_links; /* by `dlt` */
     uint8_t *converted;
-    bool strips_fcs, announces_fcs, announces_header;
+    bool strips_fcs, trusts_file_on_fcs, announces_fcs, announces_header;
     uint32_t fcs_probes_left;
-    uint64_t records;
-    bool has_ended, is_cut_off;
+    uint64_t records, unsendable_records;
+    bool has_ended;
     pks_frame_tally oddities[ODD_KINDS];
     GPtrArray *warnings; /* NULL once they are given */
 };
@@ -55,66 +62,32 @@ const char *pks_capture_name(const char *path)
     return g_str_equal(path, "-") ? "standard input" : path;
 }
 
-static bool pass_on_input_error(const pks_capture_reader *reader, GError **error)
-{
-    const GError *cause = pks_input_error(reader->input);
-    if (cause)
-        g_propagate_error(error, g_error_copy(cause));
-    return cause != NULL;
-}
-
-static bool open_pcap(pks_capture_reader *reader, const char *path, int copy_fd, GError **error)
-{
-    FILE *stream;
-    reader->input = pks_input_open(path, reader->name, copy_fd, &stream, error);
-    if (!reader->input)
-        return false;
-    char cause[PCAP_ERRBUF_SIZE];
-    reader->pcap = pcap_fopen_offline_with_tstamp_precision(stream, PCAP_TSTAMP_PRECISION_NANO, cause);
-    if (reader->pcap)
-        return true;
-
-    if (!pass_on_input_error(reader, error)) {
-        if (pks_input_is_empty(reader->input))
-            pks_fail_input(error, "%s is empty; give a pcap or pcapng capture", reader->name);
-        else
-            pks_fail_input(error,
-                           "%s is not a pcap or pcapng capture (%s); if Wireshark opens it, convert it with "
-                           "editcap -F pcap",
-                           reader->name, cause);
-    }
-    fclose(stream);
-    return false;
-}
-
 bool pks_capture_is_at(const char *path)
 {
     if (g_str_equal(path, "-") || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return false;
-    g_autoptr(pks_capture_reader) reader = g_new0(pks_capture_reader, 1);
-    reader->name = g_strdup(path);
-    return open_pcap(reader, path, -1, NULL);
+    g_autoptr(pks_packet_file) file = pks_packet_file_open(path, path, -1, NULL);
+    return file;
 }
 
-static bool choose_link_type(pks_capture_reader *reader, GError **error)
+static int compare_dlts(const void *left, const void *right, G_GNUC_UNUSED void *context)
 {
-    int dlt = pcap_datalink(reader->pcap);
-    if (dlt == DLT_EN10MB)
-        return true;
-    reader->link_type = pks_link_type_find(dlt);
-    if (!reader->link_type) {
-        const char *description = pcap_datalink_val_to_description_or_dlt(dlt);
-        return pks_fail_input(error,
-                              "%s has the link type %s%s, which cannot be turned into Ethernet; use an "
-                              "Ethernet, Linux cooked, raw IP or loopback capture",
-                              reader->name, description, strstr(description, "802.11") ? " (Wi-Fi)" : "");
-    }
-    reader->converted = g_malloc(PKS_ETH_HEADER_BYTES + PKS_MAX_RECORD_BYTES);
-    pks_warn(reader->announces_header ? reader->warnings : NULL,
-             "%s is a %s capture, so its frames were given an Ethernet header; eth.dst= and eth.src= set the "
-             "addresses",
-             reader->name, reader->link_type->label);
-    return true;
+    return *(const int *)left - *(const int *)right;
+}
+
+static char *name_link_type(int dlt)
+{
+    const char *description = pcap_datalink_val_to_description_or_dlt(dlt);
+    return g_strconcat(description, strstr(description, "802.11") ? " (Wi-Fi)" : "", NULL);
+}
+
+static void refuse_link_type(const pks_capture_reader *reader, int dlt, GError **error)
+{
+    g_autofree char *name = name_link_type(dlt);
+    pks_fail_input(error,
+                   "%s has the link type %s, which cannot be turned into Ethernet; use an Ethernet, Linux "
+                   "cooked, raw IP or loopback capture",
+                   reader->name, name);
 }
 
 static bool compile_filter(pks_capture_reader *reader, const char *filter, GError **error)
@@ -130,10 +103,9 @@ static bool compile_filter(pks_capture_reader *reader, const char *filter, GErro
 
 static void choose_fcs_policy(pks_capture_reader *reader, const pks_capture_options *options)
 {
-    unsigned extension = (unsigned)pcap_datalink_ext(reader->pcap);
-    bool is_declared = LT_FCS_LENGTH_PRESENT(extension) && LT_FCS_LENGTH(extension) > 0;
     reader->announces_fcs = options->fcs == PKS_FCS_AUTO && !options->is_for_measuring;
-    reader->strips_fcs = options->fcs == PKS_FCS_STRIP || (options->fcs == PKS_FCS_AUTO && is_declared);
+    reader->strips_fcs = options->fcs == PKS_FCS_STRIP;
+    reader->trusts_file_on_fcs = options->fcs == PKS_FCS_AUTO;
     reader->fcs_probes_left = options->fcs == PKS_FCS_AUTO ? FCS_PROBE_FRAMES : 0;
 }
 
@@ -147,11 +119,17 @@ pks_capture_reader *pks_capture_open_as(const char *path, const char *name, int 
     g_autoptr(pks_capture_reader) reader = g_new0(pks_capture_reader, 1);
     reader->name = g_strdup(name);
     reader->warnings = warnings;
+    reader->foreign_links = g_tree_new_full(compare_dlts, NULL, NULL, g_free);
     reader->ranges = options->ranges;
     reader->announces_header = !options->is_for_measuring;
     if ((options->filter && !compile_filter(reader, options->filter, error)) ||
-        !open_pcap(reader, path, copy_fd, error) || !choose_link_type(reader, error))
+        !(reader->file = pks_packet_file_open(path, reader->name, copy_fd, error)))
         return NULL;
+    int dlt;
+    if (pks_packet_file_get_dlt(reader->file, &dlt) && dlt != DLT_EN10MB && !pks_link_type_find(dlt)) {
+        refuse_link_type(reader, dlt, error);
+        return NULL;
+    }
     choose_fcs_policy(reader, options);
     return g_steal_pointer(&reader);
 }
@@ -167,13 +145,18 @@ static void note(pks_capture_reader *reader, oddity kind)
     pks_frame_tally_add(&reader->oddities[kind], reader->records);
 }
 
-static uint64_t read_time_ns(pks_capture_reader *reader, const struct timeval *time)
+/* Counts the record under its link type. NULL if that cannot be sent. */
+static const pks_link_type *note_foreign(pks_capture_reader *reader, int dlt)
 {
-    /* libpcap takes a classic file's unsigned seconds as signed, which shows from 2038 on. */
-    uint64_t seconds = time->tv_sec < 0 ? (uint32_t)time->tv_sec : (uint64_t)time->tv_sec;
-    if ((uint64_t)time->tv_usec >= PKS_NS_PER_S)
-        note(reader, ODD_FRACTION);
-    return seconds * PKS_NS_PER_S + (uint64_t)MAX(time->tv_usec, 0);
+    foreign_link *link = g_tree_lookup(reader->foreign_links, &dlt);
+    if (!link) {
+        link = g_new(foreign_link, 1);
+        *link = (foreign_link){.dlt = dlt, .type = pks_link_type_find(dlt)};
+        g_tree_insert(reader->foreign_links, &link->dlt, link);
+    }
+    pks_frame_tally_add(&link->records, reader->records);
+    reader->unsendable_records += !link->type;
+    return link->type;
 }
 
 static bool shows_fcs(pks_capture_reader *reader, const pks_record *record)
@@ -190,19 +173,20 @@ static bool shows_fcs(pks_capture_reader *reader, const pks_record *record)
     return false;
 }
 
-static void strip_fcs(pks_capture_reader *reader, pks_record *record)
+static void strip_fcs(pks_capture_reader *reader, bool is_declared, pks_record *record)
 {
     if (record->size < PKS_ETH_HEADER_BYTES + PKS_FCS_BYTES ||
-        !(reader->strips_fcs || shows_fcs(reader, record)))
+        !(reader->strips_fcs || (is_declared && reader->trusts_file_on_fcs) || shows_fcs(reader, record)))
         return;
     record->size -= PKS_FCS_BYTES;
     record->captured_bytes = MIN(record->captured_bytes, record->size);
     note(reader, ODD_FCS);
 }
 
-static bool convert(pks_capture_reader *reader, pks_record *record)
+static bool convert(pks_capture_reader *reader, const pks_link_type *type, pks_record *record)
 {
-    const pks_link_type *type = reader->link_type;
+    if (!reader->converted)
+        reader->converted = g_malloc(PKS_ETH_HEADER_BYTES + PKS_MAX_RECORD_BYTES);
     if (!pks_link_type_convert(type, record->bytes, record->captured_bytes, record->size, reader->converted))
         return false;
     record->bytes = reader->converted;
@@ -212,14 +196,22 @@ static bool convert(pks_capture_reader *reader, pks_record *record)
 }
 
 /* False if the record is left out. */
-static bool make_frame(pks_capture_reader *reader, const struct pcap_pkthdr *header, const uint8_t *bytes,
-                       pks_record *record)
+static bool make_frame(pks_capture_reader *reader, const pks_packet *packet, pks_record *record)
 {
-    *record = (pks_record){bytes, header->caplen, MAX(header->len, header->caplen),
-                           read_time_ns(reader, &header->ts), reader->records};
-    if (header->caplen > header->len)
+    if (packet->dlt == PKS_DLT_NO_PACKET) {
+        note(reader, ODD_NO_PACKET);
+        return false;
+    }
+    const pks_link_type *type = NULL;
+    if (packet->dlt != DLT_EN10MB && !(type = note_foreign(reader, packet->dlt)))
+        return false;
+    *record = (pks_record){packet->bytes, packet->captured_bytes, MAX(packet->size, packet->captured_bytes),
+                           packet->time_ns, reader->records};
+    if (packet->has_mended_time)
+        note(reader, ODD_TIME);
+    if (packet->captured_bytes > packet->size)
         note(reader, ODD_LONGER_THAN_CLAIMED);
-    if (reader->link_type && record->size <= PKS_MAX_RECORD_BYTES && !convert(reader, record)) {
+    if (type && record->size <= PKS_MAX_RECORD_BYTES && !convert(reader, type, record)) {
         note(reader, ODD_NOT_CARRIED);
         return false;
     }
@@ -227,7 +219,7 @@ static bool make_frame(pks_capture_reader *reader, const struct pcap_pkthdr *hea
         note(reader, ODD_IMPOSSIBLE_SIZE);
         return false;
     }
-    strip_fcs(reader, record);
+    strip_fcs(reader, packet->has_fcs, record);
     return true;
 }
 
@@ -251,60 +243,56 @@ static const pks_frame_range *next_range(pks_capture_reader *reader)
     return NULL;
 }
 
+static void warn_of_link(const pks_capture_reader *reader, const foreign_link *link, GPtrArray *warnings)
+{
+    static const char advice[] = "eth.dst= and eth.src= set the addresses";
+    pks_frame_tally_text frames = pks_frame_tally_describe(&link->records);
+    g_autofree char *name = name_link_type(link->dlt);
+    if (!link->type)
+        pks_warn(warnings, "%s: left out %s of the link type %s, which cannot be turned into Ethernet",
+                 reader->name, frames.text, name);
+    else if (reader->announces_header && link->records.count == reader->records)
+        pks_warn(warnings, "%s is a %s capture, so its frames were given an Ethernet header; %s",
+                 reader->name, link->type->label, advice);
+    else if (reader->announces_header)
+        pks_warn(warnings, "%s: gave an Ethernet header to %s of the link type %s; %s", reader->name,
+                 frames.text, name, advice);
+}
+
 static void give_warnings(pks_capture_reader *reader)
 {
     GPtrArray *warnings = g_steal_pointer(&reader->warnings);
+    for (GTreeNode *node = g_tree_node_first(reader->foreign_links); node; node = g_tree_node_next(node))
+        warn_of_link(reader, g_tree_node_value(node), warnings);
     for (oddity kind = 0; kind < ODD_KINDS; kind++)
         if (reader->oddities[kind].count && (kind != ODD_FCS || reader->announces_fcs))
             pks_warn(warnings, "%s: %s %s %s", reader->name, oddity_texts[kind][0],
                      pks_frame_tally_describe(&reader->oddities[kind]).text, oddity_texts[kind][1]);
-    if (reader->is_cut_off)
+    if (reader->file && pks_packet_file_is_cut_off(reader->file))
         pks_warn(warnings, "%s is cut off after frame %" PRIu64 "; the frames up to there are used",
                  reader->name, reader->records);
-}
-
-static void explain_failure(pks_capture_reader *reader, GError **error)
-{
-    const char *cause = pcap_geterr(reader->pcap);
-    if (pass_on_input_error(reader, error))
-        return;
-    if (feof(pcap_file(reader->pcap)) && reader->records > 0)
-        reader->is_cut_off = true;
-    else if (feof(pcap_file(reader->pcap)))
-        pks_fail_input(error, "%s is cut off inside its first frame (%s); capture it again", reader->name,
-                       cause);
-    else if (strstr(cause, "an interface has a snapshot length"))
-        pks_fail_input(error,
-                       "%s mixes interfaces with different snap lengths; convert it with editcap -F pcap",
-                       reader->name);
-    else if (strstr(cause, "an interface has a type"))
-        pks_fail_input(error,
-                       "%s mixes interfaces with different link types; take one out with tshark -r FILE -Y "
-                       "frame.interface_id==0 -F pcap -w NEW",
-                       reader->name);
-    else
-        pks_fail_input(error, "%s is damaged at frame %" PRIu64 " (%s); editcap saves the frames before it",
-                       reader->name, reader->records + 1, cause);
 }
 
 bool pks_capture_next(pks_capture_reader *reader, pks_record *record, GError **error)
 {
     if (reader->has_ended)
         return false;
-    struct pcap_pkthdr *header;
-    const uint8_t *bytes;
+    GError *failure = NULL;
+    pks_packet packet;
     const pks_frame_range *range;
-    int status = 1;
-    while ((range = next_range(reader)) && (status = pcap_next_ex(reader->pcap, &header, &bytes)) == 1) {
+    while ((range = next_range(reader)) && pks_packet_file_next(reader->file, &packet, &failure)) {
         reader->records++;
-        if (make_frame(reader, header, bytes, record) && record->number >= range->first &&
+        if (make_frame(reader, &packet, record) && record->number >= range->first &&
             passes_filter(reader, record))
             return true;
     }
     reader->has_ended = true;
-    reader->is_cut_off = range && pks_input_is_cut_off(reader->input);
-    if (range && status != PCAP_ERROR_BREAK)
-        explain_failure(reader, error);
+    if (failure) {
+        g_propagate_error(error, failure);
+    } else if (range && reader->records > 0 && reader->unsendable_records == reader->records) {
+        const foreign_link *first = g_tree_node_value(g_tree_node_first(reader->foreign_links));
+        refuse_link_type(reader, first->dlt, error);
+    }
     give_warnings(reader);
     return false;
 }
@@ -316,7 +304,7 @@ uint64_t pks_capture_records_read(const pks_capture_reader *reader)
 
 uint64_t pks_capture_position(const pks_capture_reader *reader)
 {
-    return pks_input_position(reader->input);
+    return pks_packet_file_position(reader->file);
 }
 
 void pks_capture_close(pks_capture_reader *reader)
@@ -324,8 +312,8 @@ void pks_capture_close(pks_capture_reader *reader)
     if (!reader)
         return;
     give_warnings(reader);
-    if (reader->pcap)
-        pcap_close(reader->pcap);
+    pks_packet_file_close(reader->file);
+    g_tree_unref(reader->foreign_links);
     pcap_freecode(&reader->filter);
     g_free(reader->converted);
     g_free(reader->name);

@@ -1,4 +1,4 @@
-/* Reads pcap and pcapng, gzipped or not, as Ethernet frames, in constant memory. */
+/* Reads pcap and pcapng, compressed or not, as Ethernet frames, in constant memory. */
 #pragma once
 
 #include <stdint.h>

@@ -13,7 +13,8 @@ static void add_filter(GtkFileChooser *chooser, const char *name, const char *pa
     gtk_file_chooser_add_filter(chooser, filter);
 }
 
-#define CAPTURE_PATTERNS "*.pcap *.pcapng *.cap *.pcap.gz *.pcapng.gz"
+#define CAPTURE_PATTERNS                                                                                     \
+    "*.pcap *.pcapng *.cap *.pcap.gz *.pcapng.gz *.pcap.zst *.pcapng.zst *.pcap.lz4 *.pcapng.lz4"
 
 static GtkFileChooser *new_chooser(GtkWindow *parent, const char *title, GtkFileChooserAction action,
                                    gui_file_kind kind)
