@@ -209,6 +209,6 @@ def test_a_compressed_capture_that_is_cut_off_or_damaged_gives_no_wrong_frame(to
     assert "is cut off before its first frame" in refusal(saved(data[:20]))
     assert "is empty" in refusal(saved(compressed(tool, b"")))
 
-    for whole, frame in (data, frames[300]), (compressed(tool, pcap(spaced(frames[:1]))), frames[0]):
-        at = whole.index(frame[500:516])
-        assert "is a damaged" in refusal(saved(whole[:at] + bytes(4) + whole[at + 4 :]))
+    at = len(data) // 2
+    assert "is a damaged" in refusal(saved(data[:at] + bytes(4) + data[at + 4 :]))
+    assert "is a damaged" in refusal(saved(compressed(tool, pcap(TIMED))[:-4] + b"oops"))
