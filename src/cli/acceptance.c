@@ -1,10 +1,10 @@
 #include "acceptance.h"
 
+#include "report/head.h"
 #include "report/json.h"
 #include "result_files.h"
 
-static const cli_result_kind file_kinds[] = {
-    {"report", pks_acceptance_html}, {"csv", pks_acceptance_csv}, {0}};
+static const cli_result_kind file_kinds[] = {{"report", NULL}, {"csv", pks_acceptance_csv}, {0}};
 
 typedef struct {
     const pks_plan *plan;
@@ -12,6 +12,7 @@ typedef struct {
     GPtrArray *warnings;
     guint printed_warnings;
     cli_result_files *files;
+    json_t *head;
     cli_test_outcome outcome;
 } test_job;
 
@@ -20,6 +21,7 @@ static void test_job_clear(test_job *job)
     pks_session_close(job->session);
     g_ptr_array_unref(job->warnings);
     cli_result_files_free(job->files);
+    json_decref(job->head);
     json_decref(job->outcome.report);
     g_free(job->outcome.text);
     g_clear_error(&job->outcome.failure);
@@ -71,6 +73,8 @@ static cli_exit finish(test_job *job)
 {
     json_t *report = job->outcome.report;
     json_object_set_new(report, "warnings", pks_json_texts(job->warnings));
+    if (json_object_size(job->head))
+        json_object_set(report, "head", job->head);
     g_autofree char *verdict_text = job->session->only_sends ? NULL : pks_acceptance_text_verdict(report);
     cli_say("%s", job->outcome.text);
     print_warnings(job);
@@ -98,6 +102,7 @@ cli_exit cli_run_test(const pks_plan *plan, cli_test_call *call)
     cli_stop_requested(); /* from here on, a signal ends the test with its report */
     bool is_test = pks_plan_kind(plan) & PKS_FOR_TESTS;
     if (!(job.files = cli_result_files_open(plan, is_test ? file_kinds : file_kinds + 1, NULL, &error)) ||
+        !(job.head = pks_head_json(plan, &error)) ||
         !(job.session = pks_session_open(plan, &observer, job.warnings, &error)) ||
         !call(job.session, &job.outcome, &error)) {
         print_warnings(&job);

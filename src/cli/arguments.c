@@ -89,6 +89,8 @@ static bool take_option(const cli_command *command, const GPtrArray *rows, const
         option = find_long(rows, "interface");
     if (option->value_hint && g_str_has_prefix(option->value_hint, "NAME="))
         return take_port(option, value, plan, error);
+    if (option->kind == PKS_VALUE_PATHS)
+        return pks_entries_add(plan->options, option->name, value);
     const char *earlier = pks_entries_get(plan->options, option->name);
     if (earlier && !g_str_equal(earlier, value))
         return pks_fail_input(error,

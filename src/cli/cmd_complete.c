@@ -47,7 +47,7 @@ static void offer_values(word current, const pks_option *option)
 {
     if (option->kind == PKS_VALUE_PORT)
         offer_ports(current);
-    else if (option->kind == PKS_VALUE_PATH)
+    else if (option->kind == PKS_VALUE_PATH || option->kind == PKS_VALUE_PATHS)
         puts("FILES");
     else if (option->kind == PKS_VALUE_CHOICE)
         offer_all(current, option->value_hint);

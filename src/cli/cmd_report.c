@@ -1,11 +1,14 @@
 #include <errno.h>
 
+#include "plan/report_options.h"
 #include "report/acceptance/acceptance.h"
+#include "report/head.h"
 #include "result_files.h"
 
 static const pks_option options[] = {
-    {"output", 'o', PKS_VALUE_PATH, 0, "FILE", NULL, "Page", "write the HTML page here", NULL},
+    {"output", 'o', PKS_VALUE_PATHS, 0, "FILE", NULL, "Report", PKS_REPORT_HELP, NULL},
     {"csv", 0, PKS_VALUE_PATH, 0, "FILE", NULL, "CSV file", "write the CSV here", NULL},
+    PKS_HEAD_OPTIONS(0),
     {0},
 };
 
@@ -42,15 +45,20 @@ static json_t *load(const char *path, GError **error)
 
 static bool render_report(const pks_plan *plan, const char *const *words, GError **error)
 {
-    static const cli_result_kind kinds[] = {
-        {"output", pks_acceptance_html}, {"csv", pks_acceptance_csv}, {0}};
+    static const cli_result_kind kinds[] = {{"output", NULL}, {"csv", pks_acceptance_csv}, {0}};
     if (!words[0] || words[1])
         return pks_fail_input(error, "give one saved report, as in pktsmith report link.json -o link.html");
     if (!pks_plan_text(plan, "output") && !pks_plan_text(plan, "csv"))
-        return pks_fail_input(error, "no file to write is named; add -o FILE.html or --csv FILE");
+        return pks_fail_input(error,
+                              "no file to write is named; add -o FILE.pdf, -o FILE.html or --csv FILE");
     g_autoptr(cli_result_files) files = cli_result_files_open(plan, kinds, words, error);
-    json_auto_t *report = files ? load(words[0], error) : NULL;
-    return report && cli_result_files_save(files, report, error);
+    json_auto_t *head = files ? pks_head_json(plan, error) : NULL;
+    json_auto_t *report = head ? load(words[0], error) : NULL;
+    if (!report)
+        return false;
+    json_object_update_missing(head, json_object_get(report, "head"));
+    json_object_set(report, "head", head);
+    return cli_result_files_save(files, report, error);
 }
 
 static cli_exit run(const pks_plan *plan, const char *const *words)
@@ -61,8 +69,8 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
 
 const cli_command cli_command_report = {
     .name = "report",
-    .arguments = "FILE.json -o FILE.html",
-    .summary = "make the page or the CSV from a test's saved JSON",
+    .arguments = "FILE.json -o FILE.pdf",
+    .summary = "make the report from a test's saved JSON",
     .description =
         "FILE.json is what test, rfc2544 or y1564 printed under --json or --json-lines;\n- is stdin.",
     .options = options,

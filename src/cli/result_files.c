@@ -5,10 +5,17 @@
 #include "capture/output.h"
 #include "capture/reader.h"
 #include "plan/paths.h"
+#include "report/acceptance/acceptance.h"
+#include "report/document/formats.h"
+
+typedef struct {
+    char *(*render)(const json_t *report);
+    pks_format *format; /* in its place */
+    pks_output *output;
+} result_file;
 
 struct cli_result_files {
-    const cli_result_kind *kinds;
-    GPtrArray *outputs; /* one for each kind; NULL where the plan names no file */
+    GArray *files;
 };
 
 /* Devices and pipes are written in place, so sharing one loses nothing. */
@@ -45,11 +52,18 @@ static bool is_input(const pks_plan *plan, const char *const *inputs, const char
     return plan->path && is_same_file(file, plan->path);
 }
 
-bool cli_check_result_file(const pks_plan *plan, const char *option, const char *const *inputs,
-                           GError **error)
+static char *path_of(const pks_plan *plan, const pks_entry *entry)
 {
-    g_autofree char *file = pks_plan_path(plan, option);
-    if (!file || g_str_equal(file, "-"))
+    return pks_path_resolve(entry->value, pks_path_in_option(pks_plan_option(plan, entry->key), entry->value),
+                            plan->base_dir);
+}
+
+static bool check_entry(const pks_plan *plan, const pks_entry *entry, const char *const *inputs,
+                        GError **error)
+{
+    g_autofree char *file = path_of(plan, entry);
+    const char *option = entry->key;
+    if (g_str_equal(file, "-"))
         return true;
     if (pks_capture_is_at(file))
         return pks_fail_input(error, "--%s %s would replace a capture; name another file", option, file);
@@ -57,7 +71,7 @@ bool cli_check_result_file(const pks_plan *plan, const char *option, const char 
         return pks_fail_input(error, "--%s %s would replace an input; name another file", option, file);
     for (guint i = 0; i < plan->options->len; i++) {
         const pks_entry *other = plan->options->pdata[i];
-        if (!g_str_equal(other->key, option) &&
+        if (other != entry &&
             names(plan, pks_path_in_option(pks_plan_option(plan, other->key), other->value), file))
             return pks_fail_input(error, "--%s and --%s both name %s; give each a file of its own", option,
                                   other->key, file);
@@ -65,38 +79,88 @@ bool cli_check_result_file(const pks_plan *plan, const char *option, const char 
     return true;
 }
 
+bool cli_check_result_file(const pks_plan *plan, const char *option, const char *const *inputs,
+                           GError **error)
+{
+    for (guint i = 0; i < plan->options->len; i++) {
+        const pks_entry *entry = plan->options->pdata[i];
+        if (g_str_equal(entry->key, option) && !check_entry(plan, entry, inputs, error))
+            return false;
+    }
+    return true;
+}
+
+static bool open_kind(GArray *files, const pks_plan *plan, const cli_result_kind *kind, GError **error)
+{
+    for (guint i = 0; i < plan->options->len; i++) {
+        const pks_entry *entry = plan->options->pdata[i];
+        if (!g_str_equal(entry->key, kind->option))
+            continue;
+        g_autofree char *path = path_of(plan, entry);
+        result_file file = {.render = kind->render};
+        if ((!kind->render && !(file.format = pks_format_of(path, error))) ||
+            !(file.output = pks_output_open(path, error)))
+            return false;
+        g_array_append_val(files, file);
+    }
+    return true;
+}
+
+static void clear_file(void *file)
+{
+    pks_output_free(((result_file *)file)->output);
+}
+
 cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_kind *kinds,
                                         const char *const *inputs, GError **error)
 {
     g_autoptr(cli_result_files) files = g_new(cli_result_files, 1);
-    *files = (cli_result_files){kinds, g_ptr_array_new_with_free_func((GDestroyNotify)pks_output_free)};
-    for (const cli_result_kind *kind = kinds; kind->option; kind++) {
-        g_autofree char *path = pks_plan_path(plan, kind->option);
-        pks_output *output = NULL;
-        if (!cli_check_result_file(plan, kind->option, inputs, error) ||
-            (path && !(output = pks_output_open(path, error))))
+    *files = (cli_result_files){g_array_new(false, false, sizeof(result_file))};
+    g_array_set_clear_func(files->files, clear_file);
+    for (const cli_result_kind *kind = kinds; kind->option; kind++)
+        if (!cli_check_result_file(plan, kind->option, inputs, error))
             return NULL;
-        g_ptr_array_add(files->outputs, output);
-    }
+    for (const cli_result_kind *kind = kinds; kind->option; kind++)
+        if (!open_kind(files->files, plan, kind, error))
+            return NULL;
     return g_steal_pointer(&files);
+}
+
+static GBytes *render(const result_file *file, const json_t *report, pks_document **document,
+                      GPtrArray *warnings, GError **error)
+{
+    if (file->render) {
+        char *text = file->render(report);
+        return g_bytes_new_take(text, strlen(text));
+    }
+    *document = *document ?: pks_acceptance_document(report);
+    return file->format(*document, warnings, error);
+}
+
+static bool commit(pks_output *output, GBytes *bytes, GError **error)
+{
+    return pks_output_write(output, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error) &&
+           pks_output_commit(output, error);
 }
 
 bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error)
 {
+    g_autoptr(pks_document) document = NULL;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     bool is_saved = true;
-    for (guint i = 0; i < files->outputs->len; i++) {
-        pks_output *output = files->outputs->pdata[i];
-        g_autofree char *text = output ? files->kinds[i].render(report) : NULL;
+    for (guint i = 0; i < files->files->len; i++) {
+        const result_file *file = &g_array_index(files->files, result_file, i);
         GError **first = is_saved ? error : NULL;
-        is_saved &= !text ||
-                    (pks_output_write(output, text, strlen(text), first) && pks_output_commit(output, first));
+        g_autoptr(GBytes) bytes = render(file, report, &document, warnings, first);
+        is_saved &= bytes && commit(file->output, bytes, first);
     }
+    cli_print_warnings(warnings, &(guint){0});
     return is_saved;
 }
 
 void cli_result_files_free(cli_result_files *files)
 {
     if (files)
-        g_ptr_array_unref(files->outputs);
+        g_array_unref(files->files);
     g_free(files);
 }

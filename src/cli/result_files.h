@@ -4,8 +4,8 @@
 #include "cli.h"
 
 typedef struct {
-    const char *option; /* that names the file; NULL ends a list */
-    char *(*render)(const json_t *report);
+    const char *option;                    /* that names the file; NULL ends a list */
+    char *(*render)(const json_t *report); /* NULL: a test's document, in the format of each file's name */
 } cli_result_kind;
 
 typedef struct cli_result_files cli_result_files;

@@ -6,6 +6,7 @@
 #include "model/frames.h"
 #include "model/plan_ports.h"
 #include "report/acceptance/acceptance.h"
+#include "report/document/formats.h"
 #include "widgets/ask.h"
 #include "widgets/style.h"
 
@@ -114,15 +115,20 @@ void gui_export_report(const gui_context *context)
         return;
     g_autofree char *name = g_filename_display_basename(path);
     g_autofree char *lower_name = g_ascii_strdown(name, -1);
-    if (!is_test && g_str_has_suffix(lower_name, ".html")) {
-        gui_toast_problem(context->toast, "only a test has a report in HTML; end the name in .json");
+    if (!is_test && pks_format_of(path, NULL)) {
+        gui_toast_problem(context->toast, "only a test has a report in that format; end the name in .json");
         return;
     }
     bool is_json = !is_test || g_str_has_suffix(lower_name, ".json");
-    g_autofree char *text = is_json ? json_dumps(report, JSON_INDENT(2)) : pks_acceptance_html(report);
+    g_autofree char *text = is_json ? json_dumps(report, JSON_INDENT(2)) : NULL;
+    g_autoptr(pks_document) document = is_json ? NULL : pks_acceptance_document(report);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    if (pks_output_save(path, text, strlen(text), &error))
-        gui_toast_say(context->toast, "Saved the report to %s", name);
-    else
+    if (is_json ? !pks_output_save(path, text, strlen(text), &error)
+                : !pks_document_save(document, path, warnings, &error))
         gui_toast_problem(context->toast, error->message);
+    else if (warnings->len)
+        gui_toast_problem(context->toast, warnings->pdata[0]);
+    else
+        gui_toast_say(context->toast, "Saved the report to %s", name);
 }

@@ -9,5 +9,5 @@ void gui_export_stream(const gui_context *context);
 /* Saves one frame, in the form that packETH's builder saves and loads. */
 void gui_export_frame(const gui_context *context, const pks_frame *frame, const char *path);
 
-/* Asks for a file. A test's report is HTML unless the name ends in .json; that of a plain send is JSON. */
+/* Asks for a file. A test's report has the format that its name ends in; that of a plain send is JSON. */
 void gui_export_report(const gui_context *context);

@@ -2,10 +2,10 @@
 
 import csv
 import json
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from documents import Page
 from links import (
     BUSY_MACHINE,
     PORTS,
@@ -291,20 +291,6 @@ def test_the_default_route_is_guarded(lab):
     lab.sh("ip route add default dev tx0")
     assert "--force" in lab.pktsmith("test", *DIRECT, status=2).stderr
     assert lab.counters("tx0", "tx")["packets"] == 0
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(Path(path).read_text())
-
-    def handle_starttag(self, tag, attributes):
-        assert not {"src", "href"} & {name for name, _ in attributes}
-        self.tags.append(tag)
-
-    def handle_data(self, data):
-        self.texts.append(data.strip())
 
 
 def test_page_csv_and_json_hold_the_same_and_the_plan_repeats_it(switch):

@@ -168,10 +168,10 @@ def test_with_stdout_closed_from_the_start_only_frames_reach_the_wire(lab, kind)
 )
 def test_a_full_disk_is_named_and_keeps_the_old_file(lab, words):
     lab.sh("""mkdir small; mount -t tmpfs -o size=64k tmpfs $PWD/small
-              echo old > $PWD/small/result; cat /dev/zero > $PWD/small/filler || true""")
+              echo old > $PWD/small/result.html; cat /dev/zero > $PWD/small/filler || true""")
     folder = Path("small").resolve()
-    assert "free some space" in lab.pktsmith(*words, folder / "result", status=4).stderr
-    assert lab.sh(f"cd {folder}; ls -A; cat result").stdout.split() == ["filler", "result", "old"]
+    assert "free some space" in lab.pktsmith(*words, folder / "result.html", status=4).stderr
+    assert lab.sh(f"cd {folder}; ls -A; cat result.html").stdout.split() == ["filler", "result.html", "old"]
 
 
 def suspend(process, seconds):

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/chart/chart_scale.h"
-#include "report/html.h"
+#include "report/document/formats.h"
 
 /* fontconfig never frees what it reads from its configuration. */
 const char *__lsan_default_suppressions(void);
@@ -104,22 +104,24 @@ static void test_a_spike_among_many_points_shows(void)
 static void test_a_page_escapes_all_and_closes_its_blocks(void)
 {
     const char *text = "<i>&\"\xff%s";
-    g_autoptr(pks_html) page = pks_html_new(text, text);
-    pks_html_banner(page, PKS_HTML_BAD, text, (const char *[]){text, NULL});
-    pks_html_figure(page, text, text);
-    pks_html_fact(page, text, "%s", text);
-    pks_html_item(page, "%s", text);
-    pks_html_heading(page, text);
-    pks_html_subheading(page, text);
-    pks_html_paragraph(page, "%s", text);
-    pks_html_note(page, "%s", text);
-    pks_html_preformatted(page, text);
+    g_autoptr(pks_document) page = pks_document_new(text, text);
+    pks_document_banner(page, PKS_BAD, text, (const char *[]){text, NULL});
+    pks_document_figure(page, text, text);
+    pks_document_fact(page, text, "%s", text);
+    pks_document_item(page, "%s", text);
+    pks_document_heading(page, text);
+    pks_document_subheading(page, text);
+    pks_document_paragraph(page, "%s", text);
+    pks_document_note(page, "%s", text);
+    pks_document_preformatted(page, text);
     for (int cells = 2; cells <= 3; cells++) {
-        pks_html_table(page, (const char *[]){text, ">n", NULL});
+        pks_document_table(page, (const char *[]){text, ">n", NULL});
         for (int i = 0; i < cells; i++)
-            pks_html_toned_cell(page, PKS_HTML_GOOD, "%s", text);
+            pks_document_cell(page, PKS_GOOD, text);
     }
-    const char *document = pks_html_finish(page);
+    pks_document_signature(page, text, text);
+    g_autoptr(GBytes) html = pks_document_html(page, NULL, NULL);
+    g_autofree char *document = g_strndup(g_bytes_get_data(html, NULL), g_bytes_get_size(html));
     g_assert_true(g_utf8_validate(document, -1, NULL));
     g_assert_null(strstr(document, "<i>"));
     g_assert_nonnull(strstr(document, "<td class=\"good number\">&lt;i&gt;&amp;&quot;\uFFFD%s</td>"));

@@ -178,9 +178,10 @@ static void judge_loss(pks_judgement *j, bool is_unbroken)
     pks_finding excuse = unexplained ? excuse_loss(e, unexplained, &why) : 0;
     if (excuse)
         pks_find(j, excuse, "%s frames were lost, but %s", pks_format_count(unexplained).text, why);
-    for (uint32_t i = 0; i < e->tx->stream_count; i++)
-        if (excess_damage(e, i) || (unexplained && !excuse && pks_excess_loss(e, i)))
-            blame_for_loss(j, i);
+    PKS_JUDGE_EACH_STREAM (j) {
+        if (excess_damage(e, j->subject) || (unexplained && !excuse && pks_excess_loss(e, j->subject)))
+            blame_for_loss(j, j->subject);
+    }
     if (j->findings & PKS_FOUND_LOSS)
         explain_loss(j);
     if (total && e->rx->tester_drops)
@@ -264,11 +265,11 @@ void pks_judge_delivery(pks_judgement *j, bool is_unbroken)
 {
     const pks_evidence *e = j->evidence;
     judge_loss(j, is_unbroken);
-    for (uint32_t i = 0; i < e->tx->stream_count; i++) {
-        judge_order(j, i);
-        judge_ramp(j, i);
+    PKS_JUDGE_EACH_STREAM (j) {
+        judge_order(j, j->subject);
+        judge_ramp(j, j->subject);
         if (e->availability && is_unbroken)
-            judge_availability(j, i);
+            judge_availability(j, j->subject);
     }
     if (e->rx->pauses_sent)
         pks_find(

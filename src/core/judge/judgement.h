@@ -7,7 +7,12 @@ typedef struct {
     const pks_evidence *evidence;
     unsigned findings;
     GPtrArray *faults, *doubts;
+    unsigned *by_stream; /* may be NULL; the findings about the whole run follow those of the last stream */
+    uint32_t subject;    /* the stream that is being judged, or the count of streams */
 } pks_judgement;
+
+#define PKS_JUDGE_EACH_STREAM(j)                                                                             \
+    for ((j)->subject = 0; (j)->subject < (j)->evidence->tx->stream_count; (j)->subject++)
 
 G_GNUC_PRINTF(3, 4) void pks_find(pks_judgement *j, pks_finding finding, const char *format, ...);
 

@@ -36,6 +36,8 @@ void pks_find(pks_judgement *j, pks_finding finding, const char *format, ...)
                     g_strdup_vprintf(format, arguments));
     va_end(arguments);
     j->findings |= finding;
+    if (j->by_stream)
+        j->by_stream[j->subject] |= finding;
 }
 
 static void judge_offer(pks_judgement *j)
@@ -55,7 +57,8 @@ static void judge_offer(pks_judgement *j)
                  pks_format_bps(e->asked_wire_bps).text, doctor, remedy);
 
     uint64_t unsent = e->tx->total.failed;
-    for (uint32_t i = 0; i < e->tx->stream_count; i++) {
+    PKS_JUDGE_EACH_STREAM (j) {
+        uint32_t i = j->subject;
         const pks_tx_counts *counts = &e->tx->streams[i];
         double bearable = e->rate_tolerance * (double)counts->frames;
         if (counts->failed <= pks_loss_allowed(e->limits[i].loss, counts->frames) &&
@@ -109,21 +112,43 @@ static void add_reasons(GPtrArray *reasons, const GPtrArray *lines)
         pks_warn(reasons, "and %u more like these; see the table of streams", named - MAX_STREAMS_NAMED);
 }
 
-unsigned pks_judge(const pks_evidence *evidence, GPtrArray *reasons)
+static unsigned judge(const pks_evidence *evidence, GPtrArray *reasons, unsigned *by_stream)
 {
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
-    pks_judgement j = {evidence, 0, faults, doubts};
+    pks_judgement j = {evidence, 0, faults, doubts, by_stream, evidence->tx->stream_count};
 
     bool unbroken = judge_course(&j);
     if (unbroken)
         judge_offer(&j);
     pks_judge_delivery(&j, unbroken);
-    for (uint32_t i = 0; unbroken && i < evidence->tx->stream_count; i++)
-        pks_judge_delays(&j, i);
+    PKS_JUDGE_EACH_STREAM (&j) {
+        if (unbroken)
+            pks_judge_delays(&j, j.subject);
+    }
     add_reasons(reasons, faults);
     add_reasons(reasons, doubts);
     return j.findings;
+}
+
+unsigned pks_judge(const pks_evidence *evidence, GPtrArray *reasons)
+{
+    return judge(evidence, reasons, NULL);
+}
+
+pks_verdict *pks_judge_streams(const pks_evidence *evidence)
+{
+    uint32_t count = evidence->tx->stream_count;
+    g_autofree unsigned *findings = g_new0(unsigned, count + 1);
+    judge(evidence, NULL, findings);
+    /* A fault of the whole run only explains those of streams, if any has one. */
+    unsigned common = findings[count];
+    for (uint32_t i = 0; i < count; i++)
+        common &= ~(findings[i] & PKS_FOUND_LINK_FAULT);
+    pks_verdict *verdicts = g_new(pks_verdict, count);
+    for (uint32_t i = 0; i < count; i++)
+        verdicts[i] = pks_verdict_of(findings[i] | common);
+    return verdicts;
 }
 
 unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *limits, GPtrArray *reasons)
@@ -140,7 +165,7 @@ unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *l
                              .blind_spots = (uint32_t)rx->blind_spots &
                                             ~(uint32_t)(PKS_PRUNES_OWN_SOURCE | PKS_LOSES_TAGS)};
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    pks_judgement j = {&evidence, 0, lines, lines};
+    pks_judgement j = {&evidence, 0, lines, lines, NULL, 0};
     pks_judge_delivery(&j, true);
     g_autofree char *prefix = g_strdup_printf("stream %s: ", limits->name);
     for (guint i = 0; i < lines->len; i++) {

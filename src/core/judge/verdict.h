@@ -76,7 +76,10 @@ typedef enum {
 /* Gives a set of pks_finding, and adds a line to `reasons` (which may be NULL) for each, the link's first. */
 unsigned pks_judge(const pks_evidence *evidence, GPtrArray *reasons);
 
-/* The same for a receiver that knows nothing of the sender. `limits` are for all streams together. */
+/* The verdict on each stream, which the caller frees. A doubt about the whole run touches them all. */
+pks_verdict *pks_judge_streams(const pks_evidence *evidence);
+
+/* As pks_judge, for a receiver that knows nothing of the sender. `limits` are for all streams together. */
 unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *limits, GPtrArray *reasons);
 
 pks_verdict pks_verdict_of(unsigned findings);

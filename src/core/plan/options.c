@@ -105,6 +105,7 @@ static bool check_kind(const pks_option *option, const char *text, GError **erro
         return pks_parse_flag(text, &flag, error);
     case PKS_VALUE_TEXT:
     case PKS_VALUE_PATH:
+    case PKS_VALUE_PATHS:
     case PKS_VALUE_PORT:
         return *text || pks_fail_input(error, "the value is empty; give %s", option->value_hint);
     case PKS_VALUE_CHOICE:

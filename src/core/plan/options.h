@@ -6,7 +6,8 @@
 typedef enum {
     PKS_VALUE_FLAG,
     PKS_VALUE_TEXT,
-    PKS_VALUE_PATH, /* relative to the plan's folder */
+    PKS_VALUE_PATH,  /* relative to the plan's folder */
+    PKS_VALUE_PATHS, /* the same, of an option that may be given again */
     PKS_VALUE_PORT,
     PKS_VALUE_CHOICE, /* one of the words in `value_hint`, which | separates */
     PKS_VALUE_COUNT,

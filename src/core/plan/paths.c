@@ -19,7 +19,7 @@ static const char *after_file_prefix(const char *value)
 
 const char *pks_path_in_option(const pks_option *option, const char *value)
 {
-    if (option && option->kind == PKS_VALUE_PATH)
+    if (option && (option->kind == PKS_VALUE_PATH || option->kind == PKS_VALUE_PATHS))
         return unless_standard_stream(value);
     return option && option->kind == PKS_VALUE_PORT ? after_file_prefix(value) : NULL;
 }

@@ -166,6 +166,20 @@ const char *pks_entries_get(const GPtrArray *entries, const char *key)
     return entry ? entry->value : NULL;
 }
 
+pks_entry *pks_entries_add(GPtrArray *entries, const char *key, const char *value)
+{
+    pks_entry *entry = g_new(pks_entry, 1);
+    *entry = (pks_entry){g_ascii_strdown(key, -1), g_strdup(value), 0};
+    g_ptr_array_add(entries, entry);
+    return entry;
+}
+
+void pks_entries_remove(GPtrArray *entries, const char *key)
+{
+    for (pks_entry *entry; (entry = pks_entries_find(entries, key));)
+        g_ptr_array_remove(entries, entry);
+}
+
 void pks_entries_set(GPtrArray *entries, const char *key, const char *value)
 {
     pks_entry *entry = pks_entries_find(entries, key);
@@ -173,11 +187,7 @@ void pks_entries_set(GPtrArray *entries, const char *key, const char *value)
         g_ptr_array_remove(entries, entry);
         return;
     }
-    if (!entry) {
-        entry = g_new0(pks_entry, 1);
-        entry->key = g_ascii_strdown(key, -1);
-        g_ptr_array_add(entries, entry);
-    }
+    entry = entry ?: pks_entries_add(entries, key, NULL);
     char *copy = g_strdup(value); /* before the free: `value` may be the old one */
     g_free(entry->value);
     entry->value = copy;

@@ -68,6 +68,10 @@ void pks_entries_set(GPtrArray *entries, const char *key, const char *value);
 const char *pks_entries_get(const GPtrArray *entries, const char *key);
 pks_entry *pks_entries_find(const GPtrArray *entries, const char *key);
 
+/* For an option that repeats, of which those above see only the first. */
+pks_entry *pks_entries_add(GPtrArray *entries, const char *key, const char *value);
+void pks_entries_remove(GPtrArray *entries, const char *key);
+
 /* Adds the streams in a command line's words: a source starts a stream, and settings before the first
  * source apply to all. With no source among them, `default_source` is used if it is not NULL: a
  * source, then any settings, with spaces between. */

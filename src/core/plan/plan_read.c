@@ -192,7 +192,8 @@ static bool add_entry(reader *in, const char *key, const char *value, GError **e
 {
     GPtrArray *entries = in->stream ? in->stream->settings : in->plan->options;
     const pks_entry *earlier = pks_entries_find(entries, key);
-    if (earlier)
+    const pks_option *option = in->stream ? NULL : pks_run_option_find(key);
+    if (earlier && !(option && option->kind == PKS_VALUE_PATHS))
         return pks_fail_input(error, "%s is already set on line %d; keep one", key, earlier->line);
     if (entries->len == PKS_MAX_STREAM_SETTINGS)
         return pks_fail_input(error, "a section has over %d keys; use fewer", PKS_MAX_STREAM_SETTINGS);
@@ -203,9 +204,9 @@ static bool add_entry(reader *in, const char *key, const char *value, GError **e
     if (in->stream && !in->is_in_port && !in->unknown_key && strcmp(key, "source") != 0 &&
         !pks_setting_check_key(key, &in->unknown_key))
         g_prefix_error(&in->unknown_key, "%s:%d: ", in->plan->path, in->line);
-    pks_entries_set(entries, key, value);
-    ((pks_entry *)entries->pdata[entries->len - 1])->line = in->line;
-    keep_comments(in, key);
+    pks_entries_add(entries, key, value)->line = in->line;
+    g_autofree char *place = earlier ? g_strdup_printf("[line %d", in->line) : NULL;
+    keep_comments(in, place ?: key);
     return true;
 }
 

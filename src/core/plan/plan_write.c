@@ -95,7 +95,9 @@ static void write_options(writer *out, const pks_plan *plan)
     write_entry(out, "version", version, NULL);
     for (guint i = 0; i < plan->options->len; i++) {
         const pks_entry *entry = plan->options->pdata[i];
-        write_entry(out, entry->key, entry->value,
+        writer own = *out;
+        own.keeps_comments &= entry == pks_entries_find(plan->options, entry->key);
+        write_entry(&own, entry->key, entry->value,
                     pks_path_in_option(pks_plan_option(plan, entry->key), entry->value));
     }
     write_other_comments(out, "version", plan->options);

@@ -1,6 +1,6 @@
 /* The run options that test, rfc2544 and y1564 share. */
 #include "base/address.h"
-#include "plan/options.h"
+#include "plan/report_options.h"
 #include "plan/test_values.h"
 
 const pks_option pks_test_options[] = {
@@ -29,8 +29,8 @@ const pks_option pks_test_options[] = {
      "how far the sender may fall short of the rate and still succeed", pks_check_share},
     {"settle", 0, PKS_VALUE_DURATION, PKS_FOR_TESTS, "TIME", "2s", "Settling time",
      "how long to wait for frames in flight before they count as lost", NULL},
-    {"report", 0, PKS_VALUE_PATH, PKS_FOR_TESTS, "FILE", NULL, "Report", "write the report as one HTML page",
-     NULL},
+    {"report", 0, PKS_VALUE_PATHS, PKS_FOR_TESTS, "FILE", NULL, "Report", PKS_REPORT_HELP, NULL},
+    PKS_HEAD_OPTIONS(PKS_FOR_TESTS),
     {"rx-address", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "ADDR", NULL, "Receiver's address",
      "send to this IP address, and answer ARP or neighbour discovery for it on --rx", pks_addresses_check},
     {"tx-address", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "ADDR", NULL, "Sender's address",

@@ -121,7 +121,13 @@ bool pks_plan_override(pks_plan *plan, const GPtrArray *options, const char *con
         const pks_entry *entry = options->pdata[i];
         const char *path = pks_path_in_option(pks_plan_option(plan, entry->key), entry->value);
         g_autofree char *value = as_plan_sees(plan, entry->value, path);
-        pks_entries_set(plan->options, entry->key, value);
+        const pks_option *option = pks_plan_option(plan, entry->key);
+        if (option && option->kind == PKS_VALUE_PATHS && entry == pks_entries_find(options, entry->key))
+            pks_entries_remove(plan->options, entry->key);
+        if (option && option->kind == PKS_VALUE_PATHS)
+            pks_entries_add(plan->options, entry->key, value);
+        else
+            pks_entries_set(plan->options, entry->key, value);
     }
 
     g_autoptr(pks_plan) scratch = pks_plan_new();
@@ -151,7 +157,8 @@ static void add_option_words(GPtrArray *words, const pks_plan *plan, const pks_e
     g_ptr_array_add(words, option && option->short_name ? g_strdup_printf("-%c", option->short_name)
                                                         : g_strconcat("--", entry->key, NULL));
     if (!is_flag)
-        g_ptr_array_add(words, pks_plan_path(plan, entry->key));
+        g_ptr_array_add(
+            words, pks_path_resolve(entry->value, pks_path_in_option(option, entry->value), plan->base_dir));
 }
 
 static void add_port_words(GPtrArray *words, const pks_plan *plan, const pks_stream *port)

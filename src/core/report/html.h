@@ -1,47 +1,43 @@
-/* One self-contained page that prints well. Every text is escaped here, and may be invalid UTF-8. */
+/* The names by which report/analysis/ describes its page. */
 #pragma once
 
-#include "report/chart/chart.h"
+#include "report/document/formats.h"
 
-typedef struct pks_html pks_html;
+typedef struct {
+    pks_document *document;
+    GBytes *html;
+} pks_html;
 
-typedef enum {
-    PKS_HTML_PLAIN,
-    PKS_HTML_GOOD,
-    PKS_HTML_BAD,
-    PKS_HTML_CAUTION,
-} pks_html_tone;
+static inline pks_html *pks_html_new(const char *title, const char *subtitle)
+{
+    return g_memdup2(&(pks_html){pks_document_new(title, subtitle), NULL}, sizeof(pks_html));
+}
 
-/* `subtitle` may be NULL. */
-pks_html *pks_html_new(const char *title, const char *subtitle);
-void pks_html_free(pks_html *page);
+static inline void pks_html_free(pks_html *page)
+{
+    pks_document_free(page->document);
+    g_bytes_unref(page->html);
+    g_free(page);
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_html, pks_html_free)
 
-/* Calls add to the end of the page. Neighbouring figures, facts, items or rows form one block. */
-void pks_html_heading(pks_html *page, const char *text);
-void pks_html_subheading(pks_html *page, const char *text);
-void pks_html_paragraph(pks_html *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void pks_html_note(pks_html *page, const char *format, ...) G_GNUC_PRINTF(2, 3); /* small and grey */
-void pks_html_item(pks_html *page, const char *format, ...) G_GNUC_PRINTF(2, 3); /* of a bulleted list */
-void pks_html_preformatted(pks_html *page, const char *text);
+static inline const char *pks_html_finish(pks_html *page)
+{
+    page->html = pks_document_html(page->document, NULL, NULL);
+    return g_bytes_get_data(page->html, NULL);
+}
 
-/* The verdict: a large word or two, then a line for each of `details`, which NULL ends and may be NULL. */
-void pks_html_banner(pks_html *page, pks_html_tone tone, const char *headline, const char *const *details);
-
-/* A large figure above its label, in a row of them. */
-void pks_html_figure(pks_html *page, const char *label, const char *value);
-
-/* A row of a key-value table. */
-void pks_html_fact(pks_html *page, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
-/* Starts a data table. NULL ends `columns`; a heading that starts with '>' is a column of figures, set to the
- * right. Cells then fill it row by row. */
-void pks_html_table(pks_html *page, const char *const *columns);
-void pks_html_cell(pks_html *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void pks_html_toned_cell(pks_html *page, pks_html_tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
-/* As wide as the page. `caption` may be NULL. */
-void pks_html_chart(pks_html *page, const pks_chart *chart, const char *caption);
-
-/* The whole document, which the page owns; nothing can be added after it. */
-const char *pks_html_finish(pks_html *page);
+#define PKS_HTML_PLAIN PKS_PLAIN
+#define PKS_HTML_CAUTION PKS_CAUTION
+#define pks_html_cell(page, format, text) pks_document_cell((page)->document, PKS_PLAIN, text)
+#define pks_html_heading(page, ...) pks_document_heading((page)->document, __VA_ARGS__)
+#define pks_html_subheading(page, ...) pks_document_subheading((page)->document, __VA_ARGS__)
+#define pks_html_paragraph(page, ...) pks_document_paragraph((page)->document, __VA_ARGS__)
+#define pks_html_note(page, ...) pks_document_note((page)->document, __VA_ARGS__)
+#define pks_html_item(page, ...) pks_document_item((page)->document, __VA_ARGS__)
+#define pks_html_banner(page, ...) pks_document_banner((page)->document, __VA_ARGS__)
+#define pks_html_figure(page, ...) pks_document_figure((page)->document, __VA_ARGS__)
+#define pks_html_fact(page, ...) pks_document_fact((page)->document, __VA_ARGS__)
+#define pks_html_table(page, ...) pks_document_table((page)->document, __VA_ARGS__)
+#define pks_html_chart(page, ...) pks_document_chart((page)->document, __VA_ARGS__)

@@ -1,7 +1,7 @@
 core_sources += files(
   'csv.c',
   'doctor.c',
-  'html.c',
+  'head.c',
   'json.c',
   'ports.c',
   'rx.c',
@@ -12,3 +12,4 @@ core_sources += files(
 subdir('acceptance')
 subdir('analysis')
 subdir('chart')
+subdir('document')

@@ -1,4 +1,5 @@
 #include "run/run_page.h"
+#include "plan/report_options.h"
 
 #include "model/plan_ports.h"
 #include "run/port_chooser.h"
@@ -47,6 +48,7 @@ typedef enum {
     PLACE_MAIN,
     PLACE_LIMITS,
     PLACE_MORE,
+    PLACE_REPORT,
 } place;
 
 static place place_of(const pks_option *option, const pks_option *table)
@@ -54,8 +56,12 @@ static place place_of(const pks_option *option, const pks_option *table)
     static const char *const elsewhere[] = {"command", "json",      "json-lines",  "quiet",
                                             "force",   "save-plan", "stop-on-eof", NULL};
     static const char *const usual[] = {"duration", "count", "rate", "order", "bidirectional", NULL};
+    static const char *const files[] = {"report", "csv", NULL};
+    static const pks_option head[] = {PKS_HEAD_OPTIONS(0), {0}};
     if (option->kind == PKS_VALUE_PORT || !option->label || g_strv_contains(elsewhere, option->name))
         return PLACE_NONE;
+    if (pks_option_find(head, option->name) || g_strv_contains(files, option->name))
+        return PLACE_REPORT;
     if (table == pks_standard_options || g_strv_contains(usual, option->name))
         return PLACE_MAIN;
     return g_str_has_prefix(option->name, "max-") || g_str_equal(option->name, "percentile") ? PLACE_LIMITS
@@ -93,6 +99,7 @@ static void refresh(GuiRunPage *self)
     add_card(self, self->cards, kind & (PKS_FOR_SEND | PKS_FOR_TEST) ? "All Streams" : "Trials", PLACE_MAIN);
     add_card(self, self->cards, "Limits to Pass", PLACE_LIMITS);
     add_card(self, self->more_cards, "Host and Path", PLACE_MORE);
+    add_card(self, self->more_cards, "Report", PLACE_REPORT);
 }
 
 static GtkWidget *kind_card(GuiRunPage *self)

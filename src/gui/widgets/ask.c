@@ -25,7 +25,7 @@ static GtkFileChooser *new_chooser(GtkWindow *parent, const char *title, GtkFile
         [GUI_FILES_PLANS] = {"Plans", "*.plan"},
         [GUI_FILES_CAPTURES] = {"Captures", CAPTURE_PATTERNS},
         [GUI_FILES_PLANS_AND_CAPTURES] = {"Plans and Captures", "*.plan " CAPTURE_PATTERNS},
-        [GUI_FILES_REPORTS] = {"Reports", "*.html *.json"},
+        [GUI_FILES_REPORTS] = {"Reports", "*.html *.pdf *.xml *.json"},
     };
     GtkWidget *dialog = gtk_file_chooser_dialog_new(
         title, parent, action, "_Cancel", GTK_RESPONSE_CANCEL,

@@ -102,6 +102,14 @@ static void choose_output_file(GuiField *field)
         gui_field_choose(field, path);
 }
 
+static void choose_logo(GuiField *field)
+{
+    g_autofree char *path =
+        gui_ask_file_to_open(gui_field_slot(field)->context->window, "Choose a Picture", GUI_FILES_ANY);
+    if (path)
+        gui_field_choose(field, path);
+}
+
 static const char *example_of(pks_value_kind kind)
 {
     switch (kind) {
@@ -120,10 +128,12 @@ static GtkWidget *typed_control(gui_slot slot, const pks_option *option)
 {
     GuiField *field = gui_field_new(slot, option->label, NULL);
     gtk_entry_set_placeholder_text(gui_field_entry(field), option->default_text ?: example_of(option->kind));
-    if (option->kind == PKS_VALUE_PATH) {
+    if (option->kind == PKS_VALUE_PATH || option->kind == PKS_VALUE_PATHS) {
         g_autofree char *name = g_strdup_printf("Choose a file for %s", option->label);
         GtkWidget *button = gui_icon_button_new("folder-symbolic", name);
-        g_signal_connect_swapped(button, "clicked", G_CALLBACK(choose_output_file), field);
+        g_signal_connect_swapped(
+            button, "clicked",
+            G_CALLBACK(g_str_equal(option->name, "logo") ? choose_logo : choose_output_file), field);
         gui_field_add_button(field, button);
     }
     return GTK_WIDGET(field);

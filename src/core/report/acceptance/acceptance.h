@@ -1,11 +1,12 @@
-/* The reports of test, rfc2544 and y1564. The JSON document is made from the results; the page and the CSV
- * are made from that document, so a saved one gives them again. The caller frees what is returned. */
+/* The reports of test, rfc2544 and y1564. The JSON is made from the results; the document and the CSV
+ * are made from that, so a saved one gives them again. The caller frees what is returned. */
 #pragma once
 
 #include <jansson.h>
 
 #include "methods/rfc2544.h"
 #include "methods/y1564.h"
+#include "report/document/document.h"
 
 /* These add to the session's warnings; the caller sets "warnings" last. */
 json_t *pks_link_test_json(const pks_session *session, const pks_trial *trial);
@@ -23,7 +24,7 @@ json_t *pks_sample_json(const pks_sample *sample, bool with_streams);
 bool pks_acceptance_check(const json_t *report, GError **error);
 
 /* These take any document, and leave out what it lacks. */
-char *pks_acceptance_html(const json_t *report);
+pks_document *pks_acceptance_document(const json_t *report);
 char *pks_acceptance_csv(const json_t *report);
 
 /* For the terminal: what is being tested and for how long, a live line, the figures, and the verdict. */

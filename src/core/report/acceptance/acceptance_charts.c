@@ -1,5 +1,7 @@
 #include "report/acceptance/acceptance_charts.h"
 
+#include <math.h>
+
 #include "report/acceptance/acceptance_tables.h"
 
 typedef struct {
@@ -11,56 +13,91 @@ static double number_at(const json_t *object, const char *path)
     return json_number_value(pks_json_at(object, path));
 }
 
-static void add_over_time(pks_series *series, const json_t *intervals, const char *path)
+/* An interval that lacks the figure is a gap in the line. */
+static void add_over_time(pks_chart *chart, statistic what, pks_tone tone, const json_t *intervals)
 {
+    if (!pks_column_is_used(&(pks_column){.path = what.key}, intervals))
+        return;
+    pks_series *series = pks_chart_add_series(chart, PKS_SERIES_STEP, what.name, tone);
     for (size_t i = 0; i < json_array_size(intervals); i++) {
         const json_t *interval = json_array_get(intervals, i);
         double end_ns = 1e9 * number_at(interval, "elapsed_s");
-        pks_series_add(series, end_ns - 1e9 * number_at(interval, "interval_s"), number_at(interval, path));
+        double value = pks_json_at(interval, what.key) ? number_at(interval, what.key) : NAN;
+        pks_series_add(series, end_ns - 1e9 * number_at(interval, "interval_s"), value);
         if (i + 1 == json_array_size(intervals))
-            pks_series_add(series, end_ns, number_at(interval, path));
+            pks_series_add(series, end_ns, value);
     }
 }
 
-void pks_chart_rate_and_loss(pks_html *page, const json_t *report)
+static pks_chart *chart_over_time(const char *title, pks_axis y, const json_t *intervals)
 {
-    const json_t *intervals = json_object_get(report, "intervals");
-    size_t count = json_array_size(intervals),
-           directions = json_array_size(json_object_get(report, "directions"));
-    if (count == 0)
-        return;
-    pks_axis time = {"Time", PKS_UNIT_NS, false, 0,
-                     1e9 * number_at(json_array_get(intervals, count - 1), "elapsed_s")};
-    g_autoptr(pks_chart) rate = pks_chart_new("Wire rate", time, (pks_axis){.unit = PKS_UNIT_BPS});
-    add_over_time(pks_chart_add_series(rate, PKS_SERIES_STEP, "Sent", PKS_TONE_AUTO), intervals,
-                  "tx.wire_bps");
-    add_over_time(pks_chart_add_series(rate, PKS_SERIES_STEP, "Received", PKS_TONE_GOOD), intervals,
-                  "rx.wire_bps");
-    double asked_bps = number_at(report, "asked.wire_bps") * (double)MAX(directions, 1);
-    if (asked_bps > 0)
-        pks_chart_add_limit(rate, "Asked", asked_bps);
-    pks_html_chart(page, rate, directions ? "Both directions together." : NULL);
-
-    bool has_loss = number_at(report, "rx.lost") > 0;
-    g_autoptr(pks_chart) loss = pks_chart_new("Frames lost in each interval", time,
-                                              (pks_axis){.unit = PKS_UNIT_COUNT, .max = has_loss ? 0 : 4});
-    add_over_time(pks_chart_add_series(loss, PKS_SERIES_STEP, NULL, has_loss ? PKS_TONE_BAD : PKS_TONE_GOOD),
-                  intervals, "rx.lost");
-    pks_html_chart(page, loss,
-                   has_loss ? "A loss shows when the next frame of its stream arrives, or at the end."
-                            : NULL);
+    const json_t *last = json_array_get(intervals, json_array_size(intervals) - 1);
+    return pks_chart_new(title, (pks_axis){NULL, PKS_UNIT_NS, false, 0, 1e9 * number_at(last, "elapsed_s")},
+                         y);
 }
 
-void pks_chart_delays(pks_html *page, const json_t *report)
+/* By all directions; 0 if any has no rate. */
+static double asked_wire_bps(const json_t *report)
+{
+    const json_t *directions = json_object_get(report, "directions");
+    double sum = directions ? 0 : number_at(report, "asked.wire_bps");
+    for (size_t i = 0; i < json_array_size(directions); i++) {
+        if (!pks_json_at(json_array_get(directions, i), "asked.wire_bps"))
+            return 0;
+        sum += number_at(json_array_get(directions, i), "asked.wire_bps");
+    }
+    return sum;
+}
+
+void pks_chart_rate_and_loss(pks_document *document, const json_t *report)
+{
+    const json_t *intervals = json_object_get(report, "intervals");
+    if (json_array_size(intervals) == 0)
+        return;
+    g_autoptr(pks_chart) rate = chart_over_time("Wire rate", (pks_axis){.unit = PKS_UNIT_BPS}, intervals);
+    add_over_time(rate, (statistic){"Sent", "tx.wire_bps"}, PKS_TONE_AUTO, intervals);
+    add_over_time(rate, (statistic){"Received", "rx.wire_bps"}, PKS_TONE_AUTO, intervals);
+    if (asked_wire_bps(report) > 0)
+        pks_chart_add_limit(rate, "Asked", asked_wire_bps(report));
+    pks_document_chart(document, rate,
+                       json_array_size(json_object_get(report, "directions")) > 1 ? "All directions together."
+                                                                                  : NULL);
+
+    bool has_loss = number_at(report, "rx.lost") > 0;
+    g_autoptr(pks_chart) loss =
+        chart_over_time("Frames lost in each interval",
+                        (pks_axis){.unit = PKS_UNIT_COUNT, .max = has_loss ? 0 : 4}, intervals);
+    add_over_time(loss, (statistic){NULL, "rx.lost"}, has_loss ? PKS_TONE_BAD : PKS_TONE_GOOD, intervals);
+    pks_document_chart(document, loss,
+                       has_loss ? "A loss shows when the next frame of its stream arrives, or at the end."
+                                : NULL);
+}
+
+void pks_chart_delays_over_time(pks_document *document, const json_t *report)
+{
+    static const statistic lines[] = {{"Mean latency", "latency_ns.mean"},
+                                      {"Highest latency", "latency_ns.max"},
+                                      {"Mean jitter", "jitter_ns.mean"}};
+    const json_t *intervals = json_object_get(report, "intervals");
+    bool has_latency = pks_column_is_used(&(pks_column){.path = "latency_ns"}, intervals);
+    if (!has_latency && !pks_column_is_used(&(pks_column){.path = "jitter_ns"}, intervals))
+        return;
+    g_autoptr(pks_chart) chart = chart_over_time(has_latency ? "Latency and jitter" : "Jitter",
+                                                 (pks_axis){.unit = PKS_UNIT_NS, .is_log = true}, intervals);
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+        add_over_time(chart, lines[i], PKS_TONE_AUTO, intervals);
+    pks_document_chart(document, chart, NULL);
+}
+
+void pks_chart_delays(pks_document *document, const json_t *report)
 {
     static const statistic points[] = {
         {"Min", "min"}, {"Median", "p50"}, {"99%", "p99"}, {"99.9%", "p99_9"}, {"Max", "max"}};
     static const statistic kinds[] = {{"Latency", "latency_ns"}, {"Jitter", "jitter_ns"}};
-    if (!json_object_get(report, "jitter_ns"))
+    if (!pks_json_at(report, "jitter_ns.p50"))
         return;
-    g_autoptr(pks_chart) chart =
-        pks_chart_new(json_object_get(report, "latency_ns") ? "Latency and jitter" : "Jitter", (pks_axis){0},
-                      (pks_axis){.unit = PKS_UNIT_NS, .is_log = true});
+    g_autoptr(pks_chart) chart = pks_chart_new("Percentiles, of all streams", (pks_axis){0},
+                                               (pks_axis){.unit = PKS_UNIT_NS, .is_log = true});
     for (size_t i = 0; i < G_N_ELEMENTS(points); i++)
         pks_chart_add_category(chart, points[i].name);
     for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
@@ -70,7 +107,7 @@ void pks_chart_delays(pks_html *page, const json_t *report)
         for (size_t i = 0; series && i < G_N_ELEMENTS(points); i++)
             pks_series_add(series, (double)i, number_at(delays, points[i].key));
     }
-    pks_html_chart(page, chart, NULL);
+    pks_document_chart(document, chart, NULL);
 }
 
 static pks_chart *chart_by_size(const char *title, pks_axis y, const json_t *rows)
@@ -91,16 +128,16 @@ static void add_by_size(pks_chart *chart, const json_t *rows, statistic what, pk
         pks_series_add(series, (double)i, number_at(json_array_get(rows, i), what.key));
 }
 
-void pks_chart_throughput(pks_html *page, const json_t *rows)
+void pks_chart_throughput(pks_document *document, const json_t *rows)
 {
     g_autoptr(pks_chart) chart =
         chart_by_size("Throughput", (pks_axis){.unit = PKS_UNIT_PPS, .is_log = true}, rows);
     add_by_size(chart, rows, (statistic){"Measured", "pps"}, PKS_TONE_AUTO);
     add_by_size(chart, rows, (statistic){"Theoretical", "theoretical_pps"}, PKS_TONE_REFERENCE);
-    pks_html_chart(page, chart, NULL);
+    pks_document_chart(document, chart, NULL);
 }
 
-void pks_chart_latency_by_size(pks_html *page, const json_t *rows)
+void pks_chart_latency_by_size(pks_document *document, const json_t *rows)
 {
     static const statistic lines[] = {
         {"Min", "latency_ns.min"}, {"Mean", "latency_ns.mean"}, {"99%", "latency_ns.p99"}};
@@ -109,11 +146,11 @@ void pks_chart_latency_by_size(pks_html *page, const json_t *rows)
     g_autoptr(pks_chart) chart = chart_by_size("Latency", (pks_axis){.unit = PKS_UNIT_NS}, rows);
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
         add_by_size(chart, rows, lines[i], PKS_TONE_AUTO);
-    pks_html_chart(page, chart, NULL);
+    pks_document_chart(document, chart, NULL);
 }
 
 /* A size's rows come together, from its top rate down. RFC 2544, 26.3, sets both axes to 0 to 100. */
-void pks_chart_frame_loss(pks_html *page, const json_t *rows)
+void pks_chart_frame_loss(pks_document *document, const json_t *rows)
 {
     g_autoptr(pks_chart) chart =
         pks_chart_new("Frame loss", (pks_axis){"Offered share of line rate", PKS_UNIT_PERCENT, false, 0, 100},
@@ -131,5 +168,5 @@ void pks_chart_frame_loss(pks_html *page, const json_t *rows)
             pks_series_add(series, x, number_at(json_array_get(rows, i), "loss_percent"));
         }
     }
-    pks_html_chart(page, chart, NULL);
+    pks_document_chart(document, chart, NULL);
 }

@@ -34,11 +34,12 @@ static json_t *time_limit_json(uint64_t time_ns)
 
 json_t *pks_setup_json(const pks_session *session)
 {
-    static const char *const output_options[] = {"json",        "json-lines", "quiet",
-                                                 "stop-on-eof", "report",     "csv"};
+    static const char *const output_options[] = {"json",   "json-lines", "quiet",    "stop-on-eof",
+                                                 "report", "csv",        "customer", "circuit",
+                                                 "site",   "technician", "note",     "logo"};
     g_autoptr(pks_plan) plan = pks_plan_copy(session->plan);
     for (size_t i = 0; i < G_N_ELEMENTS(output_options); i++)
-        pks_entries_set(plan->options, output_options[i], NULL);
+        pks_entries_remove(plan->options, output_options[i]);
     g_autofree char *command_line = pks_plan_to_command_line(plan);
     pks_entries_set(plan->options, "seed", pks_plan_text(session->plan, "seed"));
     g_autofree char *plan_text = pks_plan_to_text(plan, NULL);
@@ -127,6 +128,7 @@ static json_t *leg_json(const pks_session *session, const pks_leg *leg)
     pks_rx_report_add_json(report, leg->rx, leg->program);
     json_object_set_new(report, "rate_reached",
                         json_boolean(pks_tx_totals_rate_share(leg->tx) >= 1 - leg->evidence.rate_tolerance));
+    pks_streams_json_describe(json_object_get(report, "streams"), leg);
     for (uint32_t i = 0; i < leg->tx->stream_count; i++) {
         json_t *stream = json_array_get(json_object_get(report, "streams"), i);
         const pks_stream_limits *limits = &leg->limits[i];
@@ -236,6 +238,7 @@ json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict,
                        session->warnings);
     for (uint32_t i = 0; trial && i < trial->run.count; i++)
         pks_rx_report_warn_of_flows(trial->run.legs[i].rx, trial->run.legs[i].program, session->warnings);
+    json_object_set_new(report, "ended", pks_json_utc(pks_utc_ns()));
     json_object_set_new(report, "probe_frames", pks_json_count(session->probe_frames));
     if (trial)
         add_trial(report, trial);
@@ -244,6 +247,9 @@ json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict,
     if (trial && trial->findings & PKS_FOUND_LOSS)
         explain_loss(trial, json_object_get(report, "reasons"));
     json_object_set_new(report, "setup", pks_setup_json(session));
+    if (trial && trial->run.legs->evidence.pdv_percentile != PKS_P99_9)
+        json_object_set(json_object_get(report, "setup"), "pdv_percentile",
+                        json_object_get(json_object_get(report, "setup"), "percentile"));
     return report;
 }
 

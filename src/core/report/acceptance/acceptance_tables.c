@@ -84,8 +84,18 @@ bool pks_column_is_figures(const pks_column *column)
     return column->kind >= PKS_CELL_COUNT;
 }
 
+static char *elapsed_text(double seconds)
+{
+    long ms = lround(1000 * CLAMP(seconds, 0, 1e9));
+    return g_strdup_printf("%ld:%02ld:%02ld.%03ld", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
+}
+
 char *pks_cell_text(const json_t *value, pks_cell_kind kind)
 {
+    if (kind == PKS_CELL_ALLOWED)
+        return g_strdup(json_is_true(value) ? "yes" : "no");
+    if (kind == PKS_CELL_ELAPSED && json_is_number(value))
+        return elapsed_text(json_number_value(value));
     if (kind < PKS_CELL_COUNT) {
         char *text =
             g_strdup(json_is_string(value) && json_string_length(value) ? json_string_value(value) : "-");
@@ -94,6 +104,8 @@ char *pks_cell_text(const json_t *value, pks_cell_kind kind)
     if (!json_is_number(value))
         return g_strdup("-");
     double number = json_number_value(value), size = fmin(fabs(number), 0x1p63);
+    if (kind == PKS_CELL_DECIMAL)
+        return g_strdup_printf("%g", number);
     if (kind == PKS_CELL_PERCENT)
         return g_strdup_printf(size >= 1 ? "%.2f%%" : "%.3g%%", number);
     uint64_t whole =
@@ -107,8 +119,15 @@ char *pks_cell_text(const json_t *value, pks_cell_kind kind)
     return g_strconcat(number < 0 ? "-" : "", text.text, NULL);
 }
 
+bool pks_report_is_unfinished(const json_t *report)
+{
+    return json_is_true(json_object_get(report, "unfinished"));
+}
+
 const char *pks_verdict_headline(const json_t *report)
 {
+    if (pks_report_is_unfinished(report))
+        return "UNFINISHED";
     const char *verdict = pks_json_get_text(report, "verdict");
     if (g_str_equal(verdict, "pass"))
         return g_str_equal(pks_json_get_text(report, "command"), "rfc2544") ? "MEASURED" : "PASS";

@@ -1,4 +1,4 @@
-/* The tables of a test's report, described once for both the terminal and the page. */
+/* The tables of a test's report, described once for both the terminal and the document. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +9,8 @@ typedef enum {
     PKS_CELL_TEXT,
     PKS_CELL_WORD, /* such as line_rate, shown with a space */
     PKS_CELL_VERDICT,
+    PKS_CELL_ALLOWED, /* yes or no */
+    PKS_CELL_ELAPSED, /* seconds, as 1:02:03.456 */
     PKS_CELL_COUNT,
     PKS_CELL_FAULTS, /* a count that stands out unless it is 0 */
     PKS_CELL_BYTES,
@@ -16,6 +18,7 @@ typedef enum {
     PKS_CELL_PPS,
     PKS_CELL_NS,
     PKS_CELL_PERCENT,
+    PKS_CELL_DECIMAL,
 } pks_cell_kind;
 
 typedef struct {
@@ -36,7 +39,10 @@ bool pks_column_is_figures(const pks_column *column);
 /* "-" for what is missing. */
 char *pks_cell_text(const json_t *value, pks_cell_kind kind);
 
-/* PASS, FAIL, INCONCLUSIVE; or MEASURED for rfc2544, which has no limits to pass. */
+/* Whether it was made while its run went on, or from the log of a run that was killed. */
+bool pks_report_is_unfinished(const json_t *report);
+
+/* PASS, FAIL, INCONCLUSIVE, UNFINISHED; or MEASURED for rfc2544, which has no limits to pass. */
 const char *pks_verdict_headline(const json_t *report);
 
 /* What a pass rests on, in a sentence. */

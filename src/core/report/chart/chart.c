@@ -19,22 +19,31 @@ pks_chart *pks_chart_new(const char *title, pks_axis x, pks_axis y)
 {
     x.label = copy_text(x.label);
     y.label = copy_text(y.label);
-    pks_chart *chart = g_new(pks_chart, 1);
+    pks_chart *chart = g_atomic_rc_box_new(pks_chart);
     *chart = (pks_chart){copy_text(title), x, y, g_ptr_array_new_with_free_func(free_series),
                          g_ptr_array_new_with_free_func(g_free)};
     return chart;
 }
 
-void pks_chart_free(pks_chart *chart)
+pks_chart *pks_chart_ref(pks_chart *chart)
 {
-    if (!chart)
-        return;
+    return g_atomic_rc_box_acquire(chart);
+}
+
+static void clear_chart(void *data)
+{
+    pks_chart *chart = data;
     g_ptr_array_unref(chart->categories);
     g_ptr_array_unref(chart->series);
     g_free((char *)chart->x.label);
     g_free((char *)chart->y.label);
     g_free(chart->title);
-    g_free(chart);
+}
+
+void pks_chart_free(pks_chart *chart)
+{
+    if (chart)
+        g_atomic_rc_box_release_full(chart, clear_chart);
 }
 
 pks_series *pks_chart_add_series(pks_chart *chart, pks_series_kind kind, const char *name, pks_tone tone)

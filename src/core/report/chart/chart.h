@@ -1,8 +1,7 @@
-/* Charts for the GUI and the HTML reports. A chart is plain data: build it on any thread, draw it on any. */
+/* Charts for the GUI and the reports. A chart is plain data: build it on any thread, draw it on any. */
 #pragma once
 
-#include <cairo.h>
-#include <glib.h>
+#include <pango/pangocairo.h>
 #include <stdbool.h>
 
 /* What an axis's values are in; its labels choose the prefix (20 us, 1.5 Gbit/s). */
@@ -47,7 +46,8 @@ typedef struct pks_series pks_series;
 
 /* All text is copied, and may be invalid UTF-8. `title` may be NULL. */
 pks_chart *pks_chart_new(const char *title, pks_axis x, pks_axis y);
-void pks_chart_free(pks_chart *chart);
+pks_chart *pks_chart_ref(pks_chart *chart);
+void pks_chart_free(pks_chart *chart); /* drops one reference */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_chart, pks_chart_free)
 
 /* The chart owns the series. Those with a name are in the legend. */
@@ -68,6 +68,9 @@ const char *pks_chart_title(const pks_chart *chart);
 
 /* Draws from (0, 0) and leaves the background as it is. It needs about 320 x 180. */
 void pks_chart_draw(const pks_chart *chart, cairo_t *cr, double width, double height, pks_palette palette);
+
+/* For text that measures the same at any scale, on this thread. The caller unrefs it. */
+PangoContext *pks_chart_text_context(void);
 
 /* An <svg> element in the light palette that scales to its container. It has no ids, so any number of them
  * can share a page. */

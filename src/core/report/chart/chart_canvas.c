@@ -41,21 +41,38 @@ void pks_canvas_set_colour(const pks_canvas *canvas, uint32_t rgb, double opacit
                           opacity);
 }
 
-static void choose_font(cairo_t *cr, pks_text_style style)
+PangoContext *pks_chart_text_context(void)
 {
-    cairo_select_font_face(cr, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
-                           style == PKS_TEXT_TITLE ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
-    cairo_set_font_size(cr, font_sizes[style]);
+    PangoContext *context = pango_font_map_create_context(pango_cairo_font_map_get_default());
+    cairo_font_options_t *options = cairo_font_options_create();
+    cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
+    cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
+    pango_cairo_context_set_font_options(context, options);
+    cairo_font_options_destroy(options);
+    pango_context_set_round_glyph_positions(context, false);
+    return context;
+}
+
+static PangoLayout *layout_new(const pks_canvas *canvas, pks_text_style style, const char *text)
+{
+    g_autoptr(PangoFontDescription) font =
+        pango_font_description_from_string(style == PKS_TEXT_TITLE ? "sans-serif bold" : "sans-serif");
+    pango_font_description_set_absolute_size(font, font_sizes[style] * PANGO_SCALE);
+    PangoLayout *layout = pango_layout_new(canvas->context);
+    pango_layout_set_font_description(layout, font);
+    pango_layout_set_single_paragraph_mode(layout, true);
+    pango_layout_set_text(layout, text, -1);
+    return layout;
 }
 
 double pks_canvas_text_width(const pks_canvas *canvas, pks_text_style style, const char *text)
 {
     if (canvas->svg_texts)
         return (double)g_utf8_strlen(text, -1) * font_sizes[style] * SVG_LETTER_WIDTH;
-    cairo_text_extents_t extents;
-    choose_font(canvas->cr, style);
-    cairo_text_extents(canvas->cr, text, &extents);
-    return extents.x_advance;
+    g_autoptr(PangoLayout) layout = layout_new(canvas, style, text);
+    int width;
+    pango_layout_get_size(layout, &width, NULL);
+    return pango_units_to_double(width);
 }
 
 static char *shorten(const pks_canvas *canvas, pks_text_style style, const char *text, double max_width)
@@ -89,7 +106,8 @@ void pks_canvas_text(const pks_canvas *canvas, pks_text_style style, pks_anchor 
     double width = pks_canvas_text_width(canvas, style, shown);
     pks_canvas_set_colour(canvas, colour, 1);
     cairo_move_to(canvas->cr, round(x - width * anchor / 2), baseline);
-    cairo_show_text(canvas->cr, shown);
+    g_autoptr(PangoLayout) layout = layout_new(canvas, style, shown);
+    pango_cairo_show_layout_line(canvas->cr, pango_layout_get_line_readonly(layout, 0));
     cairo_new_path(canvas->cr);
 }
 
@@ -97,7 +115,9 @@ void pks_chart_draw(const pks_chart *chart, cairo_t *cr, double width, double he
 {
     cairo_save(cr);
     cairo_new_path(cr);
-    pks_chart_paint(chart, &(pks_canvas){.cr = cr, .palette = palette}, width, height);
+    PangoContext *context = pks_chart_text_context();
+    pks_chart_paint(chart, &(pks_canvas){.cr = cr, .palette = palette, .context = context}, width, height);
+    g_object_unref(context);
     cairo_restore(cr);
 }
 
@@ -112,7 +132,7 @@ char *pks_chart_to_svg(const pks_chart *chart, double width, double height)
     g_autoptr(GString) document = g_string_new(NULL);
     g_autoptr(GString) texts = g_string_new(NULL);
     cairo_surface_t *surface = cairo_svg_surface_create_for_stream(append_bytes, document, width, height);
-    pks_canvas canvas = {cairo_create(surface), texts, PKS_PALETTE_LIGHT};
+    pks_canvas canvas = {cairo_create(surface), texts, PKS_PALETTE_LIGHT, NULL};
     pks_chart_paint(chart, &canvas, width, height);
     cairo_destroy(canvas.cr);
     cairo_surface_destroy(surface);

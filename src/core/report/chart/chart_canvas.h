@@ -11,6 +11,7 @@ typedef struct {
     cairo_t *cr;
     GString *svg_texts; /* NULL unless it is SVG */
     pks_palette palette;
+    PangoContext *context; /* NULL if it is */
 } pks_canvas;
 
 typedef enum {

@@ -7,7 +7,7 @@
 #define LINE_HEIGHT 18.0
 #define TITLE_HEIGHT 24.0
 #define LABEL_GAP 8.0
-#define KEY_WIDTH 14.0
+#define KEY_WIDTH 26.0
 #define X_TICK_SPACING 84.0
 #define Y_TICK_SPACING 24.0
 

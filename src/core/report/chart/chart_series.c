@@ -32,15 +32,54 @@ static guint count_kind(const pks_chart *chart, pks_series_kind kind, guint befo
     return count;
 }
 
-static void stroke(const pks_series *series, cairo_t *cr)
+/* Which of a chart's lines it is, limits aside. Each has its own dashes and marks, for grey print and for
+ * eyes that do not tell the colours apart. */
+static guint line_rank(const pks_chart *chart, const pks_series *series)
 {
-    static const double dashes[] = {5, 4};
+    guint rank = 0;
+    for (pks_series **other = (pks_series **)chart->series->pdata; *other != series; other++)
+        rank += (*other)->kind <= PKS_SERIES_STEP && (*other)->tone != PKS_TONE_REFERENCE;
+    return rank;
+}
+
+static void stroke(const pks_series *series, guint rank, cairo_t *cr)
+{
+    static const struct {
+        int count;
+        double lengths[6];
+    } patterns[] = {{0, {0}},          {2, {9, 4}},  {2, {2, 2.5}},
+                    {4, {9, 3, 2, 3}}, {2, {16, 4}}, {6, {7, 2, 2, 2, 2, 2}},
+                    {2, {2, 6}}},
+      reference = {2, {4, 4}};
     bool is_reference = series->tone == PKS_TONE_REFERENCE;
-    cairo_set_dash(cr, dashes, is_reference ? G_N_ELEMENTS(dashes) : 0, 0);
-    cairo_set_line_width(cr, is_reference ? LINE_WIDTH * 0.75 : LINE_WIDTH);
+    __auto_type pattern = is_reference ? &reference : &patterns[rank % G_N_ELEMENTS(patterns)];
+    cairo_set_dash(cr, pattern->lengths, pattern->count, 0);
+    cairo_set_line_width(cr, is_reference ? LINE_WIDTH * 0.6 : LINE_WIDTH);
     cairo_set_line_join(cr, CAIRO_LINE_JOIN_ROUND);
     cairo_stroke(cr);
     cairo_set_dash(cr, NULL, 0, 0);
+}
+
+/* A disc, a square, a triangle, a diamond or a triangle on its tip. */
+static void add_mark(cairo_t *cr, guint rank, double x, double y, double radius)
+{
+    static const struct {
+        int corners;
+        double first_turn, size;
+    } shapes[] = {{16, 0, 1}, {4, 0.125, 1.3}, {3, 0.75, 1.5}, {4, 0, 1.4}, {3, 0.25, 1.5}};
+    __auto_type shape = &shapes[rank % G_N_ELEMENTS(shapes)];
+    cairo_new_sub_path(cr);
+    for (int i = 0; i < shape->corners; i++) {
+        double angle = 2 * G_PI * (shape->first_turn + (double)i / shape->corners);
+        cairo_line_to(cr, x + radius * shape->size * cos(angle), y + radius * shape->size * sin(angle));
+    }
+    cairo_close_path(cr);
+}
+
+static bool marks_every_point(const pks_series *series)
+{
+    return series->kind == PKS_SERIES_LINE && series->points->len <= MAX_DOTTED_POINTS &&
+           series->tone != PKS_TONE_REFERENCE;
 }
 
 /* Points that share a pixel column, in canvas units. */
@@ -69,7 +108,7 @@ static bool is_drawn(const GArray *points, guint index)
     return index < points->len && !isnan(g_array_index(points, pks_point, index).y);
 }
 
-static void paint_line(const pks_series *series, cairo_t *cr, const pks_plot *plot)
+static void paint_line(const pks_series *series, guint rank, cairo_t *cr, const pks_plot *plot)
 {
     const GArray *points = series->points;
     double last_y = NAN;
@@ -92,14 +131,14 @@ static void paint_line(const pks_series *series, cairo_t *cr, const pks_plot *pl
         last_y = next.last_y;
         i += next.count;
     }
-    stroke(series, cr);
+    stroke(series, rank, cr);
 }
 
 /* A point with no neighbour would not show without its dot. */
-static void paint_dots(const pks_series *series, cairo_t *cr, const pks_plot *plot)
+static void paint_dots(const pks_series *series, guint rank, cairo_t *cr, const pks_plot *plot)
 {
     const GArray *points = series->points;
-    bool dots_all = points->len <= MAX_DOTTED_POINTS && series->tone != PKS_TONE_REFERENCE;
+    bool dots_all = marks_every_point(series);
     double last_x = -INFINITY;
     for (guint i = 0; i < points->len; i++) {
         if (!is_drawn(points, i) || (!dots_all && (is_drawn(points, i - 1) || is_drawn(points, i + 1))))
@@ -108,8 +147,7 @@ static void paint_dots(const pks_series *series, cairo_t *cr, const pks_plot *pl
         double x = pks_plot_x(plot, point->x);
         if (!dots_all && x - last_x < 1)
             continue;
-        cairo_new_sub_path(cr);
-        cairo_arc(cr, x, pks_plot_y(plot, point->y), dots_all ? DOT_RADIUS : LINE_WIDTH, 0, 2 * G_PI);
+        add_mark(cr, rank, x, pks_plot_y(plot, point->y), dots_all ? DOT_RADIUS : LINE_WIDTH);
         last_x = x;
     }
     cairo_fill(cr);
@@ -185,15 +223,15 @@ void pks_series_paint(const pks_chart *chart, guint index, const pks_canvas *can
             return;
         cairo_move_to(cr, plot->left, pks_plot_y(plot, g_array_index(series->points, pks_point, 0).y));
         cairo_rel_line_to(cr, plot->width, 0);
-        stroke(series, cr);
+        stroke(series, 0, cr);
     } else if (series->kind == PKS_SERIES_BAR) {
         paint_bars(chart, index, cr, plot);
     } else if (series->kind == PKS_SERIES_HISTOGRAM) {
         paint_bins(series, cr, plot);
     } else {
-        paint_line(series, cr, plot);
+        paint_line(series, line_rank(chart, series), cr, plot);
         if (series->kind == PKS_SERIES_LINE || series->points->len == 1)
-            paint_dots(series, cr, plot);
+            paint_dots(series, line_rank(chart, series), cr, plot);
     }
 }
 
@@ -208,6 +246,9 @@ void pks_series_paint_key(const pks_chart *chart, guint index, const pks_canvas 
     } else {
         cairo_move_to(canvas->cr, x, y);
         cairo_rel_line_to(canvas->cr, width, 0);
-        stroke(series, canvas->cr);
+        stroke(series, line_rank(chart, series), canvas->cr);
+        if (marks_every_point(series))
+            add_mark(canvas->cr, line_rank(chart, series), x + width / 2, y, DOT_RADIUS);
+        cairo_fill(canvas->cr);
     }
 }

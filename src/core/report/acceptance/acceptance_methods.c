@@ -1,0 +1,111 @@
+/* What each method adds to the document. */
+#include "report/acceptance/acceptance_charts.h"
+#include "report/acceptance/acceptance_sections.h"
+
+/* A list in the report, shown as a table. Each row is a JUnit case, named by its first column. */
+static const struct {
+    const char *key, *heading, *note;
+    const pks_column *columns;
+    void (*chart)(pks_document *document, const json_t *rows);
+} sections[] = {
+    {"throughput", "Throughput",
+     "The highest rate that lost nothing. Where the tester is the limit, the link carries at least this "
+     "much.",
+     pks_throughput_columns, pks_chart_throughput},
+    {"latency", "Latency",
+     "Every frame is timed at the throughput rate, from its hand-over to the sending port to its "
+     "arrival, whole, at the receiver. That is the store-and-forward latency of RFC 1242 plus the "
+     "tester's own paths and the frame's time on the wire, in and out.",
+     pks_latency_columns, pks_chart_latency_by_size},
+    {"frame_loss", "Frame loss", "The rate steps down until two trials in a row lose nothing.",
+     pks_frame_loss_columns, pks_chart_frame_loss},
+    {"back_to_back", "Back-to-back frames",
+     "Frames in the longest burst that lost nothing, by a binary search without loss verification. The "
+     "buffer time allows for what is forwarded during the burst (RFC 9004).",
+     pks_back_to_back_columns, NULL},
+};
+
+void pks_add_method_facts(pks_document *document, const json_t *report)
+{
+    const json_t *method = json_object_get(report, "method");
+    if (json_object_get(report, "services"))
+        pks_document_fact(document, "Method",
+                          "Follows ITU-T Y.1564; no conformance is claimed. Rates in the steps are "
+                          "information rates, which count a frame with its FCS.");
+    if (!method)
+        return;
+    g_autoptr(GString) protocols = g_string_new(NULL);
+    const json_t *sources = json_object_get(method, "protocols");
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        g_autofree char *source = pks_cell_text(json_array_get(sources, i), PKS_CELL_TEXT);
+        g_string_append_printf(protocols, "%s%s", i ? ", " : "", source);
+    }
+    pks_document_fact(document, "Method",
+                      "RFC 2544, for isolated links (RFC 6815). Frame sizes include the FCS, and rates "
+                      "are those of one direction.");
+    pks_document_fact(document, "Protocol", "%s", protocols->str);
+    pks_document_fact(
+        document, "Trials", "%s (%s while searching), with waits of %s; searches to within %g%%",
+        pks_seconds_text(method, "trial_s").text, pks_seconds_text(method, "search_trial_s").text,
+        pks_seconds_text(method, "settle_s").text, pks_json_get_number(method, "resolution_percent"));
+}
+
+/* A benchmark has no limits, so a row falls short only where the tester did. */
+static void add_row_case(pks_document *document, const json_t *report, size_t section, const json_t *row)
+{
+    const pks_column *columns = sections[section].columns;
+    g_autofree char *first = pks_cell_text(pks_json_at(row, columns->path), columns->kind);
+    g_autoptr(GString) name = g_string_new(NULL), details = g_string_new(NULL);
+    g_string_printf(name, "%s %s", columns->heading, first);
+    if (json_object_get(row, "asked_pps"))
+        g_string_append_printf(name, " at %s", pks_format_pps(pks_json_get_number(row, "asked_pps")).text);
+    pks_append_row(details, columns, row);
+    bool is_testers = g_str_equal(pks_json_get_text(row, "limited_by"), "tester");
+    bool is_empty = json_object_get(row, "theoretical_pps") && pks_json_get_number(row, "pps") == 0;
+    json_auto_t *judged = json_pack("{s:s*}", "verdict", is_testers || is_empty ? NULL : "pass");
+    g_autofree char *subject = g_strconcat(first, " bytes", NULL);
+    pks_add_case(document, report, judged, sections[section].key, name->str, subject, details->str);
+}
+
+static void add_service(pks_document *document, const json_t *report, const json_t *service)
+{
+    const char *name = pks_json_get_text(service, "name");
+    const json_t *steps = json_object_get(service, "steps");
+    g_autofree char *title =
+        g_strdup_printf("%s: CIR %s, EIR %s, frames of %.0f bytes: %s", name,
+                        pks_format_bps(pks_json_get_number(service, "cir_bps")).text,
+                        pks_format_bps(pks_json_get_number(service, "eir_bps")).text,
+                        pks_json_get_number(service, "frame_size"), pks_json_get_text(service, "verdict"));
+    pks_document_subheading(document, title);
+    pks_add_rows(document, pks_step_columns, steps, PKS_MAX_TABLE_ROWS);
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        g_autofree char *subject = g_strdup_printf("%s, %s", name, pks_json_get_text(step, "step"));
+        g_autofree char *full_name = g_strdup_printf("%s, %s", subject, pks_json_get_text(step, "direction"));
+        g_autoptr(GString) details = g_string_new(NULL);
+        pks_append_row(details, pks_step_columns, step);
+        pks_add_case(document, report, step, "step", full_name, subject, details->str);
+    }
+}
+
+void pks_add_method_results(pks_document *document, const json_t *report)
+{
+    const json_t *services = json_object_get(report, "services");
+    if (json_array_size(services))
+        pks_document_heading(document, "Services");
+    for (size_t i = 0; i < json_array_size(services); i++)
+        add_service(document, report, json_array_get(services, i));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        const json_t *rows = json_object_get(report, sections[i].key);
+        if (json_array_size(rows) == 0)
+            continue;
+        pks_document_heading(document, sections[i].heading);
+        pks_add_rows(document, sections[i].columns, rows, PKS_MAX_TABLE_ROWS);
+        pks_document_note(document, "%s", sections[i].note);
+        if (sections[i].chart)
+            sections[i].chart(document, rows);
+        for (size_t k = 0; k < json_array_size(rows); k++)
+            add_row_case(document, report, i, json_array_get(rows, k));
+    }
+}

@@ -1,0 +1,218 @@
+/* For each stream: what was sent, what arrived, and each limit beside its result. */
+#include "report/acceptance/acceptance_charts.h"
+#include "report/acceptance/acceptance_sections.h"
+#include "report/ports.h"
+
+enum {
+    MAX_FLOW_ROWS = 32
+};
+
+#define STREAM_COLUMNS                                                                                       \
+    {"Stream", "name", PKS_CELL_TEXT},                                                                       \
+    {                                                                                                        \
+        "Direction", "way", PKS_CELL_TEXT                                                                    \
+    }
+
+static const pks_column traffic_columns[] = {
+    STREAM_COLUMNS,
+    {"Frames", "frame.source", PKS_CELL_TEXT},
+    {"Size", "frame.size", PKS_CELL_TEXT},
+    {"VLAN", "frame.vlan", PKS_CELL_TEXT},
+    {"Priority", "frame.priority", PKS_CELL_TEXT},
+    {"DSCP", "frame.dscp", PKS_CELL_TEXT},
+    {"Asked", "asked.wire_bps", PKS_CELL_BPS},
+    {"Sent", "tx.wire_bps", PKS_CELL_BPS},
+    {"Received", "rx.wire_bps", PKS_CELL_BPS},
+    {"Verdict", "verdict", PKS_CELL_VERDICT},
+    {0},
+};
+
+static const pks_column loss_columns[] = {
+    STREAM_COLUMNS,
+    {"Sent", "tx.frames", PKS_CELL_COUNT},
+    {"Received", "rx.frames", PKS_CELL_COUNT},
+    {"Lost", "rx.lost", PKS_CELL_FAULTS},
+    {"Corrupted", "rx.corrupted", PKS_CELL_FAULTS},
+    {"Altered", "rx.altered", PKS_CELL_FAULTS},
+    {"Limit", "limits.lost", PKS_CELL_COUNT},
+    {0},
+};
+
+static const pks_column order_columns[] = {
+    STREAM_COLUMNS,
+    {"Duplicated", "rx.duplicated", PKS_CELL_FAULTS},
+    {"Limit", "limits.duplicated", PKS_CELL_COUNT},
+    {"Reordered", "rx.reordered", PKS_CELL_FAULTS},
+    {"Limit", "limits.reordered", PKS_CELL_COUNT},
+    {"Misdelivered", "rx.misdelivered", PKS_CELL_FAULTS},
+    {0},
+};
+
+static const pks_column change_columns[] = {
+    {"Stream", "name", PKS_CELL_TEXT},        {"Direction", "way", PKS_CELL_TEXT},
+    {"Field", "field", PKS_CELL_TEXT},        {"Sent", "sent", PKS_CELL_TEXT},
+    {"Received", "received", PKS_CELL_TEXT},  {"Frames", "frames", PKS_CELL_COUNT},
+    {"Allowed", "allowed", PKS_CELL_ALLOWED}, {0},
+};
+
+static const pks_column flow_columns[] = {
+    {"Flow", "flow", PKS_CELL_TEXT},
+    {"Sent", "sent", PKS_CELL_COUNT},
+    {"Lost", "lost", PKS_CELL_FAULTS},
+    {0},
+};
+
+static void add_matrix(pks_document *document, const json_t *report)
+{
+    g_autoptr(GPtrArray) rows = pks_matrix_cells(report);
+    if (rows->len == 0)
+        return;
+    pks_document_heading(document, "Frames received, by port");
+    pks_document_table(document, rows->pdata[0]);
+    for (guint i = 1; i < rows->len; i++)
+        for (char **cell = rows->pdata[i]; *cell; cell++)
+            pks_document_cell(document, PKS_PLAIN, *cell);
+}
+
+static void add_lossy_flows(pks_document *document, const json_t *streams)
+{
+    enum {
+        MAX_FLOW_TABLES = 8
+    };
+    for (size_t i = 0, tables = 0; i < json_array_size(streams) && tables < MAX_FLOW_TABLES; i++) {
+        const json_t *stream = json_array_get(streams, i), *flows = json_object_get(stream, "lossy_flows");
+        uint64_t flow_count = pks_json_get_count(stream, "flows");
+        /* A report may have the list without its count. */
+        uint64_t lossy = MAX(pks_json_get_count(stream, "lossy_flow_count"), json_array_size(flows));
+        if (lossy == 0 || lossy == flow_count)
+            continue;
+        g_autofree char *title =
+            g_strdup_printf("Stream %s, %s: %s of %s flows lost frames", pks_json_get_text(stream, "name"),
+                            pks_json_get_text(stream, "direction"), pks_format_count(lossy).text,
+                            pks_format_count(flow_count).text);
+        pks_document_subheading(document, title);
+        pks_add_rows(document, flow_columns, flows, MAX_FLOW_ROWS);
+        tables++;
+    }
+}
+
+json_t *pks_stream_rows(const json_t *report)
+{
+    const json_t *streams = json_object_get(report, "streams");
+    bool has_two_ways = pks_column_is_used(&(pks_column){.path = "direction"}, streams);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(streams); i++) {
+        json_t *row = json_copy(json_array_get(streams, i));
+        if (json_object_get(report, "matrix"))
+            json_object_set_new(
+                row, "way",
+                json_sprintf("%s → %s", pks_json_get_text(row, "from"), pks_json_get_text(row, "to")));
+        else if (has_two_ways)
+            json_object_set(row, "way", json_object_get(row, "direction"));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+/* The limit stands beside the percentile that it applies to. */
+static void add_delays(pks_document *document, const json_t *streams, const char *title, const char *key,
+                       const char *judged_percentile)
+{
+    static const struct {
+        const char *heading, *key, *percentile;
+    } statistics[] = {{"Min", "min", "0"},  {"Mean", "mean", "mean"},   {"Median", "p50", "50"},
+                      {"99%", "p99", "99"}, {"99.9%", "p99_9", "99.9"}, {"Max", "max", "100"}};
+    pks_column columns[G_N_ELEMENTS(statistics) + 4] = {STREAM_COLUMNS}, *next = columns + 2;
+    char paths[G_N_ELEMENTS(statistics)][32], limit_path[32];
+    g_snprintf(limit_path, sizeof limit_path, "limits.%s", key);
+    for (size_t i = 0; i < G_N_ELEMENTS(statistics); i++) {
+        g_snprintf(paths[i], sizeof paths[i], "%s.%s", key, statistics[i].key);
+        *next++ = (pks_column){statistics[i].heading, paths[i], PKS_CELL_NS};
+        if (g_str_equal(statistics[i].percentile, judged_percentile))
+            *next++ = (pks_column){"Limit", limit_path, PKS_CELL_NS};
+    }
+    if (!pks_column_is_used(&(pks_column){.path = key}, streams))
+        return;
+    pks_document_subheading(document, title);
+    pks_add_rows(document, columns, streams, PKS_MAX_TABLE_ROWS);
+}
+
+static void add_delay_section(pks_document *document, const json_t *report, const json_t *streams)
+{
+    const json_t *setup = json_object_get(report, "setup");
+    const char *percentile = pks_json_get_text(setup, "percentile");
+    if (!json_object_get(report, "jitter_ns") && !json_object_get(report, "latency_ns"))
+        return;
+    pks_document_heading(document, "Delay");
+    add_delays(document, streams, "Latency", "latency_ns", percentile);
+    add_delays(document, streams, "Jitter", "jitter_ns", percentile);
+    add_delays(document, streams, "Delay variation (PDV)", "pdv_ns",
+               json_string_value(json_object_get(setup, "pdv_percentile")) ?: "99.9");
+    pks_document_note(
+        document, "Latency includes the tester's own sending and receiving paths. Jitter is the change in "
+                  "latency from one frame of a flow to the next (RFC 3393). A limit applies to the figure "
+                  "before it.");
+    pks_chart_delays(document, report);
+}
+
+static void add_testers_counts(pks_document *document, const json_t *report)
+{
+    const json_t *rx = json_object_get(report, "rx");
+    if (!json_object_get(rx, "foreign"))
+        return;
+    pks_document_note(document,
+                      "The first limit is for lost, corrupted and altered frames together. Longest outage: "
+                      "%s. Dropped by the tester itself: %s when sending, %s when receiving. "
+                      "Frames that were not part of the test: %s.",
+                      pks_json_get_count(rx, "longest_outage_ns")
+                          ? pks_format_duration(pks_json_get_number(rx, "longest_outage_ns")).text
+                          : "none",
+                      pks_format_count(pks_json_get_count(json_object_get(report, "tx"), "failed")).text,
+                      pks_format_count(pks_json_get_count(rx, "tester_drops")).text,
+                      pks_format_count(pks_json_get_count(rx, "foreign")).text);
+}
+
+static void add_case(pks_document *document, const json_t *report, const json_t *stream)
+{
+    static const pks_column delay_columns[] = {
+        {"", "latency_ns.p99", PKS_CELL_NS}, {"", "jitter_ns.p99", PKS_CELL_NS}, {0}};
+    const char *name = pks_json_get_text(stream, "name");
+    const char *way =
+        json_string_value(json_object_get(stream, "way")) ?: pks_json_get_text(stream, "direction");
+    g_autofree char *full_name = g_strdup_printf("%s, %s", name, way);
+    g_autofree char *subject = g_strdup_printf("stream %s: ", name);
+    g_autoptr(GString) details = g_string_new(NULL);
+    pks_append_row(details, traffic_columns, stream);
+    pks_append_row(details, loss_columns, stream);
+    pks_append_row(details, order_columns, stream);
+    pks_append_row(details, delay_columns, stream);
+    pks_add_case(document, report, stream, "stream", full_name, subject, details->str);
+}
+
+void pks_add_streams(pks_document *document, const json_t *report)
+{
+    json_auto_t *streams = pks_stream_rows(report), *changes = pks_rows_within(streams, "changes");
+    bool is_of_services = json_object_get(report, "services");
+    if (json_array_size(streams) == 0)
+        return;
+    pks_document_heading(document, is_of_services ? "Performance test" : "Streams");
+    pks_add_rows(document, traffic_columns, streams, PKS_MAX_TABLE_ROWS);
+    pks_document_note(document,
+                      "Sizes are in bytes, without the FCS. Rates are wire rates, which count the FCS, "
+                      "the preamble and the gap.");
+    pks_document_subheading(document, "Frames");
+    pks_add_rows(document, loss_columns, streams, PKS_MAX_TABLE_ROWS);
+    if (pks_json_at(report, "rx.duplicated"))
+        pks_add_rows(document, order_columns, streams, PKS_MAX_TABLE_ROWS);
+    add_testers_counts(document, report);
+    add_lossy_flows(document, streams);
+    if (json_array_size(changes))
+        pks_document_subheading(document, "Header changes");
+    else if (json_object_get(json_array_get(streams, 0), "changes"))
+        pks_document_note(document, "No frame arrived with a changed header.");
+    pks_add_rows(document, change_columns, changes, PKS_MAX_TABLE_ROWS);
+    add_matrix(document, report);
+    add_delay_section(document, report, streams);
+    for (size_t i = 0; !is_of_services && i < json_array_size(streams); i++)
+        add_case(document, report, json_array_get(streams, i));
+}

@@ -1,0 +1,10 @@
+core_sources += files(
+  'document.c',
+  'formats.c',
+  'html.c',
+  'junit.c',
+  'logo.c',
+  'pdf.c',
+  'pdf_pages.c',
+  'pdf_table.c',
+)
