@@ -110,7 +110,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
 const cli_command cli_command_analyze = {
     .name = "analyze",
     .arguments = "FILE [FILE]",
-    .summary = "show the gaps and microbursts in a capture, or compare two",
+    .summary = "show the gaps, microbursts and TCP flows of a capture, or compare two",
     .description = "Two files are compared as before and after a path. A folder, a quoted pattern,\n"
                    "or three or more files are read as one rotated capture. - is stdin.\n\n"
                    "  pktsmith analyze log.pcap --bottleneck 9.28G --report gaps.html\n"

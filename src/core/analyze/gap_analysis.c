@@ -61,15 +61,19 @@ static void classify(reading *state, const pks_record *record)
 {
     pks_analysis *analysis = state->analysis;
     pks_flow_key key;
-    pks_segment_kind segment = pks_flow_key_read(record, &key);
+    pks_segment segment = pks_flow_key_read(record, &key);
     pks_flow_direction direction = pks_link_ends_place(&analysis->ends, record->bytes, &key);
     pks_flow_table_add(state->flows, &key, record->size);
+    if (segment.has_numbers)
+        pks_tcp_table_add(analysis->tcp_table, &key, &segment,
+                          (pks_tcp_time){record->time_ns, analysis->duration_ns});
 
     add_to_class(&analysis->classes[PKS_CLASS_ALL], analysis->duration_ns, record->size);
     add_to_class(&analysis->classes[PKS_CLASS_FORWARD + direction], analysis->duration_ns, record->size);
-    if (segment != PKS_SEGMENT_NONE)
-        add_to_class(&analysis->classes[segment == PKS_SEGMENT_DATA ? PKS_CLASS_TCP_DATA : PKS_CLASS_TCP_ACK],
-                     analysis->duration_ns, record->size);
+    if (segment.kind != PKS_SEGMENT_NONE)
+        add_to_class(
+            &analysis->classes[segment.kind == PKS_SEGMENT_DATA ? PKS_CLASS_TCP_DATA : PKS_CLASS_TCP_ACK],
+            analysis->duration_ns, record->size);
 }
 
 static void add_pace(pks_analysis *analysis, uint64_t gap_ns, uint32_t wire_bytes)
@@ -181,6 +185,7 @@ static bool read_all(reading *state, GPtrArray *warnings, GError **error)
         pks_burst_finder_finish(analysis->burst_finder, &analysis->classes[PKS_CLASS_ALL].gaps);
     analysis->flow_count = pks_flow_table_rank(state->flows, analysis->largest_flows, PKS_LARGEST_FLOWS,
                                                &analysis->has_more_flows);
+    analysis->tcp_flows = pks_tcp_table_rank(analysis->tcp_table, &analysis->has_more_tcp_flows);
     return true;
 }
 
@@ -210,6 +215,7 @@ pks_analysis *pks_analyze(const char *const *sources, const pks_analysis_options
     analysis->min_frame_bytes = UINT32_MAX;
     analysis->finest_tick_ns = PKS_NS_PER_US;
     analysis->queue.bytes_per_ns = (double)options->bottleneck_bps / 8 / PKS_NS_PER_S;
+    analysis->tcp_table = pks_tcp_table_new();
     analysis->burst_finder = pks_burst_finder_new(options->burst_gap_ns);
     for (size_t i = 0; i < PKS_WINDOWS; i++)
         analysis->windows[i].length_ns = window_lengths_ns[i];
@@ -225,6 +231,8 @@ void pks_analysis_free(pks_analysis *analysis)
     if (!analysis)
         return;
     pks_burst_finder_free(analysis->burst_finder);
+    g_clear_pointer(&analysis->tcp_flows, g_ptr_array_unref);
+    pks_tcp_table_free(analysis->tcp_table);
     g_ptr_array_unref(analysis->paths);
     g_free((char *)analysis->options.capture.filter);
     g_free(analysis->name);

@@ -5,6 +5,7 @@
 #include "analyze/gap_bursts.h"
 #include "analyze/gap_flows.h"
 #include "analyze/gap_rates.h"
+#include "analyze/tcp_table.h"
 
 typedef struct {
     pks_capture_options capture;
@@ -65,6 +66,10 @@ typedef struct {
     pks_flow_total largest_flows[PKS_LARGEST_FLOWS];
     size_t flow_count;
     bool has_more_flows;
+
+    GPtrArray *tcp_flows; /* pks_tcp_flow, heaviest first */
+    bool has_more_tcp_flows;
+    pks_tcp_table *tcp_table;
 
     /* Each gap in picoseconds a byte: of the frame before it, and of the shorter frame on either side. */
     pks_gap_histogram pace, safe_pace;

@@ -14,6 +14,7 @@ enum {
     PORT_BYTES = 4,
     TCP_OFFSET_AT = 12,
     TCP_FLAGS_AT = 13,
+    SACK_BLOCK_BYTES = 8,
     EXTENSION_UNIT_BYTES = 8,
 };
 
@@ -64,22 +65,67 @@ static transport read_ipv6(const pks_record *record, pks_span header, pks_flow_k
     return carried;
 }
 
-static pks_segment_kind read_transport(const pks_record *record, transport carried, pks_flow_key *key)
+/* A first block that lies below the ACK or inside the second tells of a duplicate (RFC 2883). */
+static uint32_t sum_sack_blocks(const uint8_t *blocks, size_t count, uint32_t ack_number)
+{
+    uint32_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *block = blocks + i * SACK_BLOCK_BYTES;
+        int32_t start = (int32_t)(pks_load32(block) - ack_number),
+                end = (int32_t)(pks_load32(block + 4) - ack_number);
+        bool is_inside_next = i == 0 && count > 1 && start >= (int32_t)(pks_load32(block + 8) - ack_number) &&
+                              end <= (int32_t)(pks_load32(block + 12) - ack_number);
+        if (start >= 0 && end > start && !is_inside_next)
+            bytes += (uint32_t)(end - start);
+    }
+    return bytes;
+}
+
+static uint32_t read_sacked_bytes(const uint8_t *header, uint32_t header_bytes, uint32_t ack_number)
+{
+    for (uint32_t at = sizeof(struct tcphdr); at + 2 <= header_bytes && header[at] != TCPOPT_EOL;) {
+        uint32_t length = header[at] == TCPOPT_NOP ? 1 : MAX(header[at + 1], 2);
+        if (header[at] == TCPOPT_SACK)
+            return sum_sack_blocks(header + at + 2, (MIN(length, header_bytes - at) - 2) / SACK_BLOCK_BYTES,
+                                   ack_number);
+        at += length;
+    }
+    return 0;
+}
+
+static pks_segment read_tcp(const pks_record *record, transport carried)
+{
+    const uint8_t *header = record->bytes + carried.start;
+    uint32_t header_bytes = (header[TCP_OFFSET_AT] >> 4) * 4U, end = MIN(carried.end, record->size);
+    pks_segment segment = {.flags = header[TCP_FLAGS_AT],
+                           .number = pks_load32(header + offsetof(struct tcphdr, th_seq)),
+                           .ack_number = pks_load32(header + offsetof(struct tcphdr, th_ack)),
+                           .payload_bytes = end - MIN(carried.start + header_bytes, end)};
+    if (segment.payload_bytes)
+        segment.kind = PKS_SEGMENT_DATA;
+    else if ((segment.flags & (TH_ACK | TH_SYN | TH_FIN | TH_RST)) == TH_ACK)
+        segment.kind = PKS_SEGMENT_PURE_ACK;
+    segment.has_numbers = header_bytes >= sizeof(struct tcphdr) &&
+                          carried.start + offsetof(struct tcphdr, th_sum) <= record->captured_bytes;
+    if (segment.has_numbers)
+        segment.window = pks_load16(header + offsetof(struct tcphdr, th_win));
+    segment.sacked_bytes = read_sacked_bytes(
+        header, MIN(header_bytes, record->captured_bytes - carried.start), segment.ack_number);
+    return segment;
+}
+
+static pks_segment read_transport(const pks_record *record, transport carried, pks_flow_key *key)
 {
     key->has_ports =
         (key->protocol == IPPROTO_TCP || key->protocol == IPPROTO_UDP || key->protocol == IPPROTO_SCTP) &&
         !carried.is_later_fragment && carried.start + PORT_BYTES <= record->captured_bytes;
     if (!key->has_ports)
-        return PKS_SEGMENT_NONE;
-    const uint8_t *header = record->bytes + carried.start;
-    key->source_port = pks_load16(header);
-    key->destination_port = pks_load16(header + 2);
-    if (key->protocol != IPPROTO_TCP || carried.start + TCP_FLAGS_AT >= record->captured_bytes)
-        return PKS_SEGMENT_NONE;
-    if (carried.start + (header[TCP_OFFSET_AT] >> 4) * 4U < carried.end)
-        return PKS_SEGMENT_DATA;
-    return (header[TCP_FLAGS_AT] & (TH_ACK | TH_SYN | TH_FIN | TH_RST)) == TH_ACK ? PKS_SEGMENT_PURE_ACK
-                                                                                  : PKS_SEGMENT_NONE;
+        return (pks_segment){0};
+    key->source_port = pks_load16(record->bytes + carried.start);
+    key->destination_port = pks_load16(record->bytes + carried.start + 2);
+    bool has_tcp_flags =
+        key->protocol == IPPROTO_TCP && carried.start + TCP_FLAGS_AT < record->captured_bytes;
+    return has_tcp_flags ? read_tcp(record, carried) : (pks_segment){0};
 }
 
 static void read_ethernet(const uint8_t *frame, pks_flow_key *key)
@@ -89,7 +135,7 @@ static void read_ethernet(const uint8_t *frame, pks_flow_key *key)
     key->protocol = type >= ETH_P_802_3_MIN ? type : 0;
 }
 
-pks_segment_kind pks_flow_key_read(const pks_record *record, pks_flow_key *key)
+pks_segment pks_flow_key_read(const pks_record *record, pks_flow_key *key)
 {
     *key = (pks_flow_key){0};
     pks_layout layout;
@@ -102,7 +148,7 @@ pks_segment_kind pks_flow_key_read(const pks_record *record, pks_flow_key *key)
             return read_transport(record, read_ipv6(record, layer->header, key), key);
     }
     read_ethernet(record->bytes, key);
-    return PKS_SEGMENT_NONE;
+    return (pks_segment){0};
 }
 
 pks_endpoint_text pks_format_endpoint(const uint8_t *address, size_t address_bytes, int port)

@@ -16,14 +16,14 @@ pks_flow_table *pks_flow_table_new(void)
     return g_new0(pks_flow_table, 1);
 }
 
-static size_t set_of(const pks_flow_key *key)
+uint64_t pks_flow_key_hash(const pks_flow_key *key)
 {
     uint64_t words[sizeof *key / sizeof(uint64_t)], hash = 0;
     G_STATIC_ASSERT(sizeof words == sizeof *key);
     memcpy(words, key, sizeof words);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         hash = (hash ^ hash >> 32 ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash >> (64 - SET_BITS);
+    return hash;
 }
 
 static uint64_t weight(const pks_flow_total *flow)
@@ -33,7 +33,7 @@ static uint64_t weight(const pks_flow_total *flow)
 
 void pks_flow_table_add(pks_flow_table *table, const pks_flow_key *key, uint32_t bytes)
 {
-    pks_flow_total *set = table->sets[set_of(key)], *lightest = set;
+    pks_flow_total *set = table->sets[pks_flow_key_hash(key) >> (64 - SET_BITS)], *lightest = set;
     for (pks_flow_total *flow = set; flow < set + WAYS && lightest->frames; flow++) {
         if (memcmp(&flow->key, key, sizeof *key) == 0) {
             flow->frames++;

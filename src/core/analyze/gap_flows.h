@@ -19,7 +19,17 @@ typedef enum {
     PKS_SEGMENT_PURE_ACK,
 } pks_segment_kind;
 
-pks_segment_kind pks_flow_key_read(const pks_record *record, pks_flow_key *key);
+typedef struct {
+    pks_segment_kind kind;
+    bool has_numbers; /* it is TCP, and the rest was captured */
+    uint8_t flags;
+    uint16_t window;
+    uint32_t number, ack_number, payload_bytes;
+    uint32_t sacked_bytes; /* above ack_number, by the SACK blocks that were captured */
+} pks_segment;
+
+pks_segment pks_flow_key_read(const pks_record *record, pks_flow_key *key);
+uint64_t pks_flow_key_hash(const pks_flow_key *key); /* its high bits are the best */
 
 typedef struct {
     char text[64];

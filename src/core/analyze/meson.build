@@ -6,4 +6,8 @@ core_sources += files(
   'gap_histogram.c',
   'gap_rates.c',
   'gap_set.c',
+  'tcp_flow.c',
+  'tcp_samples.c',
+  'tcp_sequence.c',
+  'tcp_table.c',
 )

@@ -8,6 +8,7 @@
 enum {
     HISTOGRAM_BINS = 140,
     MAX_ZOOM_BINS = 150,
+    CHARTED_TCP_FLOWS = 4,
 };
 
 static const pks_axis rate_axis = {.label = "Wire rate", .unit = PKS_UNIT_BPS};
@@ -63,6 +64,44 @@ static void add_class_chart(GPtrArray *charts, const char *title, const char *si
     add_histogram(chart, pks_frame_class_labels[one], &bins, gaps[0]);
     add_histogram(chart, pks_frame_class_labels[other], &bins, gaps[1]);
     g_array_unref(bins.edges);
+}
+
+/* With one flow, the chart of the classes shows the same. */
+static void add_tcp_gap_chart(GPtrArray *charts, const char *side_name, const pks_analysis *analysis)
+{
+    const pks_tcp_flow *flow = pks_analysis_main_tcp_flow(analysis);
+    if (analysis->tcp_flows->len < 2 || flow->segments < 2 || flow->acks < 2)
+        return;
+    g_autofree pks_gap_histogram *data = pks_samples_histogram(&flow->samples[PKS_TCP_DATA_GAP_NS]);
+    g_autofree pks_gap_histogram *acks = pks_samples_histogram(&flow->samples[PKS_TCP_ACK_GAP_NS]);
+    pks_gap_bins bins = pks_gap_bins_choose(data, acks, HISTOGRAM_BINS);
+    pks_chart *chart = add_gap_chart(charts, "Gaps in the largest TCP flow", side_name, &bins);
+    add_histogram(chart, pks_frame_class_labels[PKS_CLASS_TCP_DATA], &bins, data);
+    add_histogram(chart, pks_frame_class_labels[PKS_CLASS_TCP_ACK], &bins, acks);
+    g_array_unref(bins.edges);
+}
+
+static void add_tcp_history_chart(GPtrArray *charts, const char *side_name, const pks_analysis *analysis,
+                                  pks_tcp_measure measure)
+{
+    bool is_rtt = measure == PKS_TCP_RTT_NS;
+    pks_chart *chart = NULL;
+    for (guint i = 0; i < MIN(analysis->tcp_flows->len, CHARTED_TCP_FLOWS); i++) {
+        const pks_tcp_flow *flow = analysis->tcp_flows->pdata[i];
+        if (flow->samples[measure].count < 2)
+            continue;
+        if (!chart)
+            chart = add_chart(charts, is_rtt ? "TCP round trip" : "TCP bytes in flight", side_name, time_axis,
+                              (pks_axis){.label = "Highest", .unit = is_rtt ? PKS_UNIT_NS : PKS_UNIT_BYTES});
+        g_autofree char *name = g_strdup_printf("from %s", pks_format_source(&flow->key).text);
+        pks_series *series = pks_chart_add_series(chart, PKS_SERIES_LINE, name, PKS_TONE_AUTO);
+        for (guint n = 0; n < flow->history->len; n++) {
+            const pks_tcp_moment *moment = &g_array_index(flow->history, pks_tcp_moment, n);
+            uint64_t value = is_rtt ? moment->rtt_ns : moment->in_flight_bytes;
+            if (value)
+                pks_series_add(series, (double)moment->start_ns, (double)value);
+        }
+    }
 }
 
 static void add_gap_charts(GPtrArray *charts, const pks_analysis_pair *pair)
@@ -192,6 +231,9 @@ GPtrArray *pks_analysis_charts(const pks_analysis *first, const pks_analysis *af
         add_class_chart(charts, "Gaps by direction", side_name, analysis, PKS_CLASS_FORWARD,
                         PKS_CLASS_REVERSE);
         add_class_chart(charts, "Gaps in TCP", side_name, analysis, PKS_CLASS_TCP_DATA, PKS_CLASS_TCP_ACK);
+        add_tcp_gap_chart(charts, side_name, analysis);
+        add_tcp_history_chart(charts, side_name, analysis, PKS_TCP_RTT_NS);
+        add_tcp_history_chart(charts, side_name, analysis, PKS_TCP_IN_FLIGHT_BYTES);
     }
     if (first->options.bottleneck_bps)
         add_queue_chart(charts, &pair);

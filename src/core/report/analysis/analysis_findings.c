@@ -68,6 +68,61 @@ static void add_buffer(GStrvBuilder *findings, const char *side_name, const pks_
             : "");
 }
 
+static char *name_flow(const pks_tcp_flow *flow)
+{
+    return g_strdup_printf("%s to %s", pks_format_source(&flow->key).text,
+                           pks_format_destination(&flow->key).text);
+}
+
+static void add_tcp(GStrvBuilder *findings, const char *side_name, const pks_tcp_flow *flow)
+{
+    g_autofree char *name = name_flow(flow);
+    if (!flow->segments || !flow->sequence.acked) {
+        add(findings, side_name,
+            "the largest TCP flow, %s, shows only its %s, so it has no round trip or bytes in flight; on "
+            "either "
+            "of its hosts, capture with --direction both",
+            name, flow->segments ? "data" : "ACKs");
+        return;
+    }
+    g_autoptr(GString) timing = g_string_new(NULL);
+    if (flow->samples[PKS_TCP_RTT_NS].count)
+        g_string_printf(timing, "; the median time to an ACK is %s",
+                        pks_format_duration((double)pks_tcp_flow_median(flow, PKS_TCP_RTT_NS)).text);
+    if (flow->samples[PKS_TCP_IN_FLIGHT_BYTES].count)
+        g_string_append_printf(timing, "; up to %s bytes are in flight",
+                               pks_format_count(flow->samples[PKS_TCP_IN_FLIGHT_BYTES].max).text);
+    add(findings, side_name, "the largest TCP flow, %s, resent %s of %s segment%s (%s)%s", name,
+        pks_format_count(flow->retransmitted_segments).text, pks_format_count(flow->segments).text,
+        flow->segments == 1 ? "" : "s",
+        pks_format_share((double)flow->retransmitted_segments, (double)flow->segments).text, timing->str);
+}
+
+static const pks_tcp_flow *find_tcp_flow(const pks_analysis *analysis, const pks_flow_key *key)
+{
+    for (guint i = 0; i < analysis->tcp_flows->len; i++) {
+        const pks_tcp_flow *flow = analysis->tcp_flows->pdata[i];
+        if (memcmp(&flow->key, key, sizeof *key) == 0)
+            return flow;
+    }
+    return NULL;
+}
+
+static void add_tcp_change(GStrvBuilder *findings, const pks_analysis_pair *pair)
+{
+    const pks_tcp_flow *before = pks_analysis_main_tcp_flow(pair->sides[0]);
+    const pks_tcp_flow *after = before ? find_tcp_flow(pair->sides[1], &before->key) : NULL;
+    if (!after)
+        return;
+    g_autofree char *name = name_flow(before);
+    for (pks_tcp_measure gap = PKS_TCP_DATA_GAP_NS; gap <= PKS_TCP_ACK_GAP_NS; gap++)
+        if (before->samples[gap].count && after->samples[gap].count)
+            add(findings, NULL, "the median gap in the %s of %s is %s before the path and %s after it",
+                gap == PKS_TCP_DATA_GAP_NS ? "data" : "ACKs", name,
+                pks_format_duration((double)pks_tcp_flow_median(before, gap)).text,
+                pks_format_duration((double)pks_tcp_flow_median(after, gap)).text);
+}
+
 static void add_change(GStrvBuilder *findings, const pks_analysis_pair *pair)
 {
     const pks_gap_histogram *before = pks_analysis_gaps(pair->sides[0]),
@@ -104,8 +159,10 @@ char **pks_analysis_findings(const pks_analysis *first, const pks_analysis *afte
 {
     pks_analysis_pair pair = pks_analysis_pair_of(first, after);
     g_autoptr(GStrvBuilder) findings = g_strv_builder_new();
-    if (after)
+    if (after) {
         add_change(findings, &pair);
+        add_tcp_change(findings, &pair);
+    }
     for (size_t side = 0; side < pair.count; side++) {
         const pks_analysis *analysis = pair.sides[side];
         const char *side_name = pks_analysis_side_name(&pair, side);
@@ -117,6 +174,9 @@ char **pks_analysis_findings(const pks_analysis *first, const pks_analysis *afte
         add_bursts(findings, side_name, analysis);
         if (analysis->options.bottleneck_bps)
             add_buffer(findings, side_name, analysis);
+        const pks_tcp_flow *flow = pks_analysis_main_tcp_flow(analysis);
+        if (flow)
+            add_tcp(findings, side_name, flow);
     }
     return g_strv_builder_end(findings);
 }

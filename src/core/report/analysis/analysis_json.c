@@ -109,6 +109,38 @@ static json_t *flows_json(const pks_analysis *analysis)
                      !analysis->has_more_flows, "largest", largest);
 }
 
+static json_t *tcp_flow_json(const pks_tcp_flow *flow)
+{
+    static const char *const measure_keys[PKS_TCP_MEASURES] = {"data_gap_ns", "ack_gap_ns", "rtt_ns",
+                                                               "in_flight_bytes"};
+    const pks_flow_key *key = &flow->key;
+    json_t *object = json_pack("{so so si si so sb}", "source", address_json(key->source, key->address_bytes),
+                               "destination", address_json(key->destination, key->address_bytes),
+                               "source_port", key->source_port, "destination_port", key->destination_port,
+                               "start_s", pks_json_seconds(flow->start_ns), "exact", flow->is_exact);
+    json_object_set_new(object, "segments", pks_json_count(flow->segments));
+    json_object_set_new(object, "bytes", pks_json_count(flow->bytes));
+    json_object_set_new(object, "acks", pks_json_count(flow->acks));
+    json_object_set_new(object, "retransmitted_segments", pks_json_count(flow->retransmitted_segments));
+    json_object_set_new(object, "retransmitted_bytes", pks_json_count(flow->retransmitted_bytes));
+    json_object_set_new(object, "out_of_order_segments", pks_json_count(flow->out_of_order_segments));
+    json_object_set_new(object, "handshake_ns",
+                        flow->handshake_ns ? pks_json_count(flow->handshake_ns) : json_null());
+    for (pks_tcp_measure measure = 0; measure < PKS_TCP_MEASURES; measure++) {
+        g_autofree pks_gap_histogram *histogram = pks_samples_histogram(&flow->samples[measure]);
+        json_object_set_new(object, measure_keys[measure], gaps_json(histogram));
+    }
+    return object;
+}
+
+static json_t *tcp_json(const pks_analysis *analysis)
+{
+    json_t *flows = json_array();
+    for (guint i = 0; i < analysis->tcp_flows->len; i++)
+        json_array_append_new(flows, tcp_flow_json(analysis->tcp_flows->pdata[i]));
+    return json_pack("{sb so}", "exact", !analysis->has_more_tcp_flows, "flows", flows);
+}
+
 static json_t *bottleneck_json(const pks_analysis *analysis)
 {
     const pks_hop_queue *queue = &analysis->queue;
@@ -143,6 +175,7 @@ static json_t *capture_json(const pks_analysis *analysis, uint64_t link_bps)
         json_object_set_new(capture, "bottleneck", bottleneck_json(analysis));
     json_object_set_new(capture, "classes", classes_json(analysis));
     json_object_set_new(capture, "flows", flows_json(analysis));
+    json_object_set_new(capture, "tcp", tcp_json(analysis));
     json_object_set_new(capture, "gap_histogram", histogram_json(&all->gaps));
     return capture;
 }

@@ -29,6 +29,28 @@ const pks_flow_key *pks_analysis_ends(const pks_analysis *analysis)
     return ends->ip.address_bytes ? &ends->ip : ends->mac.address_bytes ? &ends->mac : NULL;
 }
 
+const pks_tcp_flow *pks_analysis_main_tcp_flow(const pks_analysis *analysis)
+{
+    return analysis->tcp_flows->len ? analysis->tcp_flows->pdata[0] : NULL;
+}
+
+uint64_t pks_tcp_flow_median(const pks_tcp_flow *flow, pks_tcp_measure measure)
+{
+    g_autofree pks_gap_histogram *histogram = pks_samples_histogram(&flow->samples[measure]);
+    return pks_gap_percentile(histogram, 500);
+}
+
+pks_endpoint_text pks_format_source(const pks_flow_key *key)
+{
+    return pks_format_endpoint(key->source, key->address_bytes, key->has_ports ? key->source_port : -1);
+}
+
+pks_endpoint_text pks_format_destination(const pks_flow_key *key)
+{
+    return pks_format_endpoint(key->destination, key->address_bytes,
+                               key->has_ports ? key->destination_port : -1);
+}
+
 double pks_analysis_peak_bps(const pks_analysis *analysis, pks_window_size size)
 {
     return pks_window_bps(&analysis->windows[size], (double)analysis->windows[size].peak_bytes);

@@ -33,6 +33,13 @@ bool pks_analysis_class_tells(const pks_analysis *analysis, pks_frame_class clas
 /* Where the forward direction comes from and goes to; NULL if no frame was unicast. */
 const pks_flow_key *pks_analysis_ends(const pks_analysis *analysis);
 
+/* The heaviest TCP flow; NULL if there is none. */
+const pks_tcp_flow *pks_analysis_main_tcp_flow(const pks_analysis *analysis);
+
+uint64_t pks_tcp_flow_median(const pks_tcp_flow *flow, pks_tcp_measure measure);
+pks_endpoint_text pks_format_source(const pks_flow_key *key);
+pks_endpoint_text pks_format_destination(const pks_flow_key *key);
+
 double pks_analysis_peak_bps(const pks_analysis *analysis, pks_window_size size);
 double pks_analysis_busy_bps(const pks_analysis *analysis, pks_window_size size);
 double pks_bursts_period_ns(const pks_bursts *bursts); /* 0 with fewer than two */

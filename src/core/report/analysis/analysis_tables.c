@@ -49,15 +49,26 @@ static const pks_analysis *start_row(pks_analysis_table *table, const pks_analys
     return pair->sides[side];
 }
 
+static pks_text format_bytes(double bytes)
+{
+    return pks_format_count((uint64_t)llround(bytes));
+}
+
+/* The minimum, median, mean, 99th percentile and maximum. */
+static void add_spread(pks_analysis_table *table, const pks_gap_histogram *values, pks_text (*format)(double))
+{
+    const double figures[] = {(double)values->min, (double)pks_gap_percentile(values, 500),
+                              pks_gap_mean(values), (double)pks_gap_percentile(values, 990),
+                              (double)values->max};
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        add_cell(table, values->count ? format(figures[i]).text : "-");
+}
+
 static void add_gap_row(pks_analysis_table *table, const pks_analysis *analysis, pks_frame_class class)
 {
-    const pks_gap_histogram *gaps = &analysis->classes[class].gaps;
-    const double times_ns[] = {(double)gaps->min, (double)pks_gap_percentile(gaps, 500), pks_gap_mean(gaps),
-                               (double)pks_gap_percentile(gaps, 990), (double)gaps->max};
     add_cell(table, pks_frame_class_labels[class]);
     add_count(table, analysis->classes[class].frames);
-    for (size_t i = 0; i < G_N_ELEMENTS(times_ns); i++)
-        add_time(table, gaps->count > 0, times_ns[i]);
+    add_spread(table, &analysis->classes[class].gaps, pks_format_duration);
 }
 
 static char *describe_directions(const pks_analysis_pair *pair)
@@ -133,12 +144,8 @@ static void add_bursts(GPtrArray *tables, const pks_analysis_pair *pair)
 static void add_flow_row(pks_analysis_table *table, const pks_analysis *analysis, const pks_flow_total *flow)
 {
     const pks_flow_key *key = &flow->key;
-    add_cell(
-        table,
-        pks_format_endpoint(key->source, key->address_bytes, key->has_ports ? key->source_port : -1).text);
-    add_cell(table, pks_format_endpoint(key->destination, key->address_bytes,
-                                        key->has_ports ? key->destination_port : -1)
-                        .text);
+    add_cell(table, pks_format_source(key).text);
+    add_cell(table, pks_format_destination(key).text);
     add_cell(table, pks_flow_protocol_name(key).text);
     const char *or_more = flow->unseen_bytes ? "+" : "";
     g_ptr_array_add(table->cells, g_strconcat(pks_format_count(flow->frames).text, or_more, NULL));
@@ -167,6 +174,70 @@ static void add_flows(GPtrArray *tables, const pks_analysis_pair *pair)
     table->note = note->len ? g_strdup(note->str) : NULL;
 }
 
+static guint shown_tcp_flows(const pks_analysis_pair *pair, size_t side)
+{
+    return MIN(pair->sides[side]->tcp_flows->len, (guint)(PKS_LARGEST_FLOWS / pair->count));
+}
+
+static void add_tcp_row(pks_analysis_table *table, const pks_tcp_flow *flow)
+{
+    add_cell(table, pks_format_source(&flow->key).text);
+    add_cell(table, pks_format_destination(&flow->key).text);
+    g_ptr_array_add(table->cells,
+                    g_strconcat(pks_format_count(flow->segments).text, flow->is_exact ? "" : "+", NULL));
+    add_cell(table, flow->segments ? pks_format_count(flow->retransmitted_segments).text : "-");
+    add_cell(table, flow->segments ? pks_format_count(flow->out_of_order_segments).text : "-");
+    add_time(table, flow->handshake_ns, (double)flow->handshake_ns);
+}
+
+static void add_tcp_flows(GPtrArray *tables, const pks_analysis_pair *pair)
+{
+    pks_analysis_table *table = start_table(tables, pair, "TCP flows",
+                                            (const char *[]){">Flow", "Sender", "Receiver", ">Segments",
+                                                             ">Resent", ">Out of order", ">Handshake", NULL});
+    bool has_more = false;
+    for (size_t side = 0; side < pair->count; side++) {
+        const pks_analysis *analysis = pair->sides[side];
+        for (guint i = 0; i < shown_tcp_flows(pair, side); i++) {
+            start_row(table, pair, side);
+            add_count(table, i + 1);
+            add_tcp_row(table, analysis->tcp_flows->pdata[i]);
+        }
+        has_more |= shown_tcp_flows(pair, side) < analysis->tcp_flows->len;
+    }
+    table->note = has_more ? g_strdup("These are the largest; --json lists more.") : NULL;
+}
+
+static void add_tcp_measure(pks_analysis_table *table, const pks_tcp_flow *flow, pks_tcp_measure measure)
+{
+    static const char *const labels[PKS_TCP_MEASURES] = {"gaps of data", "gaps of ACKs", "round trip",
+                                                         "bytes in flight"};
+    g_autofree pks_gap_histogram *values = pks_samples_histogram(&flow->samples[measure]);
+    add_cell(table, labels[measure]);
+    add_count(table, values->count);
+    add_spread(table, values, measure == PKS_TCP_IN_FLIGHT_BYTES ? format_bytes : pks_format_duration);
+}
+
+static void add_tcp_measures(GPtrArray *tables, const pks_analysis_pair *pair)
+{
+    pks_analysis_table *table = start_table(
+        tables, pair, "Timing of each TCP flow",
+        (const char *[]){">Flow", "Measure", ">Samples", ">Min", ">Median", ">Mean", ">99%", ">Max", NULL});
+    for (size_t side = 0; side < pair->count; side++) {
+        for (guint i = 0; i < shown_tcp_flows(pair, side); i++) {
+            for (pks_tcp_measure measure = 0; measure < PKS_TCP_MEASURES; measure++) {
+                const pks_analysis *analysis = start_row(table, pair, side);
+                add_count(table, i + 1);
+                add_tcp_measure(table, analysis->tcp_flows->pdata[i], measure);
+            }
+        }
+    }
+    table->note =
+        g_strdup("Round trip and bytes in flight are for the path from the capture to the receiver.\n"
+                 "The handshake is a round trip of the whole path.\n"
+                 "Only a capture at the sender shows all that was resent.");
+}
+
 GPtrArray *pks_analysis_tables(const pks_analysis_pair *pair)
 {
     GPtrArray *tables = g_ptr_array_new_with_free_func(free_table);
@@ -174,5 +245,9 @@ GPtrArray *pks_analysis_tables(const pks_analysis_pair *pair)
     add_rates(tables, pair);
     add_bursts(tables, pair);
     add_flows(tables, pair);
+    if (shown_tcp_flows(pair, 0) || shown_tcp_flows(pair, pair->count - 1)) {
+        add_tcp_flows(tables, pair);
+        add_tcp_measures(tables, pair);
+    }
     return tables;
 }
