@@ -1,6 +1,5 @@
 """The real window, by real input. Every test also fails on any GTK warning."""
 
-import gzip
 import json
 import os
 import shlex
@@ -406,8 +405,9 @@ def test_a_million_frames_list_filter_chart_and_edit(start):
 
 def test_a_compressed_capture_replays_with_an_edit(start):
     pktsmith("send", "-i", "file:few.pcap", "eth/ip/udp", "udp.srcport=1..5", "gap=1ms", "count=5")
-    Path("few.gz").write_bytes(gzip.compress(Path("few.pcap").read_bytes()))
-    window = start("few.gz")
+    require_tool("zstd")
+    run("zstd", "few.pcap", "-o", "few.zst")
+    window = start("few.zst")
     window.click("Replay File")
     window.fill("IPv4 Source", "random:198.18.0.0/16")
     window.fill("IPv4 Time to live", "9")

@@ -1,9 +1,9 @@
-/* A capture file. */
+/* A capture file, read and analyzed. */
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analyze/gap_analysis.h"
 #include "base/limits.h"
-#include "capture/reader.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert_cmpuint(record.size, <=, PKS_MAX_RECORD_BYTES);
         g_free(g_memdup2(record.bytes, record.captured_bytes));
     }
+    pks_analysis_free(pks_analyze((const char *[]){path, NULL}, &(pks_analysis_options){0}, NULL, NULL));
     close(fd);
     return 0;
 }
