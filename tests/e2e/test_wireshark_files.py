@@ -105,6 +105,33 @@ def test_each_interface_has_its_own_clock(order):
     assert replay("in.pcapng") == ([(t - times_ns[0], frame) for t, frame in zip(times_ns, FRAMES)], [])
 
 
+def test_interfaces_that_were_written_in_batches_are_merged_by_time():
+    noise = random.Random(2)
+    frames = [
+        (at_ms, noise.randrange(3), udp(port=at_ms)) for at_ms in sorted(noise.sample(range(1, 9000), 500))
+    ]
+    as_written = sorted(frames, key=lambda frame: (frame[0] // 250, frame[1]))
+    saved(
+        section()
+        + interface() * 3
+        + b"".join(packet(number, ms * 1000, data) for ms, number, data in as_written)
+    )
+    assert replay("in.pcapng") == ([((at_ms - frames[0][0]) * MS, data) for at_ms, _, data in frames], [])
+    assert [frame for _, frame in replay("in.pcapng", "frame=7..20")[0]] == [
+        f[2] for f in sorted(as_written[6:20])
+    ]
+    report = json.loads(pktsmith("analyze", "in.pcapng", "--json").stdout)
+    assert (report["duration_s"], report["warnings"]) == ((frames[-1][0] - frames[0][0]) / 1000, [])
+
+
+def test_a_clock_that_was_set_back_or_is_far_behind_moves_no_frame():
+    times = [(0, 9000), (0, 9500), (0, 9200), (1, 10), (0, 9600), (1, 20)]
+    blocks = [packet(number, at_ms * 1000, frame) for (number, at_ms), frame in zip(times, FRAMES)]
+    sent, [warning] = replay(saved(section() + interface() * 2 + b"".join(blocks)))
+    assert [frame for _, frame in sent] == FRAMES
+    assert "backwards" in warning
+
+
 def test_the_fcs_goes_by_each_interface_and_frame():
     data = (
         section()

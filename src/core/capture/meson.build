@@ -7,5 +7,6 @@ core_sources += files(
   'packet_file.c',
   'pcapng.c',
   'reader.c',
+  'time_merge.c',
   'writer.c',
 )

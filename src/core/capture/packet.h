@@ -15,6 +15,7 @@ typedef struct {
     int dlt;      /* its link type, by libpcap's number */
     bool has_fcs; /* by the file's word */
     bool has_mended_time;
+    uint32_t interface, interface_count; /* 0 of 0 in a pcap */
 } pks_packet;
 
 typedef enum {

@@ -244,14 +244,16 @@ static bool read_packet(pks_pcapng *file, uint32_t type, span body, pks_packet *
     span data = after(body, PACKET_FIXED_BYTES);
     if (body.size < PACKET_FIXED_BYTES || load32(file, body.bytes + 12) > data.size)
         return fail(file, "a frame is longer than its block");
-    const interface *source =
-        find_interface(file, type == BLOCK_PACKET ? load32(file, body.bytes) : load16(file, body.bytes));
+    uint32_t number = type == BLOCK_PACKET ? load32(file, body.bytes) : load16(file, body.bytes);
+    const interface *source = find_interface(file, number);
     if (!source)
         return false;
     *packet = (pks_packet){.bytes = data.bytes,
                            .captured_bytes = load32(file, body.bytes + 12),
                            .size = load32(file, body.bytes + 16),
-                           .dlt = source->dlt};
+                           .dlt = source->dlt,
+                           .interface = number,
+                           .interface_count = file->interfaces->len};
     set_time(file, source, (uint64_t)load32(file, body.bytes + 4) << 32 | load32(file, body.bytes + 8),
              packet);
 

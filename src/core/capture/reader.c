@@ -9,6 +9,7 @@
 #include "capture/frame_tally.h"
 #include "capture/link_type.h"
 #include "capture/packet_file.h"
+#include "capture/time_merge.h"
 
 enum {
     /* A CRC costs more than the rest of reading, so it is given up if this many frames show no FCS. */
@@ -44,6 +45,8 @@ typedef struct {
 struct pks_capture_reader {
     char *name;
     pks_packet_file *file;
+    pks_time_merge *merge; /* once the file has shown several interfaces */
+    GError *failure;       /* passed on after the frames before it */
     const GArray *ranges;
     guint range; /* the first that has not ended */
     struct bpf_program filter;
@@ -273,28 +276,43 @@ static void give_warnings(pks_capture_reader *reader)
                  reader->name, reader->records);
 }
 
-bool pks_capture_next(pks_capture_reader *reader, pks_record *record, GError **error)
+/* The next frame that is wanted, in the file's order. */
+static bool read_frame(pks_capture_reader *reader, pks_packet *packet, pks_record *record)
 {
-    if (reader->has_ended)
-        return false;
-    GError *failure = NULL;
-    pks_packet packet;
     const pks_frame_range *range;
-    while ((range = next_range(reader)) && pks_packet_file_next(reader->file, &packet, &failure)) {
+    while ((range = next_range(reader)) && pks_packet_file_next(reader->file, packet, &reader->failure)) {
         reader->records++;
-        if (make_frame(reader, &packet, record) && record->number >= range->first &&
+        if (make_frame(reader, packet, record) && record->number >= range->first &&
             passes_filter(reader, record))
             return true;
     }
     reader->has_ended = true;
-    if (failure) {
-        g_propagate_error(error, failure);
-    } else if (range && reader->records > 0 && reader->unsendable_records == reader->records) {
+    if (range && !reader->failure && reader->records > 0 && reader->unsendable_records == reader->records) {
         const foreign_link *first = g_tree_node_value(g_tree_node_first(reader->foreign_links));
-        refuse_link_type(reader, first->dlt, error);
+        refuse_link_type(reader, first->dlt, &reader->failure);
     }
     give_warnings(reader);
     return false;
+}
+
+bool pks_capture_next(pks_capture_reader *reader, pks_record *record, GError **error)
+{
+    while (!reader->merge || !pks_time_merge_take(reader->merge, reader->has_ended, record)) {
+        if (reader->has_ended) {
+            if (reader->failure)
+                g_propagate_error(error, g_steal_pointer(&reader->failure));
+            return false;
+        }
+        pks_packet packet;
+        if (!read_frame(reader, &packet, record))
+            continue;
+        if (!reader->merge && packet.interface_count <= 1)
+            break;
+        if (!reader->merge)
+            reader->merge = pks_time_merge_new();
+        pks_time_merge_add(reader->merge, record, packet.interface);
+    }
+    return true;
 }
 
 uint64_t pks_capture_records_read(const pks_capture_reader *reader)
@@ -313,6 +331,8 @@ void pks_capture_close(pks_capture_reader *reader)
         return;
     give_warnings(reader);
     pks_packet_file_close(reader->file);
+    pks_time_merge_free(reader->merge);
+    g_clear_error(&reader->failure);
     g_tree_unref(reader->foreign_links);
     pcap_freecode(&reader->filter);
     g_free(reader->converted);

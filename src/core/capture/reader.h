@@ -1,4 +1,5 @@
-/* Reads pcap and pcapng, compressed or not, as Ethernet frames, in constant memory. */
+/* Reads pcap and pcapng, compressed or not, as Ethernet frames, in bounded memory. Frames of several
+ * interfaces come in order of time, so their numbers need not rise. */
 #pragma once
 
 #include <stdint.h>

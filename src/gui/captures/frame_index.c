@@ -133,7 +133,7 @@ pks_frame *gui_frame_index_frame(const gui_frame_index *index, uint64_t position
     if (!reader)
         return NULL;
     pks_record record = {0};
-    while (record.number < found.number && !g_cancellable_is_cancelled(cancellable) &&
+    while (record.number != found.number && !g_cancellable_is_cancelled(cancellable) &&
            pks_capture_next(reader, &record, NULL))
         if (record.number == found.number && record.captured_bytes == found.captured_bytes &&
             memcmp(record.bytes, found.head, HEAD_BYTES) == 0)
