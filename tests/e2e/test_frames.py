@@ -19,7 +19,7 @@ HOMES = {
     "macc": "eth/pause",
     "ip": "eth/ip/udp",
     "ipv6": "eth/ipv6/udp",
-    **{name: f"eth/{name}" for name in ("llc", "snap", "arp", "pause", "pfc", "stp")},
+    **{name: f"eth/{name}" for name in ("llc", "snap", "arp", "pause", "pfc", "stp", "lldp", "lacp")},
     **{name: f"eth/ipv6/{name}/udp" for name in ("hopopts", "routing", "fraghdr", "dstopts")},
     **{name: f"eth/ip/{name}" for name in ("udp", "tcp", "icmp", "igmp", "vrrp", "dhcp", "dns", "ntp")},
     **{name: f"eth/ipv6/{name}" for name in ("icmpv6", "ns", "na", "rs", "ra", "redirect")},
@@ -28,6 +28,12 @@ HOMES = {
     "gre": "eth/ip/gre/ip/udp",
     "vxlan": "eth/ip/udp/vxlan/eth/ip/udp",
     "geneve": "eth/ip/udp/geneve/eth/ip/udp",
+    "pwethcw": "eth/mpls/pwethcw/eth/ip/udp",
+    "pppoe": "eth/pppoe/ip/udp",
+    "ppp": "eth/pppoe/ppp/ipv6/udp",
+    "erspan": "eth/ip/erspan/eth/ip/udp",
+    "gtp": "eth/ip/gtp/ip/udp",
+    "nsh": "eth/nsh/ip/udp",
     "rtp": "eth/ip/udp/rtp",
     "rtpext": "eth/ip/udp/rtp/rtpext",
 }
@@ -81,11 +87,22 @@ VALUES = {
     "stp.root.prio": "8192",
     "stp.bridge.prio": "61440",
     "vrrp.version": "3",
+    "gtp.flags": "0x32",
+    "gtp.message": "26",
+    "gtp.length": "28",
+    "gtp.ext_hdr.next": "0x40",
+    "gtp.ext_hdr.pdu_ses_con.pdu_type": "1",
+    "lldp.chassis.subtype": "7",
+    "lldp.port.subtype": "5",
+    "lacp.version": "2",
+    "erspan.version": "1",
+    "nsh.length": "6 nsh.mdtype=1 nsh.context=" + "01" * 16,
     "ah.length": "5 size=100",
     "ah.icv": "0102030405060708",
 }
 # Wireshark 4.0 has no single field for these. test_options_and_times reads them by their contents.
 UNNAMED = {"ip.options", "ipv6.hopopts.options", "ipv6.dstopts.options", "dhcp.options"}
+UNNAMED |= {"gtp.ext_hdr", "lldp.tlvs", "nsh.context"}
 TIMES = {"ntp.reftime", "ntp.org", "ntp.rec", "ntp.xmt"}
 SAMPLES = {
     "mac": "02:a1:b2:c3:d4:e5",
@@ -168,6 +185,26 @@ def test_options_and_times():
     assert [int(time.split(":")[2][:2]) for time in rows[3][5:]] == [(0xE0000000 + i) % 60 for i in range(4)]
 
 
+def test_extensions_of_the_carriers_layers():
+    build(
+        "eth/ip/gtp/ip/udp gtp.ext_hdr.next=0xc0 gtp.ext_hdr=0112348501100000 "
+        "gtp.ext_hdr.pdu_ses_con.qos_flow_id=9",
+        "eth/lldp lldp.tlvs=0a0268690000",
+        "eth/nsh/ip/udp nsh.mdtype=1 nsh.context=" + "0000000a" * 4,
+    )
+    names = (
+        "gtp.ext_hdr.pdcp_sn",
+        "gtp.ext_hdr.pdu_ses_con.qos_flow_id",
+        "lldp.tlv.system.name",
+        "nsh.contextheader",
+    )
+    assert [" ".join(filter(None, row)) for row in tshark("frames.pcap", *names)] == [
+        "4660 9",
+        "hi",
+        ",".join(["0000000a"] * 4),
+    ]
+
+
 ROUTE = "ipv6.routing.srh.addr=2001:2::7+2001:2::8"
 STACKS = [
     *sorted(set(HOMES.values())),
@@ -180,6 +217,7 @@ STACKS = [
     "eth/ip/gre/eth/vlan/ip/udp gre.flags.checksum=1 gre.key=7 gre.sequence_number=9 payload=text:odd",
     "eth/ipv6/udp/geneve/ipv6/icmpv6 size=301 payload=random",
     "eth/ip/udp/mpls/ip/udp",
+    "eth/ip/gtp/ipv6/tcp gtp.seq_number=7 gtp.ext_hdr.pdu_ses_con.qos_flow_id=9",
     "eth/ip/udp ip.options=830704c6130009",
     f"eth/ipv6/hopopts/dstopts/routing/fraghdr/tcp ipv6.routing.segleft=1 {ROUTE}",
     f"eth/ipv6/routing/icmpv6 ipv6.routing.type=0 ipv6.routing.segleft=2 {ROUTE}",
@@ -224,8 +262,9 @@ def is_sensible(stack):
     network = [name for name in stack if name in ("ip", "ipv6")][-1:]
     misplaced = {"ip": {"hopopts", "routing", "fraghdr", "dstopts", "icmpv6"}, "ipv6": {"icmp", "igmp"}}
     return (
-        stack[-1] not in ("mpls", "vxlan", "macc")
+        stack[-1] not in ("mpls", "vxlan", "macc", "pwethcw", "pppoe", "ppp", "erspan", "gtp", "nsh")
         and not (network and misplaced[network[0]] & set(stack))
+        and text not in ("eth/mpls/eth/lldp", "eth/mpls/eth/lacp")  # tshark sees a control word
         and text.count("hopopts") == text.count("ipv6/hopopts")
     )
 

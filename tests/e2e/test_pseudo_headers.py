@@ -91,8 +91,8 @@ ROTATION = ("ip.src=198.18.7.1..198.18.7.3", "ipv6.src=2001:2::a1..2001:2::a3")
 WAYS = [
     ("ip.dst=198.19.3.4", "ipv6.dst=2001:2::99"),
     ROTATION,
-    tuple(f"{word} sign=yes" for word in ROTATION),
-    tuple(f"{word} size=171,140,200" for word in ROTATION),
+    tuple(f"{word} sign=yes checksums=known" for word in ROTATION),
+    tuple(f"{word} size=171,140,200 checksums=known" for word in ROTATION),
 ]
 
 

@@ -170,7 +170,9 @@ def test_rotation_mends_sums_and_passes_other_frames_unchanged():
     sent, warnings = replay("in.pcap", "ip.src=198.18.1.0..198.18.1.255", "ip.ttl=9", "loop=2")
     assert [sent[i][1] for i in (1, 3, 5, 7)] == [arp(), six] * 2
     assert sent[0][1][26:30] == bytes([198, 18, 1, 0])
-    assert not warnings
+    assert warnings == [
+        f"in.pcap: there is no {key} to set in 2 frames (numbers 2, 4)" for key in ("ip.src", "ip.ttl")
+    ]
     fields = "ip.src", "ip.ttl", "ip.checksum.status", "udp.checksum.status", "tcp.checksum.status"
     rows = tshark("out.pcap", *fields, options=["-Y", "ip"])
     assert len({row[0] for row in rows}) == 4

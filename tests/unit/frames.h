@@ -4,7 +4,7 @@
 #include "plan/spec.h"
 
 /* Builds the stack in words[0], or edits `bytes` if they are given. */
-static inline pks_frame *frame_from_words(char **words, const uint8_t *bytes, uint32_t size)
+static inline pks_frame *frame_from_words(char **words, const uint8_t *bytes, uint32_t size, GError **refusal)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(pks_plan) plan = pks_plan_new();
@@ -18,21 +18,20 @@ static inline pks_frame *frame_from_words(char **words, const uint8_t *bytes, ui
         g_assert_true(field->values.last_index == 0);
         assignments[i] = (pks_assignment){field->ref, pks_values_at(&field->values, 0), field->bytes};
     }
-    pks_edits edits = {.assignments = assignments,
-                       .assignment_count = spec->fields->len,
-                       .size = spec->has_sizes ? (uint32_t)pks_values_at(&spec->sizes, 0) : 0,
-                       .payload = spec->payload,
-                       .swaps_addresses = spec->swaps_addresses,
-                       .checksums = spec->checksums};
-    pks_frame *frame =
-        bytes ? pks_frame_edit(bytes, size, &edits, &error) : pks_frame_build(&spec->stack, &edits, &error);
-    g_assert_no_error(error);
-    return frame;
+    pks_edits edits = pks_spec_edits(spec);
+    edits.assignments = assignments;
+    edits.assignment_count = spec->fields->len;
+    edits.size = spec->has_sizes ? (uint32_t)pks_values_at(&spec->sizes, 0) : 0;
+    return bytes ? pks_frame_edit(bytes, size, &edits, refusal)
+                 : pks_frame_build(&spec->stack, &edits, refusal);
 }
 
 static inline pks_frame *build_from_words(char **words)
 {
-    return frame_from_words(words, NULL, 0);
+    g_autoptr(GError) error = NULL;
+    pks_frame *frame = frame_from_words(words, NULL, 0, &error);
+    g_assert_no_error(error);
+    return frame;
 }
 
 static inline pks_frame *build_from_line(const char *line)
@@ -41,11 +40,19 @@ static inline pks_frame *build_from_line(const char *line)
     return build_from_words(words);
 }
 
-static inline pks_frame *edit_from_line(const uint8_t *bytes, uint32_t size, const char *settings)
+static inline pks_frame *try_edit(const uint8_t *bytes, uint32_t size, const char *settings, GError **refusal)
 {
     g_autofree char *line = g_strconcat("any.pcap ", settings, NULL);
     g_auto(GStrv) words = g_strsplit(g_strstrip(line), " ", -1);
-    return frame_from_words(words, bytes, size);
+    return frame_from_words(words, bytes, size, refusal);
+}
+
+static inline pks_frame *edit_from_line(const uint8_t *bytes, uint32_t size, const char *settings)
+{
+    g_autoptr(GError) error = NULL;
+    pks_frame *frame = try_edit(bytes, size, settings, &error);
+    g_assert_no_error(error);
+    return frame;
 }
 
 /* In hex, so that a failure shows both. */

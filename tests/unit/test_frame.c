@@ -27,6 +27,12 @@ static const char *const STREAMS[] = {
     "eth/ipv6/ah/vrrp vrrp.ipv6_addr=fe80::7+2001:2::7",
     "eth/ip/ah/ip/udp ah.icv=01020304",
     "eth/ip/icmp icmp.type=3",
+    "eth/pppoe/ip/udp",
+    "eth/mpls/pwethcw/eth/vlan/ipv6/udp",
+    "eth/ip/gtp/ip/tcp gtp.ext_hdr.pdu_ses_con.qos_flow_id=9",
+    "eth/ip/erspan/eth/nsh/ipv6/udp nsh.context=01020300",
+    "eth/lldp lldp.tlvs=0a0268690000",
+    "eth/lacp",
     "eth/stp",
     "eth/arp",
     "eth/pfc",
@@ -73,7 +79,8 @@ static void test_tables(void)
 /* libnet makes these messages, so nothing else keeps the defaults that their tables show true. */
 static void test_composed_defaults(void)
 {
-    static const char *const stacks[] = {"eth/ip/dhcp", "eth/ip/dns", "eth/ip/ntp", "eth/stp"};
+    static const char *const stacks[] = {"eth/ip/dhcp", "eth/ip/dns", "eth/ip/ntp",
+                                         "eth/stp",     "eth/lldp",   "eth/lacp"};
     for (size_t s = 0; s < G_N_ELEMENTS(stacks); s++) {
         g_autoptr(pks_frame) frame = build_from_line(stacks[s]);
         const pks_proto *proto = frame->layout.layers[frame->layout.layer_count - 1].proto;
@@ -307,8 +314,15 @@ static void check_within(const pks_layout *layout)
 static void test_any_bytes_are_safe(void)
 {
     static const char *const edits[] = {
-        "checksums=fix", "ip.src=198.18.0.7 payload=random", "size=500",
-        "ip.options=01 igmp.saddr=198.18.0.1 dns.qry.name=a.b gre.key=1 eth.padding=01"};
+        "checksums=fix",
+        "ip.src=198.18.0.7 payload=random",
+        "size=500",
+        "size=500 checksums=known",
+        "sign=yes",
+        "pop=vlan,mpls,gre,gtp,vxlan,pppoe,nsh push=mpls,vlan",
+        "swap=yes map=0.0.0.0/1=128.0.0.0/1,::/1=8000::/1 rtp.seq=1 checksums=fix",
+        "gtp.ext_hdr=01000000 lldp.tlvs=0000 ip.options=01 "
+        "igmp.saddr=198.18.0.1 dns.qry.name=a.b gre.key=1 eth.padding=01"};
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     for (size_t s = 0; s < G_N_ELEMENTS(STREAMS); s++) {
         g_autoptr(pks_frame) frame = build_from_line(STREAMS[s]);
@@ -317,8 +331,12 @@ static void test_any_bytes_are_safe(void)
             g_autofree uint8_t *bytes = mutate(random, frame, &size);
             pks_frame_summary summary;
             pks_frame_summarise(bytes, size, &summary);
+            g_autoptr(GError) refusal = NULL;
             g_autoptr(pks_frame) edited =
-                edit_from_line(bytes, size, edits[(size_t)round % G_N_ELEMENTS(edits)]);
+                try_edit(bytes, size, edits[(size_t)round % G_N_ELEMENTS(edits)], &refusal);
+            g_assert_true(!edited != !refusal);
+            if (!edited)
+                continue;
             check_within(&edited->layout);
             for (const pks_sum *sum = edited->layout.sums;
                  sum < edited->layout.sums + edited->layout.sum_count; sum++)

@@ -77,6 +77,12 @@ static void set_pace(GPtrArray *settings, const packeth_flags *flags, uint64_t s
         pks_entries_set(settings, "rate", "max");
 }
 
+/* packETHcli cuts and marks a frame whatever it holds. */
+static void allow_any_frame(pks_stream *stream)
+{
+    pks_entries_set(stream->settings, "checksums", "known");
+}
+
 void packeth_set_shape(pks_stream *stream, const packeth_flags *flags, uint64_t shares)
 {
     GPtrArray *settings = stream->settings;
@@ -85,6 +91,8 @@ void packeth_set_shape(pks_stream *stream, const packeth_flags *flags, uint64_t 
         set(settings, "size", "%" PRIu64 "..%" PRIu64 ":%" PRIu64, sizes->first, sizes->last, sizes->step);
     else if (sizes->first)
         set(settings, "size", "%" PRIu64, sizes->first);
+    if (sizes->first)
+        allow_any_frame(stream);
     set_pace(settings, flags, shares);
     if (packeth_ramp_steps(sizes) > 1 || packeth_ramp_steps(&flags->rates) > 1)
         pks_entries_set(settings, "step-time", time_text(flags->step_ns).text);
@@ -108,6 +116,7 @@ static void set_marker(pks_stream *stream, packeth_marker marker, uint8_t first_
     g_autofree char *digits = pks_hex_format((const uint8_t *)marker.text, width);
     g_autofree char *text = g_strconcat("0x", digits, NULL);
     g_autofree char *counter = g_strdup_printf("%u+1", first_count);
+    allow_any_frame(stream);
     set_bytes(stream, marker.text_offset, width, text);
     set_bytes(stream, marker.counter_offset, 1, counter);
 }

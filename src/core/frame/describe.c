@@ -285,17 +285,29 @@ static char **describe_layers(const uint8_t *bytes, const pks_layout *layout, si
     return words;
 }
 
+static size_t count_buildable(const pks_layout *layout, const pks_reach *reach)
+{
+    size_t count = 1;
+    while (count < layout->layer_count - reach->has_cut_header &&
+           pks_proto_find(layout->layers[count].proto->name) &&
+           pks_proto_carried(layout->layers[count - 1].proto, layout->layers[count].proto))
+        count++;
+    return count;
+}
+
 char **pks_frame_describe(const uint8_t *bytes, uint32_t size)
 {
     uint8_t padded[PKS_ETH_HEADER_BYTES] = {0};
     if (size < sizeof padded)
         bytes = size ? memcpy(padded, bytes, size) : padded;
     pks_layout layout;
-    pks_dissect(bytes, CLAMP(size, PKS_ETH_HEADER_BYTES, PKS_MAX_FRAME_BYTES), &layout);
+    pks_reach reach;
+    pks_dissect_deeply(bytes, CLAMP(size, PKS_ETH_HEADER_BYTES, PKS_MAX_FRAME_BYTES), (pks_hints){0}, &layout,
+                       &reach);
+    pks_layout_derive(&layout, bytes, pks_reach_first_partial(&reach), false);
     /* Ethernet alone expresses any frame. */
     char **words = NULL;
-    for (size_t count = layout.layer_count; !words && count > 0; count--)
-        if (pks_proto_find(layout.layers[count - 1].proto->name))
-            words = describe_layers(bytes, &layout, count);
+    for (size_t count = count_buildable(&layout, &reach); !words && count > 0; count--)
+        words = describe_layers(bytes, &layout, count);
     return words;
 }

@@ -9,6 +9,30 @@
  * the first that does so because it is in a fragment. */
 size_t pks_dissect_layers(const uint8_t *bytes, uint32_t size, pks_layout *layout, size_t *fragmented);
 
+/* Where a frame stops holding whole layers. Each is the index of the first such, or PKS_ALL_WHOLE. */
+typedef struct {
+    size_t clipped;       /* its length says more than there is */
+    size_t fragmented;    /* it is in a fragment */
+    size_t quoted;        /* it is in an ICMP error */
+    bool has_fixed_quote; /* see pks_quote */
+    bool has_cut_header;  /* the last layer has only the start of its header */
+} pks_reach;
+
+static inline size_t pks_reach_first_partial(const pks_reach *reach)
+{
+    return MIN(MIN(reach->clipped, reach->fragmented), reach->quoted);
+}
+
+/* What is known to be there, though the frame does not show it. Either may be NULL. */
+typedef struct {
+    const pks_proto *in_udp, *under_label;
+} pks_hints;
+
+/* For editing, which also reads the packet that an error quotes. A receiver must not take that for its own.
+ */
+void pks_dissect_deeply(const uint8_t *bytes, uint32_t size, pks_hints hints, pks_layout *layout,
+                        pks_reach *reach);
+
 /* Lists the lengths and sums of the layout's layers. Those from `first_partial` on have no automatic length,
  * and partial sums. Unless the frame `is_new`, a UDP checksum of 0 is left out. */
 void pks_layout_derive(pks_layout *layout, const uint8_t *bytes, size_t first_partial, bool is_new);

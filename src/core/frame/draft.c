@@ -155,9 +155,7 @@ bool pks_draft_write_lengths(pks_frame *frame, GError **error)
     for (size_t i = 0; i < layout->length_count; i++) {
         const pks_length *length = &layout->lengths[i];
         uint32_t value = layout->payload.end - length->start;
-        /* Only an 802.3 length lies right before what it counts. */
-        bool is_8023 = length->place.bit_offset / 8 + 2 == length->start;
-        if (is_8023 && value > PKS_MAX_8023_LENGTH)
+        if (length->is_8023 && value > PKS_MAX_8023_LENGTH)
             return pks_fail_input(error,
                                   "an 802.3 length ends at %d, and %u would be read as an EtherType; use "
                                   "size=%u or less, or set the type (0x8870 is jumbo LLC)",

@@ -23,4 +23,8 @@ bool pks_draft_set_padding(pks_frame *frame, const pks_edits *edits, GError **er
 /* Writes the assignments of fixed width that the frame has a place for, and pins them. */
 void pks_draft_assign(pks_frame *frame, const pks_edits *edits);
 
+/* Makes the pops and pushes, and notes those that it missed. Only layout.size follows. What a new label hides
+ * goes into the hints. */
+bool pks_draft_rewrap(pks_frame *frame, const pks_edits *edits, pks_hints *hints, GError **error);
+
 bool pks_draft_write_lengths(pks_frame *frame, GError **error);

@@ -1,7 +1,7 @@
 /* Makes one frame, from a layer stack or by editing a captured one. */
 #pragma once
 
-#include "frame/layout.h"
+#include "frame/addresses.h"
 
 typedef struct {
     size_t count;
@@ -11,6 +11,10 @@ typedef struct {
 /* Whether text is meant as a stack (its first word is a layer) rather than as a file name. */
 bool pks_stack_looks_like(const char *text);
 bool pks_stack_parse(const char *text, pks_stack *stack, GError **error); /* eth/vlan/ip/udp */
+
+/* What push= and pop= say: layers joined by commas. */
+bool pks_pushes_parse(const char *text, pks_stack *pushes, GError **error);
+bool pks_pops_parse(const char *text, pks_stack *pops, GError **error);
 
 /* What `payload=` says. A payload's first n bytes do not depend on the frame's size. */
 typedef struct pks_payload pks_payload;
@@ -43,22 +47,39 @@ typedef struct {
     uint32_t least_payload_bytes;
     const pks_payload *payload; /* NULL: the captured one, or zeros */
     bool fills_at_random;       /* in place of those zeros */
-    bool swaps_addresses;       /* of a captured frame that is not for a group, before the assignments */
     pks_checksums checksums;
     uint64_t seed;
     const uint8_t *default_source_mac; /* for a built frame's outer eth.src; may be NULL */
+
+    /* For a captured frame, in this order and before the assignments. The pointers may be NULL. */
+    const pks_stack *pops, *pushes;
+    bool swaps_addresses; /* unless it is for a group */
+    const pks_address_map *map;
+
+    /* What is done to a captured frame later, and must be checked and prepared for now. */
+    bool will_be_sized, will_be_signed, will_be_renumbered;
+    bool allows_stale; /* go on where a length or checksum cannot follow, as PKS_CHECKSUMS_KEEP also does */
 } pks_edits;
 
 /* The layout leaves out the sums and lengths that were assigned. */
 typedef struct {
     uint8_t *bytes;
     pks_layout layout;
+    /* Of an edit: a bit for each pop and push that the frame had no place for, and for each of the map's
+     * first 64 rules that it met. */
+    uint32_t missed_pops, missed_pushes;
+    uint64_t met_rules;
+    bool hides_packet;    /* where addresses were to change: one that an unknown layer carries, and that keeps
+                             its own */
+    bool has_keyed_check; /* it was edited under an integrity value that only the sender's key could mend */
 } pks_frame;
 
 /* An assignment to a field that the stack lacks is an error. */
 pks_frame *pks_frame_build(const pks_stack *stack, const pks_edits *edits, GError **error);
 
-/* An assignment to a field that the frame lacks is passed over, and does not make the frame an edited one. */
+/* An assignment to a field that the frame lacks is passed over, and does not make the frame an edited one.
+ * An edit that would leave a length or checksum stale is an error. A payload that cannot be cut or grown is
+ * kept whole, and the layout's payload is then a trailer behind it. */
 pks_frame *pks_frame_edit(const uint8_t *bytes, uint32_t size, const pks_edits *edits, GError **error);
 
 void pks_frame_free(pks_frame *frame);

@@ -95,21 +95,16 @@ bool pks_layout_locate(const pks_layout *layout, const uint8_t *bytes, const pks
     return pks_layer_locate(&layout->layers[index], bytes, ref->field, place);
 }
 
-static bool overlaps(pks_place a, pks_place b)
-{
-    return MAX(a.bit_offset, b.bit_offset) < MIN(a.bit_offset + a.bit_width, b.bit_offset + b.bit_width);
-}
-
 void pks_layout_pin(pks_layout *layout, pks_place place)
 {
     size_t kept = 0;
     for (size_t i = 0; i < layout->sum_count; i++)
-        if (!overlaps(place, (pks_place){layout->sums[i].offset * 8, 16}))
+        if (!pks_places_overlap(place, (pks_place){layout->sums[i].offset * 8, 16}))
             layout->sums[kept++] = layout->sums[i];
     layout->sum_count = kept;
     kept = 0;
     for (size_t i = 0; i < layout->length_count; i++)
-        if (!overlaps(place, layout->lengths[i].place))
+        if (!pks_places_overlap(place, layout->lengths[i].place))
             layout->lengths[kept++] = layout->lengths[i];
     layout->length_count = kept;
 }
@@ -153,7 +148,7 @@ static uint16_t changing_share(const pks_layout *layout, size_t index, const uin
 void pks_layout_patch(const pks_layout *layout, uint8_t *bytes, pks_place place, pks_u128 value)
 {
     for (size_t i = 0; i < layout->sum_count; i++) {
-        if (overlaps(place, (pks_place){layout->sums[i].offset * 8, 16})) {
+        if (pks_places_overlap(place, (pks_place){layout->sums[i].offset * 8, 16})) {
             pks_layout pinned = *layout;
             pks_layout_pin(&pinned, place);
             pks_layout_patch(&pinned, bytes, place, value);

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     pks_place place;
     uint32_t start;
+    bool is_8023;
 } pks_length;
 
 typedef struct {
@@ -55,6 +56,11 @@ void pks_dissect(const uint8_t *bytes, uint32_t size, pks_layout *layout);
 /* False if this frame has no such field. A PKS_KIND_BYTES field may be of any width, 0 included. */
 bool pks_layout_locate(const pks_layout *layout, const uint8_t *bytes, const pks_field_ref *ref,
                        pks_place *place);
+
+static inline bool pks_places_overlap(pks_place a, pks_place b)
+{
+    return MAX(a.bit_offset, b.bit_offset) < MIN(a.bit_offset + a.bit_width, b.bit_offset + b.bit_width);
+}
 
 /* Forgets the sums and lengths that `place` overlaps, because the user's value wins. */
 void pks_layout_pin(pks_layout *layout, pks_place place);

@@ -23,9 +23,11 @@ static bool push(const char *text, pks_stack *stack, const pks_proto *proto, GEr
         return pks_fail_input(error, "%s: a frame starts with eth; write a stack such as eth/ip/udp", text);
     const pks_proto *outer = stack->count ? stack->protos[stack->count - 1] : NULL;
     if (outer && !pks_proto_carried(outer, proto)) {
-        if (!proto->parent || !pks_proto_carried(outer, proto->parent))
+        const pks_proto *between =
+            outer->child && pks_proto_carried(outer->child, proto) ? outer->child : proto->parent;
+        if (!between || !pks_proto_carried(outer, between))
             return refuse_order(text, outer, proto, error);
-        if (!push(text, stack, proto->parent, error))
+        if (!push(text, stack, between, error))
             return false;
     }
     if (stack->count == PKS_MAX_LAYERS)

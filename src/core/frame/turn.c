@@ -2,10 +2,6 @@
 
 #include "proto/table.h"
 
-enum {
-    PORT_BYTES = 2
-};
-
 /* A swap leaves a sum alone if it covers both fields or neither. Only a source route has it cover just one.
  */
 static bool has_source_route(const pks_layout *layout)
@@ -46,7 +42,7 @@ void pks_layout_turn(const pks_layout *layout, uint8_t *frame)
         const pks_proto *proto = layer->proto;
         if (!proto->ends.bytes)
             continue;
-        if (is_innermost || proto->ends.bytes != PORT_BYTES)
+        if (is_innermost || proto->ends.bytes != PKS_PORT_BYTES)
             swap_fields(layout, frame, place_in(layer, proto->ends.first),
                         place_in(layer, proto->ends.second), changes_sums);
         is_innermost = false;

@@ -10,20 +10,12 @@ typedef struct {
 
 bool pks_field_tells_flows_apart(const pks_field *field)
 {
-    static const char *const names[] = {"vlan.id",
-                                        "vlan.priority",
-                                        "mpls.label",
-                                        "mpls.exp",
-                                        "ipv6.flow",
-                                        "vxlan.vni",
-                                        "geneve.vni",
-                                        "gre.key",
-                                        "ah.spi",
-                                        "icmp.ident",
-                                        "ip.dsfield.dscp",
-                                        "ipv6.tclass.dscp",
-                                        "icmpv6.echo.identifier",
-                                        NULL};
+    static const char *const names[] = {
+        "vlan.id",    "vlan.priority",    "mpls.label",       "mpls.exp",
+        "ipv6.flow",  "vxlan.vni",        "geneve.vni",       "gre.key",
+        "gtp.teid",   "pppoe.session_id", "nsh.spi",          "ah.spi",
+        "icmp.ident", "ip.dsfield.dscp",  "ipv6.tclass.dscp", "icmpv6.echo.identifier",
+        NULL};
     return field->kind == PKS_KIND_MAC || field->kind == PKS_KIND_IPV4 || field->kind == PKS_KIND_IPV6 ||
            field->role == PKS_ROLE_NEXT_PROTOCOL || g_str_has_suffix(field->name, "port") ||
            g_strv_contains(names, field->name);

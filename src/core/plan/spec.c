@@ -38,6 +38,7 @@ void pks_stream_spec_free(pks_stream_spec *spec)
     g_array_unref(spec->fields);
     g_array_unref(spec->expectations);
     g_clear_pointer(&spec->payload, pks_payload_free);
+    pks_address_map_free(spec->map);
     g_free(spec->size_text);
     pks_values_clear(&spec->sizes);
     g_array_unref(spec->rates);
@@ -78,10 +79,16 @@ static bool set_source(pks_stream_spec *spec, const pks_plan *plan, const pks_st
     return true;
 }
 
+bool pks_setting_is_for_captures(const char *key)
+{
+    static const char *const keys[] = {"speed", "max-gap", "frame", "filter", "fcs", "pop",
+                                       "push",  "swap",    "map",   "unique", "mtu", NULL};
+    return g_strv_contains(keys, key);
+}
+
 static bool apply_setting(pks_stream_spec *spec, const pks_plan *plan, const pks_entry *entry, GError **error)
 {
-    static const char *const for_captures[] = {"speed", "max-gap", "frame", "filter", "fcs", "swap", NULL};
-    if (!spec->capture_path && g_strv_contains(for_captures, entry->key))
+    if (!spec->capture_path && pks_setting_is_for_captures(entry->key))
         return pks_fail_input(error, "this is for captures, not layer stacks; remove it from this stream");
     const pks_option *setting = pks_option_find(pks_stream_settings, entry->key);
     if (setting && !(setting->commands & pks_plan_kind(plan)))
@@ -100,6 +107,10 @@ static bool check_combination(const pks_stream_spec *spec, const pks_stream *str
         return pks_fail_input(error, "burst= has no pause; add burst-gap=, such as burst-gap=1ms");
     if (!spec->burst_frames && has_burst_gap)
         return pks_fail_input(error, "burst-gap= has no burst; add burst=, such as burst=100");
+    if (spec->segments_oversize && !spec->capture_path)
+        return pks_fail_input(error, "oversize=segment is for captures; give a layer stack a smaller size=");
+    if (spec->segment_mtu && !spec->segments_oversize)
+        return pks_fail_input(error, "mtu= says where to cut super-frames; add oversize=segment");
     if (spec->rates->len > 1 && !spec->step_time_ns)
         return pks_fail_input(error, "several rates make a ramp; add step-time=, such as step-time=5s");
     if (spec->step_time_ns && spec->rates->len <= 1 && !spec->sizes.last_index)
@@ -190,6 +201,30 @@ bool pks_setting_check(const char *key, const char *value, const char *base_dir,
     g_autoptr(pks_stream_spec) spec = spec_with_defaults();
     g_autofree char *lower = g_ascii_strdown(key, -1);
     return pks_setting_check_key(lower, error) && pks_stream_spec_apply(spec, lower, value, base_dir, error);
+}
+
+pks_edits pks_spec_edits(const pks_stream_spec *spec)
+{
+    return (pks_edits){
+        .payload = spec->payload,
+        .checksums = spec->checksums,
+        .pops = spec->pops.count ? &spec->pops : NULL,
+        .pushes = spec->pushes.count ? &spec->pushes : NULL,
+        .swaps_addresses = spec->swaps_addresses,
+        .map = spec->map,
+        .will_be_sized = spec->has_sizes,
+        .will_be_signed = spec->sign,
+        .will_be_renumbered = spec->is_unique,
+        .allows_stale = spec->allows_stale,
+    };
+}
+
+bool pks_spec_patches_replay(const pks_stream_spec *spec)
+{
+    for (guint i = 0; i < spec->fields->len; i++)
+        if (g_array_index(spec->fields, pks_field_spec, i).values.last_index)
+            return true;
+    return spec->is_unique;
 }
 
 bool pks_spec_gives_destination(const pks_stream_spec *spec)

@@ -42,6 +42,7 @@ typedef struct {
     bool size_is_imix; /* asked for by name, so a size that is too small for its frame is raised */
     pks_checksums checksums;
     bool sign;
+    bool allows_stale; /* checksums=known */
     bool skip_oversize;
 
     pks_pace_kind pace;
@@ -60,6 +61,11 @@ typedef struct {
     uint64_t weight_millionths; /* PKS_RATE_SCALE unless given */
 
     /* Captures only. */
+    pks_stack pops, pushes;
+    pks_address_map *map;
+    bool is_unique;
+    bool segments_oversize;
+    uint32_t segment_mtu;        /* 0: not given */
     bool swaps_addresses;        /* each frame goes the other way; the fields apply after that */
     uint64_t speed_millionths;   /* 0: not given; never together with a pace */
     uint64_t max_gap_ns;         /* PKS_FOREVER unless given */
@@ -80,8 +86,16 @@ bool pks_plan_check_captures(const pks_plan *plan, GError **error);
 /* Whether a key is a setting or a field; suggests the nearest if not. */
 bool pks_setting_check_key(const char *key, GError **error);
 
+bool pks_setting_is_for_captures(const char *key);
+
 /* Checks one setting or field on its own, as a form does while it is typed. */
 bool pks_setting_check(const char *key, const char *value, const char *base_dir, GError **error);
+
+/* The edits that need no value of a field and no size. They point into the spec. */
+pks_edits pks_spec_edits(const pks_stream_spec *spec);
+
+/* Whether a replayed frame differs from one sending to the next. */
+bool pks_spec_patches_replay(const pks_stream_spec *spec);
 
 /* Whether the user gave the outer eth.dst. */
 bool pks_spec_gives_destination(const pks_stream_spec *spec);

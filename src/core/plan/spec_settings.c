@@ -9,6 +9,7 @@ enum {
     LINE_RATE_IPG_BYTES = 12,
     MAX_IPG_BYTES = 1000000000,
     MAX_FACTOR = 1000000,
+    MIN_SEGMENT_MTU = 256,
 };
 
 static bool parse_positive(const char *text, uint64_t *count, GError **error)
@@ -160,17 +161,67 @@ static bool set_swap(pks_stream_spec *spec, const char *text, GError **error)
     return pks_parse_flag(text, &spec->swaps_addresses, error);
 }
 
+static bool set_pop(pks_stream_spec *spec, const char *text, GError **error)
+{
+    return pks_pops_parse(text, &spec->pops, error);
+}
+
+static bool set_push(pks_stream_spec *spec, const char *text, GError **error)
+{
+    return pks_pushes_parse(text, &spec->pushes, error);
+}
+
+static bool set_map(pks_stream_spec *spec, const char *text, GError **error)
+{
+    spec->map = pks_address_map_parse(text, error);
+    return spec->map != NULL;
+}
+
+static bool set_unique(pks_stream_spec *spec, const char *text, GError **error)
+{
+    return pks_parse_flag(text, &spec->is_unique, error);
+}
+
+static bool set_mtu(pks_stream_spec *spec, const char *text, GError **error)
+{
+    uint64_t mtu;
+    if (!pks_parse_count(text, &mtu, error))
+        return false;
+    spec->segment_mtu = (uint32_t)mtu;
+    return (mtu >= MIN_SEGMENT_MTU && mtu <= PKS_MAX_FRAME_BYTES) ||
+           pks_fail_input(error, "'%s' is out of range; use %d to %d", text, MIN_SEGMENT_MTU,
+                          PKS_MAX_FRAME_BYTES);
+}
+
 static const struct {
     const char *key;
     bool (*set)(pks_stream_spec *spec, const char *text, GError **error);
 } SETTERS[] = {
-    {"enabled", set_enabled},     {"size", set_size},   {"rate", set_rate},
-    {"data-rate", set_data_rate}, {"gap", set_gap},     {"ipg", set_ipg},
-    {"step-time", set_step_time}, {"burst", set_burst}, {"burst-gap", set_burst_gap},
-    {"count", set_count},         {"loop", set_loop},   {"loop-gap", set_loop_gap},
-    {"start", set_start},         {"speed", set_speed}, {"weight", set_weight},
-    {"max-gap", set_max_gap},     {"frame", set_frame}, {"sign", set_sign},
-    {"divide", set_divide},       {"swap", set_swap},
+    {"enabled", set_enabled},
+    {"size", set_size},
+    {"rate", set_rate},
+    {"data-rate", set_data_rate},
+    {"gap", set_gap},
+    {"ipg", set_ipg},
+    {"step-time", set_step_time},
+    {"burst", set_burst},
+    {"burst-gap", set_burst_gap},
+    {"count", set_count},
+    {"loop", set_loop},
+    {"loop-gap", set_loop_gap},
+    {"start", set_start},
+    {"speed", set_speed},
+    {"weight", set_weight},
+    {"max-gap", set_max_gap},
+    {"frame", set_frame},
+    {"sign", set_sign},
+    {"divide", set_divide},
+    {"swap", set_swap},
+    {"pop", set_pop},
+    {"push", set_push},
+    {"map", set_map},
+    {"unique", set_unique},
+    {"mtu", set_mtu},
 };
 
 /* For the settings that their row's kind checks in full. */
@@ -180,8 +231,12 @@ static void set_checked_word(pks_stream_spec *spec, const char *key, const char 
     bool keeps = strcmp(word, "keep") == 0;
     if (strcmp(key, "filter") == 0)
         spec->capture.filter = g_strdup(text);
+    else if (strcmp(key, "oversize") == 0 && strcmp(word, "segment") == 0)
+        spec->segments_oversize = true;
     else if (strcmp(key, "oversize") == 0)
         spec->skip_oversize = strcmp(word, "skip") == 0;
+    else if (strcmp(key, "checksums") == 0 && strcmp(word, "known") == 0)
+        spec->allows_stale = true;
     else if (strcmp(key, "checksums") == 0 && strcmp(word, "auto") != 0)
         spec->checksums = keeps ? PKS_CHECKSUMS_KEEP : PKS_CHECKSUMS_FIX;
     else if (strcmp(key, "fcs") == 0 && strcmp(word, "auto") != 0)

@@ -49,13 +49,28 @@ const pks_option pks_stream_settings[] = {
     SETTING("filter", TEXT, "BPF", NULL, "Filter", "pick a capture's frames by a tcpdump filter"),
     SETTING("fcs", CHOICE, "auto|strip|keep", "auto", "FCS in the capture",
             "whether a capture's frames end in an FCS to remove"),
+    SETTING(
+        "pop", TEXT, "LAYER,...", NULL, "Layers to remove",
+        "take the outer vlan or mpls off a capture's frames, or unwrap a tunnel such as vxlan, gre or gtp"),
+    SETTING("push", TEXT, "LAYER,...", NULL, "Layers to add",
+            "put a vlan or mpls on a capture's frames; its fields then apply"),
+    SETTING(
+        "map", TEXT, "OLD=NEW,...", NULL, "Address map",
+        "rewrite a capture's addresses, prefixes or ports wherever they stand: 10.0.0.0/16=198.18.0.0/16"),
+    SETTING("unique", FLAG, "yes|no", "no", "New addresses each pass",
+            "make each pass through a capture a new set of conversations"),
     SETTING("swap", FLAG, "yes|no", "no", "Swap addresses",
             "send a capture's frames the other way: swap their MACs, IP addresses and ports"),
     SETTING("sign", FLAG, "yes|no", "no", "Sign", "end each payload with the test signature, for recv"),
-    SETTING("checksums", CHOICE, "auto|fix|keep", "auto", "Checksums",
-            "compute a capture's checksums in edited frames (auto), in all (fix) or in none (keep)"),
-    SETTING("oversize", CHOICE, "refuse|skip", "refuse", "Oversize frames",
-            "what to do about frames that the port cannot carry"),
+    SETTING("checksums", CHOICE, "auto|fix|known|keep", "auto", "Checksums",
+            "compute a capture's checksums in edited frames (auto), in all (fix) or in none (keep); known is "
+            "auto, "
+            "but lets those of unknown layers go stale"),
+    SETTING("oversize", CHOICE, "refuse|skip|segment", "refuse", "Oversize frames",
+            "what to do about frames that the port cannot carry; segment cuts up a capture's TCP and UDP "
+            "super-frames"),
+    SETTING("mtu", COUNT, "BYTES", NULL, "MTU to segment at",
+            "the longest IP packet that oversize=segment leaves"),
     {"max-loss", 0, PKS_VALUE_TEXT, PKS_FOR_TEST | PKS_FOR_Y1564, "FRAMES|PERCENT", NULL, "Most loss",
      "this stream's own limit, in place of --max-loss", pks_check_loss_limit},
     {"max-duplicated", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "FRAMES|PERCENT", NULL, "Most duplicates",

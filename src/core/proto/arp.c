@@ -27,6 +27,11 @@ static bool read_header(const uint8_t *at, uint32_t available G_GNUC_UNUSED, pks
     return at[4] == 6 && at[5] == 4;
 }
 
+static bool is_evident(const uint8_t *at, uint32_t available)
+{
+    return available >= pks_proto_arp.header_bytes && memcmp(at, "\0\1\x08\0\6\4\0", 7) == 0;
+}
+
 /* A reply goes to its target; all else to everyone. */
 static bool destination_mac(const uint8_t *header, pks_u128 *mac)
 {
@@ -50,6 +55,8 @@ const pks_proto pks_proto_arp = {
     PKS_FIELDS(fields),
     .header_bytes = 28,
     .is_message = true,
+    .carries_data = pks_always_data,
+    .is_evident = is_evident,
     .read = read_header,
     .steers = {"eth.dst", destination_mac},
     .summarise = summarise,

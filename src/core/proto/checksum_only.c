@@ -25,6 +25,8 @@ const pks_proto pks_proto_dccp = {
     .label = "DCCP",
     .header_bytes = 12,
     PSEUDO_SUM(6, 33, .find_cover = cover_dccp, .coverage = {44, 4}),
+    .ends = {0, 2, 2},
+    .carries_data = pks_always_data,
     .read = read_dccp,
 };
 
@@ -40,6 +42,8 @@ const pks_proto pks_proto_udplite = {
     .label = "UDP-Lite",
     .header_bytes = 8,
     PSEUDO_SUM(6, 136, .zero_is_none = true, .find_cover = cover_udplite, .coverage = {32, 16}),
+    .ends = {0, 2, 2},
+    .carries_data = pks_always_data,
 };
 
 /* RFC 5340, appendix A.3.1. Version 2 has no pseudo-header. An authentication trailer lies beyond the length,

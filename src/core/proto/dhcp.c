@@ -51,6 +51,21 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     return true;
 }
 
+/* RFC 2132: routers, name and time servers, the broadcast and requested addresses, and both parties. */
+static void visit_options(const uint8_t *frame, pks_span header, uint32_t end G_GNUC_UNUSED,
+                          const pks_address_visitor *visitor)
+{
+    static const uint8_t with_addresses[] = {3, 6, 28, 42, 50, 54}, client_identifier[] = {61, 7, 1};
+    for (uint32_t at = header.start + HEADER_BYTES; at + 2 < header.end && frame[at] != OPTION_END;) {
+        uint32_t next = at + (frame[at] == OPTION_PAD ? 1 : 2u + frame[at + 1]);
+        if (memchr(with_addresses, frame[at], sizeof with_addresses))
+            pks_visit_list(visitor, at + 2, MIN(next, header.end), 4);
+        if (memcmp(frame + at, client_identifier, sizeof client_identifier) == 0)
+            pks_visit_list(visitor, at + 3, MIN(next, header.end), 6);
+        at = next;
+    }
+}
+
 static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
 {
     const char *name = pks_value_name(types, header[TYPE_OFFSET]);
@@ -65,7 +80,9 @@ const pks_proto pks_proto_dhcp = {
     .parent = &pks_proto_udp,
     .is_message = true,
     .is_application = true,
+    .carries_data = pks_always_data,
     .read = read_header,
+    .visit_addresses = visit_options,
     .compose = pks_message_dhcp_discover,
     .outer_defaults = PKS_DEFAULTS("udp.srcport", "68", "ip.src", "0.0.0.0", "ip.dst", "255.255.255.255"),
     .summarise = summarise,

@@ -49,6 +49,7 @@ const pks_proto pks_proto_dns = {
     .parent = &pks_proto_udp,
     .is_message = true,
     .is_application = true,
+    .carries_data = pks_always_data,
     .read = read_header,
     .compose = pks_message_dns_query,
     .summarise = summarise,

@@ -8,6 +8,7 @@ enum {
     HAS_SEQUENCE = 0x10,
     OPTIONAL_WORDS = HAS_CHECKSUM | HAS_KEY | HAS_SEQUENCE,
     VERSION_MASK = 0x07,
+    ERSPAN = 0x88be,
 };
 
 static const pks_field fields[] = {
@@ -48,9 +49,20 @@ static uint32_t measure(const uint8_t *header, uint8_t wanted G_GNUC_UNUSED)
 static bool read_header(const uint8_t *at, uint32_t available G_GNUC_UNUSED, pks_header *header)
 {
     header->header_bytes = measure(at, 0);
-    if (!(at[0] & HAS_ROUTING) && !(at[1] & VERSION_MASK))
-        header->next = pks_carried_by_ethertype(pks_load16(at + 2));
+    uint16_t type = pks_load16(at + 2);
+    if (at[0] & HAS_ROUTING || at[1] & VERSION_MASK || type == 0)
+        return true;
+    /* ERSPAN of type I has no header, and no sequence number tells so. */
+    header->next = type == ERSPAN && !(at[0] & HAS_SEQUENCE) ? &pks_proto_eth
+                                                             : pks_carried_find(pks_gre_protocols, type);
     return true;
+}
+
+static bool is_evident(const uint8_t *at, uint32_t available)
+{
+    return available >= 4 && !(at[0] & ~OPTIONAL_WORDS) && at[1] == 0 &&
+           (pks_carried_find(pks_gre_protocols, pks_load16(at + 2)) ||
+            pks_load16(at + 2) == pks_proto_carried(&pks_proto_gre, NULL)->number);
 }
 
 static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
@@ -65,10 +77,11 @@ const pks_proto pks_proto_gre = {
     .label = "GRE",
     PKS_FIELDS(fields),
     .header_bytes = 4,
-    .carries = pks_ethertypes,
+    .carries = pks_gre_protocols,
     .next_field = "gre.proto",
     .checksum = {.covers = PKS_COVERS_MESSAGE, .offset = 4, .flag = HAS_CHECKSUM},
     .read = read_header,
+    .is_evident = is_evident,
     .forms = &forms,
     .summarise = summarise,
 };

@@ -1,7 +1,8 @@
-/* ICMP (RFC 792, 950, 1191). An error's quoted packet can be built as layers, and is read as payload. */
+/* ICMP (RFC 792, 950, 1191). */
 #include "proto/table.h"
 
 enum {
+    ECHO_REPLY = 0,
     UNREACHABLE = 3,
     SOURCE_QUENCH = 4,
     REDIRECT = 5,
@@ -68,7 +69,7 @@ static const pks_field fields[] = {
     PKS_NUMBER("icmp.originate_timestamp", "Originate timestamp", 64, 32, .forms = HAS_TIMES),
     PKS_NUMBER("icmp.receive_timestamp", "Receive timestamp", 96, 32, .forms = HAS_TIMES),
     PKS_NUMBER("icmp.transmit_timestamp", "Transmit timestamp", 128, 32, .forms = HAS_TIMES),
-    PKS_IPV4("icmp.address_mask", "Address mask", 64, .forms = HAS_MASK),
+    PKS_IPV4("icmp.address_mask", "Address mask", 64, .forms = HAS_MASK, .is_mask = true),
 };
 
 static unsigned forms_of(uint8_t type)
@@ -124,13 +125,28 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     return true;
 }
 
+static bool is_error(const uint8_t *header)
+{
+    static const uint8_t errors[] = {UNREACHABLE, SOURCE_QUENCH, REDIRECT, TIME_EXCEEDED, PARAMETER_PROBLEM};
+    return memchr(errors, header[0], sizeof errors);
+}
+
+static bool carries_data(const uint8_t *header)
+{
+    return header[0] == ECHO_REQUEST || header[0] == ECHO_REPLY;
+}
+
+static bool find_quote(const uint8_t *at, uint32_t available, pks_quote *quote)
+{
+    quote->proto = &pks_proto_ip;
+    pks_measure_quote(at, available, at[0] == REDIRECT ? 0 : at[5] * 4u, quote);
+    return is_error(at);
+}
+
 /* An error quotes the packet that caused it: here an empty UDP datagram between the default addresses. */
 static const char *default_payload(const uint8_t *header)
 {
-    static const uint8_t errors[] = {UNREACHABLE, SOURCE_QUENCH, REDIRECT, TIME_EXCEEDED, PARAMETER_PROBLEM};
-    return memchr(errors, header[0], sizeof errors)
-               ? "4500001c000000004011eea9c6130001c6120001 c021c0200008f373"
-               : NULL;
+    return is_error(header) ? "4500001c000000004011eea9c6130001c6120001 c021c0200008f373" : NULL;
 }
 
 static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
@@ -152,6 +168,8 @@ const pks_proto pks_proto_icmp = {
     .next_field = "icmp.type",
     .checksum = {.covers = PKS_COVERS_MESSAGE, .offset = 2},
     .read = read_header,
+    .find_quote = find_quote,
+    .carries_data = carries_data,
     .forms = &forms,
     .default_payload = default_payload,
     .summarise = summarise,

@@ -1,4 +1,4 @@
-/* ICMPv6 (RFC 4443). An error's quoted packet can be built as layers, and is read as payload. */
+/* ICMPv6 (RFC 4443). */
 #include "proto/table.h"
 
 enum {
@@ -103,6 +103,34 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     return true;
 }
 
+static bool carries_data(const uint8_t *header)
+{
+    return header[0] == ECHO_REQUEST || header[0] == ECHO_REPLY;
+}
+
+static bool find_quote(const uint8_t *at, uint32_t available, pks_quote *quote)
+{
+    if (available < 8 || at[0] < UNREACHABLE || at[0] > PARAMETER_PROBLEM)
+        return false;
+    quote->proto = &pks_proto_ipv6;
+    pks_measure_quote(at, available, forms_of(at[0]) & HAS_RESERVED ? at[4] * 8u : 0, quote);
+    return true;
+}
+
+/* Multicast listener discovery (RFC 3810). */
+static void visit_groups(const uint8_t *frame, pks_span header, uint32_t end,
+                         const pks_address_visitor *visitor)
+{
+    const uint32_t group = header.start + 8, sources = header.start + 28;
+    uint8_t type = frame[header.start];
+    if (type == MLD2_REPORT)
+        pks_visit_group_records(visitor, frame, header.start, end, 16);
+    if (type >= MLD_QUERY && type <= MLD_DONE)
+        pks_visit_list(visitor, group, MIN(group + 16, end), 16);
+    if (type == MLD_QUERY && sources <= end)
+        pks_visit_list(visitor, sources, MIN(sources + pks_load16(frame + sources - 2) * 16u, end), 16);
+}
+
 #define WORD "00000000"
 #define ADDRESS WORD WORD WORD WORD
 
@@ -147,6 +175,9 @@ const pks_proto pks_proto_icmpv6 = {
     .next_field = "icmpv6.type",
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 2, .protocol = 58},
     .read = read_header,
+    .find_quote = find_quote,
+    .carries_data = carries_data,
+    .visit_addresses = visit_groups,
     .forms = &forms,
     .default_payload = default_payload,
     .summarise = summarise,

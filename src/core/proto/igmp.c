@@ -99,6 +99,15 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     return true;
 }
 
+static void visit_sources(const uint8_t *frame, pks_span header, uint32_t end,
+                          const pks_address_visitor *visitor)
+{
+    if (frame[header.start] == REPORT_V3)
+        pks_visit_group_records(visitor, frame, header.start, end, 4);
+    else if (frame[header.start] == QUERY)
+        pks_visit_list(visitor, header.start + QUERY_V3_BYTES, header.end, 4);
+}
+
 static bool destination(const uint8_t *header, pks_u128 *address)
 {
     static const uint32_t all_systems = 0xe0000001, all_routers = 0xe0000002, all_v3_routers = 0xe0000016;
@@ -129,6 +138,7 @@ const pks_proto pks_proto_igmp = {
     .options = {.unit = 4},
     .checksum = {.covers = PKS_COVERS_MESSAGE, .offset = 2},
     .read = read_header,
+    .visit_addresses = visit_sources,
     .forms = &forms,
     /* The option is Router Alert (RFC 2113). */
     .outer_defaults = PKS_DEFAULTS("ip.ttl", "1", "ip.options", "94040000"),

@@ -1,4 +1,5 @@
 /* IPv4 (RFC 791). */
+#include "base/checksum.h"
 #include "proto/table.h"
 
 enum {
@@ -7,6 +8,7 @@ enum {
     OFFSET_MASK = 0x1fff,
     OPTION_END = 0,
     OPTION_NOP = 1,
+    OPTION_RECORD_ROUTE = 7,
     OPTION_LOOSE_ROUTE = 131,
     OPTION_STRICT_ROUTE = 137,
 };
@@ -68,6 +70,28 @@ static void find_addresses(const uint8_t *frame, pks_span header, pks_addresses 
     }
 }
 
+static void visit_routes(const uint8_t *frame, pks_span header, uint32_t end G_GNUC_UNUSED,
+                         const pks_address_visitor *visitor)
+{
+    for (uint32_t at = header.start + HEADER_BYTES; at + 2 < header.end && frame[at] != OPTION_END;) {
+        uint32_t length = frame[at] == OPTION_NOP ? 1 : frame[at + 1];
+        if (length == 0 || at + length > header.end)
+            return;
+        if (frame[at] == OPTION_LOOSE_ROUTE || frame[at] == OPTION_STRICT_ROUTE)
+            pks_visit_list(visitor, at + 3, at + length, 4);
+        if (frame[at] == OPTION_RECORD_ROUTE)
+            pks_visit_list(visitor, at + 3, at + MIN(length, frame[at + 2]), 4);
+        at += length;
+    }
+}
+
+static bool is_evident(const uint8_t *at, uint32_t available)
+{
+    uint32_t header_bytes = available ? (at[0] & 15u) * 4 : 0;
+    return header_bytes >= HEADER_BYTES && header_bytes <= available && at[0] >> 4 == 4 &&
+           pks_load16(at + 2) >= header_bytes && !(at[6] & 0x80) && pks_sum_bytes(at, header_bytes) == 0xffff;
+}
+
 /* RFC 1112, section 6.4. */
 static bool group_mac(const uint8_t *header, pks_u128 *mac)
 {
@@ -98,6 +122,8 @@ const pks_proto pks_proto_ip = {
     .ends = {12, 16, 4},
     .read = read_header,
     .find_addresses = find_addresses,
+    .is_evident = is_evident,
+    .visit_addresses = visit_routes,
     .steers = {"eth.dst", group_mac},
     .summarise = summarise,
 };

@@ -2,7 +2,8 @@
 #include "proto/table.h"
 
 enum {
-    HEADER_BYTES = 40
+    HEADER_BYTES = 40,
+    MAX_TRAILER_BYTES = 24, /* padding, an FCS, a test signature */
 };
 
 static const pks_field fields[] = {
@@ -34,6 +35,25 @@ static void find_addresses(const uint8_t *frame G_GNUC_UNUSED, pks_span header, 
                                  .destination = {header.start + 24, header.start + 40}};
 }
 
+/* Global, local, multicast, or one of those that start with zeros (RFC 4291). */
+static bool is_assigned(const uint8_t *address)
+{
+    return address[0] >> 5 == 1 || address[0] >= 0xfc || pks_load32(address) == 0 ||
+           pks_load32(address) == 0x0064ff9b;
+}
+
+/* With no checksum to go by, it takes a known next header and two addresses from ranges in use. */
+static bool is_evident(const uint8_t *at, uint32_t available)
+{
+    if (available < HEADER_BYTES)
+        return false;
+    uint32_t size = HEADER_BYTES + pks_load16(at + 4);
+    return at[0] >> 4 == 6 && is_assigned(at + 8) && at[8] != 0xff && is_assigned(at + 24) &&
+           size + MAX_TRAILER_BYTES >= available &&
+           (pks_carried_find(pks_ip_protocols, at[6]) || pks_value_name(pks_ip_protocol_names, at[6]) ||
+            size == available);
+}
+
 /* RFC 2464, section 7. */
 static bool group_mac(const uint8_t *header, pks_u128 *mac)
 {
@@ -57,6 +77,7 @@ const pks_proto pks_proto_ipv6 = {
     .ends = {8, 24, 16},
     .read = read_header,
     .find_addresses = find_addresses,
+    .is_evident = is_evident,
     .inner_defaults = PKS_DEFAULTS("vrrp.ipv6_addr", "fe80::fe"),
     .steers = {"eth.dst", group_mac},
     .summarise = summarise,

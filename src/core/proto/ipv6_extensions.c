@@ -35,6 +35,7 @@ const pks_proto pks_proto_hopopts = {
     .label = "IPv6 hop-by-hop options",
     PKS_FIELDS(hopopts_fields),
     .header_bytes = 2,
+    .is_shim = true,
     .carries = pks_ip_protocols,
     .next_field = "ipv6.hopopts.nxt",
     .options = {.unit = 8, .bias = -6},
@@ -57,16 +58,26 @@ static void find_home_address(const uint8_t *frame, pks_span header, pks_address
     }
 }
 
+static void visit_home_address(const uint8_t *frame, pks_span header, uint32_t end G_GNUC_UNUSED,
+                               const pks_address_visitor *visitor)
+{
+    pks_addresses addresses = {0};
+    find_home_address(frame, header, &addresses);
+    pks_visit_list(visitor, addresses.source.start, addresses.source.end, ADDRESS_BYTES);
+}
+
 const pks_proto pks_proto_dstopts = {
     .name = "dstopts",
     .label = "IPv6 destination options",
     PKS_FIELDS(dstopts_fields),
     .header_bytes = 2,
+    .is_shim = true,
     .carries = pks_ip_protocols,
     .next_field = "ipv6.dstopts.nxt",
     .options = {.unit = 8, .bias = -6},
     .read = read_extension,
     .find_addresses = find_home_address,
+    .visit_addresses = visit_home_address,
 };
 
 static const pks_named_value routing_types[] = {
@@ -111,16 +122,29 @@ static void find_final_destination(const uint8_t *frame, pks_span header, pks_ad
     }
 }
 
+static void visit_segments(const uint8_t *frame, pks_span header, uint32_t end G_GNUC_UNUSED,
+                           const pks_address_visitor *visitor)
+{
+    const uint8_t *at = frame + header.start;
+    uint32_t first = header.start + 8;
+    if (at[2] == ROUTING_SEGMENTS)
+        header.end = MIN(header.end, first + (at[4] + 1u) * ADDRESS_BYTES);
+    if (at[2] <= ROUTING_SEGMENTS && !(at[2] == ROUTING_RPL && at[4]))
+        pks_visit_list(visitor, first, header.end, ADDRESS_BYTES);
+}
+
 const pks_proto pks_proto_routing = {
     .name = "routing",
     .label = "IPv6 routing header",
     PKS_FIELDS(routing_fields),
     .header_bytes = 8,
+    .is_shim = true,
     .carries = pks_ip_protocols,
     .next_field = "ipv6.routing.nxt",
     .options = {.unit = 8, .resized = count_segments},
     .read = read_extension,
     .find_addresses = find_final_destination,
+    .visit_addresses = visit_segments,
 };
 
 static const pks_field fraghdr_fields[] = {
@@ -146,6 +170,7 @@ const pks_proto pks_proto_fraghdr = {
     .label = "IPv6 fragment header",
     PKS_FIELDS(fraghdr_fields),
     .header_bytes = 8,
+    .is_shim = true,
     .carries = pks_ip_protocols,
     .next_field = "ipv6.fraghdr.nxt",
     .read = read_fragment,

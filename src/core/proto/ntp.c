@@ -41,6 +41,7 @@ const pks_proto pks_proto_ntp = {
     .parent = &pks_proto_udp,
     .is_message = true,
     .is_application = true,
+    .carries_data = pks_always_data,
     .read = read_header,
     .compose = pks_message_ntp_request,
     .summarise = summarise,

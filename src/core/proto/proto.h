@@ -51,6 +51,7 @@ typedef struct {
     uint8_t forms;            /* the forms of its header that have it (see pks_forms); 0: all */
     const char *default_from; /* a field of an outer layer whose value is the default */
     pks_bytes_notation notation;
+    bool is_mask; /* written as an address, but none */
 } pks_field;
 
 typedef struct pks_proto pks_proto;
@@ -79,6 +80,19 @@ typedef struct {
     pks_span source, destination;
     bool is_compressed; /* the destination is not in the frame in one piece */
 } pks_addresses;
+
+/* Is told of each address in a frame: where it lies, and whether it has 4, 6 or 16 bytes. */
+typedef struct {
+    void (*visit)(void *context, uint32_t offset, uint32_t bytes);
+    void *context;
+} pks_address_visitor;
+
+/* The packet that an error message quotes, counted from the start of the message. */
+typedef struct {
+    const pks_proto *proto;
+    uint32_t end;
+    bool has_fixed_size; /* a length or an extension says where it ends (RFC 4884) */
+} pks_quote;
 
 typedef enum {
     PKS_COVERS_NOTHING,
@@ -116,8 +130,11 @@ struct pks_proto {
     const pks_carried *carries;
     const char *next_field;  /* takes the number from `carries` */
     const pks_proto *parent; /* may be left out of a stack before this layer */
-    bool is_message;         /* whole as it is: a short frame is padded, not filled with payload */
-    bool is_application;     /* counts as payload when a captured frame's payload or size is changed */
+    const pks_proto *child;  /* may be left out of a stack after this layer */
+    bool is_shim; /* only the way from a tunnel's header to its packet, so it goes when that is unwrapped */
+    bool has_no_fixed_port; /* in a capture, the user says that it is there by naming one of its fields */
+    bool is_message;        /* whole as it is: a short frame is padded, not filled with payload */
+    bool is_application;    /* counts as payload when a captured frame's payload or size is changed */
 
     struct {
         uint8_t first, second, bytes; /* its source and destination, in either order; 0 bytes for none */
@@ -145,6 +162,14 @@ struct pks_proto {
     /* Called with at least `header_bytes` available; false if the bytes are not this protocol. */
     bool (*read)(const uint8_t *at, uint32_t available, pks_header *header);
     void (*find_addresses)(const uint8_t *frame, pks_span header, pks_addresses *addresses);
+    /* Whether bytes that nothing announces can hardly be anything else. Takes any `available`. */
+    bool (*is_evident)(const uint8_t *at, uint32_t available);
+    bool (*find_quote)(const uint8_t *at, uint32_t available, pks_quote *quote);
+    /* Whether what follows the header may be cut, grown or replaced, with no length or sum of its own. */
+    bool (*carries_data)(const uint8_t *header);
+    /* The addresses that no row of fixed width names, up to `end`. With none, those of its lists. */
+    void (*visit_addresses)(const uint8_t *frame, pks_span header, uint32_t end,
+                            const pks_address_visitor *visitor);
     const pks_forms *forms;
     GBytes *(*compose)(void); /* the whole default header, in place of the rows' defaults */
 

@@ -1,4 +1,5 @@
-/* RTP and its header extension (RFC 3550). In a capture it is known by its port, 5004. */
+/* RTP and its header extension (RFC 3550). In a capture it is known by its port, 5004, or on the
+ * user's word. */
 #include "proto/table.h"
 
 enum {
@@ -29,7 +30,8 @@ static bool read_rtp(const uint8_t *at, uint32_t available G_GNUC_UNUSED, pks_he
 {
     header->header_bytes = HEADER_BYTES + (at[0] & 15u) * 4;
     header->next = at[0] & HAS_EXTENSION ? &pks_proto_rtpext : NULL;
-    return at[0] >> 6 == 2;
+    bool is_rtcp = at[1] >= 200 && at[1] <= 213; /* RFC 5761, section 4 */
+    return at[0] >> 6 == 2 && !is_rtcp;
 }
 
 static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
@@ -45,6 +47,8 @@ const pks_proto pks_proto_rtp = {
     .carries = extension,
     .next_field = "rtp.ext",
     .options = {.unit = 4},
+    .has_no_fixed_port = true,
+    .carries_data = pks_always_data,
     .read = read_rtp,
     .summarise = summarise,
 };
@@ -68,5 +72,6 @@ const pks_proto pks_proto_rtpext = {
     .header_bytes = 4,
     .parent = &pks_proto_rtp,
     .options = {.unit = 4},
+    .carries_data = pks_always_data,
     .read = read_extension,
 };

@@ -8,11 +8,12 @@
 
 /* clang-format off */
 #define PKS_PROTOS(X) \
-    X(eth) X(vlan) X(llc) X(snap) X(mpls) X(arp) X(macc) X(pause) X(pfc) \
+    X(eth) X(vlan) X(llc) X(snap) X(mpls) X(pwethcw) X(pppoe) X(ppp) \
+    X(arp) X(macc) X(pause) X(pfc) X(lldp) X(lacp) \
     X(ip) X(ipv6) X(hopopts) X(routing) X(fraghdr) X(dstopts) X(ah) \
     X(udp) X(tcp) X(icmp) X(igmp) X(icmpv6) \
     X(ns) X(na) X(rs) X(ra) X(redirect) X(srclink) X(targetlink) X(prefix) X(mtu) \
-    X(gre) X(vxlan) X(geneve) X(rtp) X(rtpext) \
+    X(gre) X(erspan) X(vxlan) X(geneve) X(gtp) X(nsh) X(rtp) X(rtpext) \
     X(dhcp) X(dns) X(ntp) X(stp) X(vrrp)
 #define PKS_CHECKSUM_ONLY_PROTOS(X) X(dccp) X(udplite) X(ospf) X(pim) X(mobility) X(hip)
 /* clang-format on */
@@ -42,11 +43,14 @@ PKS_CHECKSUM_ONLY_PROTOS(PKS_DECLARE_PROTO)
 
 enum {
     PKS_MAX_FIELDS = 32, /* of one protocol */
+    PKS_PORT_BYTES = 2,
     PKS_MAX_8023_LENGTH = 1500,
 };
 
 extern const pks_carried pks_ethertypes[];
+extern const pks_carried pks_gre_protocols[];
 extern const pks_carried pks_ip_protocols[];
+extern const pks_carried pks_overlay_protocols[]; /* of NSH and VXLAN-GPE */
 extern const pks_named_value pks_ethertype_names[];
 extern const pks_named_value pks_ip_protocol_names[];
 extern const pks_named_value pks_dscp_names[];
@@ -54,6 +58,18 @@ extern const pks_named_value pks_ecn_names[];
 
 /* The one field that lies outside its header: what follows the payload. */
 extern const pks_field *const pks_padding_field;
+
+bool pks_always_data(const uint8_t *header);
+
+/* Visits whole addresses from `start` until `end` leaves no room for another. */
+void pks_visit_list(const pks_address_visitor *visitor, uint32_t start, uint32_t end, uint32_t address_bytes);
+
+/* The group records of an IGMPv3 or MLDv2 report that starts at `start`. */
+void pks_visit_group_records(const pks_address_visitor *visitor, const uint8_t *frame, uint32_t start,
+                             uint32_t end, uint32_t address_bytes);
+
+/* Finds the end of an ICMP or ICMPv6 error's quote, whose length field says `stated_bytes`. */
+void pks_measure_quote(const uint8_t *at, uint32_t available, uint32_t stated_bytes, pks_quote *quote);
 
 static inline const pks_proto *pks_carried_find(const pks_carried *table, uint32_t number)
 {

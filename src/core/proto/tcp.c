@@ -58,6 +58,7 @@ const pks_proto pks_proto_tcp = {
     .options = {.unit = 4, .bias = HEADER_BYTES},
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 16, .protocol = 6},
     .ends = {0, 2, 2},
+    .carries_data = pks_always_data,
     .read = read_header,
     .summarise = summarise,
 };

@@ -13,9 +13,9 @@ static const pks_field fields[] = {
 };
 
 static const pks_carried ports[] = {
-    {&pks_proto_vxlan, 4789}, {&pks_proto_geneve, 6081}, {&pks_proto_mpls, 6635},
-    {&pks_proto_gre, 4754},   {&pks_proto_rtp, 5004},    {&pks_proto_dns, 53},
-    {&pks_proto_dhcp, 67},    {&pks_proto_ntp, 123},     {NULL, DEFAULT_PORT},
+    {&pks_proto_vxlan, 4789}, {&pks_proto_geneve, 6081}, {&pks_proto_mpls, 6635},  {&pks_proto_gre, 4754},
+    {&pks_proto_rtp, 5004},   {&pks_proto_dns, 53},      {&pks_proto_dhcp, 67},    {&pks_proto_ntp, 123},
+    {&pks_proto_gtp, 2152},   {&pks_proto_vxlan, 4790},  {&pks_proto_vxlan, 8472}, {NULL, DEFAULT_PORT},
 };
 
 static bool read_header(const uint8_t *at, uint32_t available, pks_header *header)
@@ -23,9 +23,14 @@ static bool read_header(const uint8_t *at, uint32_t available, pks_header *heade
     uint16_t length = pks_load16(at + 4);
     /* A jumbogram has 0. Any other length below the header's own is wrong, and is not followed. */
     header->claimed_bytes = length >= 8 ? length : available;
-    header->next = pks_carried_find(ports, pks_load16(at + 2));
-    if (!header->next && pks_load16(at) < 1024)
-        header->next = pks_carried_find(ports, pks_load16(at));
+    /* A server's answer may go to any port, a tunnel's among them. */
+    uint16_t source = pks_load16(at), destination = pks_load16(at + 2);
+    if (source < 1024 && source < destination)
+        header->next = pks_carried_find(ports, source);
+    if (!header->next)
+        header->next = pks_carried_find(ports, destination);
+    if (header->next && header->next->is_evident && !header->next->is_evident(at + 8, available - 8))
+        header->next = NULL;
     return true;
 }
 
@@ -44,6 +49,7 @@ const pks_proto pks_proto_udp = {
     .length = {.offset = 4},
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 6, .protocol = 17, .zero_is_none = true},
     .ends = {0, 2, 2},
+    .carries_data = pks_always_data,
     .read = read_header,
     .summarise = summarise,
 };

@@ -82,14 +82,6 @@ static inline bool pks_stream_is_empty(const pks_compiled_stream *stream)
     return !stream->stencil && !stream->replay;
 }
 
-static inline bool pks_stream_has_varying_field(const pks_compiled_stream *stream)
-{
-    for (guint i = 0; i < stream->spec->fields->len; i++)
-        if (pks_sequence_varies(&stream->sequences[i]))
-            return true;
-    return false;
-}
-
 static inline void pks_stream_address(const pks_compiled_stream *stream, uint8_t *frame)
 {
     if (stream->has_destination)

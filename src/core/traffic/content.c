@@ -1,5 +1,7 @@
 #include "traffic/content.h"
 
+#include "traffic/replay/edit_tally.h"
+
 /* Captures up to this total loop from memory; larger ones are read again on each pass. */
 static const uint64_t CAPTURE_MEMORY_BYTES = 128 << 20;
 
@@ -22,18 +24,16 @@ static void compile_edits(const pks_program *program, uint32_t index)
         stream->assignments[i] =
             (pks_assignment){field->ref, pks_program_field_value(program, index, i, 0), field->bytes};
     }
-    /* What is done to a frame on its way out is an edit, though the template comes out as it went in. */
-    bool is_edited = spec->sign || program->has_gateway || (spec->has_sizes && spec->sizes.last_index);
-    stream->edits = (pks_edits){
-        .assignments = stream->assignments,
-        .assignment_count = spec->fields->len,
-        .payload = spec->payload,
-        .fills_at_random = program->is_test,
-        .swaps_addresses = spec->swaps_addresses,
-        .checksums = is_edited && spec->checksums == PKS_CHECKSUMS_AUTO ? PKS_CHECKSUMS_FIX : spec->checksums,
-        .seed = program->seed,
-        .default_source_mac = program->link.has_mac ? program->link.mac : NULL,
-    };
+    pks_edits *edits = &stream->edits;
+    *edits = pks_spec_edits(spec);
+    edits->assignments = stream->assignments;
+    edits->assignment_count = spec->fields->len;
+    edits->fills_at_random = program->is_test;
+    edits->seed = program->seed;
+    edits->default_source_mac = program->link.has_mac ? program->link.mac : NULL;
+    /* A new next hop is an edit, though it is made on the way out. */
+    if (program->has_gateway && spec->checksums == PKS_CHECKSUMS_AUTO)
+        edits->checksums = PKS_CHECKSUMS_FIX;
 }
 
 pks_frame *pks_content_frame(const pks_compiled_stream *stream, uint32_t size, GError **error)
@@ -136,6 +136,8 @@ static bool compile_template(compiler *c, pks_compiled_stream *stream, const pks
     g_autoptr(pks_frame) frame = pks_content_frame(stream, sizes ? sizes->min : 0, error);
     if (!frame || !check_smallest(stream, frame, error))
         return false;
+    if (spec->capture_path)
+        pks_edit_tally_warn_of_template(spec, frame, c->warnings);
     if (!sizes)
         sizes = derived_sizes(c, NULL, natural_size(spec, &frame->layout));
 
@@ -145,7 +147,8 @@ static bool compile_template(compiler *c, pks_compiled_stream *stream, const pks
                                     ? g_strdup_printf("the frame of %s", spec->capture_path)
                                     : g_strdup(sizes->count > 1 ? "its largest frame" : "its frame");
         if (!spec->skip_oversize)
-            return pks_link_refuse_oversize(link, what, frame->bytes, sizes->max, error);
+            return pks_link_refuse_oversize(link, what, frame->bytes, sizes->max,
+                                            spec->capture_path && !spec->segments_oversize, error);
         pks_warn(c->warnings, "%s: frames above the %u bytes that %s carries are skipped", spec->where,
                  carried_bytes, link->name);
         sizes = derived_sizes(c, sizes, carried_bytes);

@@ -30,4 +30,4 @@ static inline uint32_t pks_kernel_arrival_bytes(uint32_t mtu)
 
 /* Fails with "<what> is 7306 bytes but eth1 carries 1514; raise the MTU (...) or add oversize=skip". */
 bool pks_link_refuse_oversize(const pks_link *link, const char *what, const uint8_t *frame, uint32_t size,
-                              GError **error);
+                              bool may_segment, GError **error);

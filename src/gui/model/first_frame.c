@@ -6,8 +6,8 @@
 
 pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
 {
-    static const char *const shaping[] = {"size",   "payload", "checksums", "sign", "frame",
-                                          "filter", "fcs",     "swap",      NULL};
+    static const char *const shaping[] = {"size", "payload", "checksums", "sign", "frame", "filter",
+                                          "fcs",  "swap",    "pop",       "push", "map",   NULL};
     pks_plan *alone = pks_plan_new();
     alone->base_dir = g_strdup(plan->base_dir);
     pks_entries_set(alone->options, "seed", pks_entries_get(plan->options, "seed"));
@@ -23,10 +23,13 @@ pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
 /* A replay passes over the fields that one of its frames lacks, where a template would refuse them. */
 static void narrow_to(pks_stream *stream, const pks_stream_spec *spec, const pks_record *record)
 {
-    g_autoptr(pks_frame) frame = gui_frame_from_capture(record->bytes, record->captured_bytes, record->size);
+    g_autoptr(pks_frame) captured =
+        gui_frame_from_capture(record->bytes, record->captured_bytes, record->size);
+    const pks_edits rewraps = {.pops = &spec->pops, .pushes = &spec->pushes};
+    g_autoptr(pks_frame) frame = pks_frame_edit(captured->bytes, captured->layout.size, &rewraps, NULL);
     g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, record->number);
     pks_entries_set(stream->settings, "frame", number);
-    for (guint i = 0; i < spec->fields->len; i++) {
+    for (guint i = 0; frame && i < spec->fields->len; i++) {
         const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
         pks_place place;
         if (!pks_layout_locate(&frame->layout, frame->bytes, &field->ref, &place))

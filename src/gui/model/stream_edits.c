@@ -1,5 +1,7 @@
 #include "model/stream_edits.h"
 
+#include "plan/spec.h"
+
 const char *const gui_new_stream[] = {"eth/ip/udp", NULL};
 
 static bool name_is_taken(const pks_plan *plan, const char *name, const pks_stream *except)
@@ -59,9 +61,8 @@ void gui_streams_import(GuiDocument *document, const char *const *words)
 
 static bool describes_content(const char *key)
 {
-    static const char *const keys[] = {"size",  "payload", "checksums", "frame", "filter",
-                                       "speed", "max-gap", "fcs",       "swap",  NULL};
-    return strpbrk(key, ".@") || g_strv_contains(keys, key);
+    static const char *const keys[] = {"size", "payload", "checksums", NULL};
+    return strpbrk(key, ".@") || g_strv_contains(keys, key) || pks_setting_is_for_captures(key);
 }
 
 void gui_streams_replace_frame(GuiDocument *document, const char *const *words)

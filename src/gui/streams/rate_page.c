@@ -60,8 +60,7 @@ static bool has_any_setting(const pks_stream *stream, bool (*is_wanted)(const pk
 
 static bool is_for_replay(const pks_option *option)
 {
-    static const char *const names[] = {"speed", "max-gap", "frame", "filter", "fcs", NULL};
-    return g_strv_contains(names, option->name);
+    return pks_setting_is_for_captures(option->name);
 }
 
 static bool is_for_tests(const pks_option *option)

@@ -84,8 +84,3 @@ static inline pks_u128 pks_place_value(const uint8_t *bytes, pks_place place)
     return place.bit_width ? pks_bits_get(bytes, (pks_place){place.bit_offset, MIN(place.bit_width, 128)})
                            : 0;
 }
-
-static inline bool pks_places_overlap(pks_place a, pks_place b)
-{
-    return MAX(a.bit_offset, b.bit_offset) < MIN(a.bit_offset + a.bit_width, b.bit_offset + b.bit_width);
-}

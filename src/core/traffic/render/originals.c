@@ -1,7 +1,5 @@
 #include "traffic/render/originals.h"
 
-#include "traffic/render/renderer.h"
-
 enum {
     BUDGET_BYTES = 8 << 20,
     MAX_CYCLE_ROWS = 8192, /* a longer cycle is quicker to work out again than to fetch from memory */
@@ -157,13 +155,12 @@ static pks_original make_replayed(const pks_originals *originals, const pks_comp
                                   uint64_t frame_number)
 {
     pks_replay_frame frame = pks_replay_frame_at(stream->replay, frame_number);
-    bool varies = pks_stream_has_varying_field(stream);
-    if (varies || stream->has_destination) {
-        frame.bytes = memcpy(originals->patched, frame.bytes, frame.size);
+    if (stream->has_destination || pks_spec_patches_replay(stream->spec)) {
+        memcpy(originals->patched, frame.bytes, frame.size);
+        pks_replay_patch(stream->replay, &frame, stream->sequences, frame_number, originals->patched);
         pks_stream_address(stream, originals->patched);
+        frame.bytes = originals->patched;
     }
-    if (varies)
-        pks_patch_replayed(stream, frame_number, originals->patched, frame.size);
     return (pks_original){frame.bytes, frame.bytes, frame.size, frame.size, 0};
 }
 

@@ -77,7 +77,7 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
         renderer->lanes[i] = (lane){
             .stream = stream,
             .body = stream->body,
-            .varies = pks_stream_has_varying_field(stream),
+            .varies = pks_spec_patches_replay(stream->spec),
             .row_count = (uint32_t)row_count,
             .frame_number = (worker + workers - i % workers) % workers,
         };
@@ -157,37 +157,15 @@ static void render_stencil(pks_renderer *renderer, lane *l, uint32_t size, pks_b
     }
 }
 
-void pks_patch_replayed(const pks_compiled_stream *stream, uint64_t frame_number, uint8_t *frame,
-                        uint32_t size)
-{
-    const pks_stream_spec *spec = stream->spec;
-    pks_layout layout;
-    pks_place place;
-    pks_dissect(frame, size, &layout);
-    if (spec->checksums == PKS_CHECKSUMS_KEEP)
-        layout.sum_count = 0;
-    for (guint i = 0; i < spec->fields->len; i++) {
-        if (pks_layout_locate(&layout, frame, &stream->assignments[i].ref, &place))
-            pks_layout_pin(&layout, place);
-    }
-    for (guint i = 0; i < spec->fields->len; i++) {
-        if (pks_sequence_varies(&stream->sequences[i]) &&
-            pks_layout_locate(&layout, frame, &stream->assignments[i].ref, &place))
-            pks_layout_patch(&layout, frame, place,
-                             pks_sequence_at(&stream->sequences[i], frame_number) &
-                                 pks_bits_mask(place.bit_width));
-    }
-}
-
 static void render_replayed(lane *l, const pks_replay_frame *slot, pks_buffer *buffer)
 {
     const pks_compiled_stream *stream = l->stream;
     memcpy(buffer->frame, slot->bytes, slot->size);
     buffer->size = slot->size;
     buffer->signature_offset = stream->spec->sign ? slot->size - PKS_SIGNATURE_BYTES : 0;
-    pks_stream_address(stream, buffer->frame);
     if (l->varies)
-        pks_patch_replayed(stream, l->frame_number, buffer->frame, buffer->size);
+        pks_replay_patch(stream->replay, slot, stream->sequences, l->frame_number, buffer->frame);
+    pks_stream_address(stream, buffer->frame);
     l->frame_number++;
 }
 

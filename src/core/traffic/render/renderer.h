@@ -14,7 +14,3 @@ void pks_renderer_free(pks_renderer *renderer);
  * short of the end only for want of buffers. A signed frame has its signature_offset set, and the caller
  * writes the signature there; in any other frame that offset is 0. */
 size_t pks_render(pks_renderer *renderer, const pks_slots *slots, size_t first, pks_buffer **buffers);
-
-/* Gives a replayed frame the values that the stream's varying fields have in frame `frame_number`. */
-void pks_patch_replayed(const pks_compiled_stream *stream, uint64_t frame_number, uint8_t *frame,
-                        uint32_t size);

@@ -1,6 +1,10 @@
 core_sources += files(
+  'edit_tally.c',
+  'patches.c',
+  'renumbering.c',
   'replay.c',
   'replay_feed.c',
   'replay_pass.c',
   'replay_survey.c',
+  'super_frames.c',
 )

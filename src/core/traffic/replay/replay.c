@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "traffic/replay/patches.h"
 #include "traffic/replay/replay_feed.h"
 #include "traffic/replay/replay_survey.h"
 
@@ -70,28 +71,41 @@ static pks_capture_reader *open_source(pks_replay_source *source, GPtrArray *war
                                error);
 }
 
-static void keep(pks_replay *replay, const pks_replay_frame *frame)
+static void keep(pks_replay *replay, const pks_prepared_frame *prepared)
 {
-    if (replay->kept.used + pks_packed_bytes(frame->size) > replay->keep_limit_bytes) {
+    if (replay->kept.used + pks_packed_bytes(prepared->frame.size, prepared->patch_bytes) >
+        replay->keep_limit_bytes) {
         replay->is_streamed = true;
         g_free(replay->kept.bytes);
         replay->kept = (pks_frame_block){0};
         return;
     }
     replay->last_kept_at = replay->kept.used;
-    pks_frame_block_append(&replay->kept, frame);
+    pks_frame_block_append(&replay->kept, prepared);
 }
 
 static bool take_record(pks_replay *replay, pks_replay_pass *pass, pks_replay_survey *survey,
                         const pks_record *record, GError **error)
 {
-    pks_prepared_frame prepared;
-    if (!pks_replay_pass_prepare(pass, record, &prepared, error))
-        return false;
-    pks_replay_survey_add(survey, record, &prepared);
-    if (!prepared.is_oversize && !replay->is_streamed)
-        keep(replay, &prepared.frame);
+    do {
+        pks_prepared_frame prepared;
+        if (!pks_replay_pass_prepare(pass, record, &prepared, error))
+            return false;
+        pks_replay_survey_add(survey, record, &prepared);
+        if (!prepared.is_oversize && !replay->is_streamed)
+            keep(replay, &prepared);
+    } while (pks_replay_pass_has_segments(pass));
     return true;
+}
+
+/* A template has no passes to renumber, and is one frame. */
+static bool needs_replay(const pks_replay_recipe *recipe, const pks_record *record)
+{
+    if (recipe->spec->is_unique || !recipe->spec->segments_oversize)
+        return recipe->spec->is_unique;
+    g_auto(pks_replay_pass) trial = {.recipe = recipe};
+    pks_prepared_frame prepared;
+    return pks_replay_pass_prepare(&trial, record, &prepared, NULL) && trial.segment;
 }
 
 /* The first frame is held back until a second shows that it is no template. */
@@ -103,10 +117,11 @@ static void read_whole(pks_replay *replay, pks_replay_pass *pass, pks_replay_sur
     g_autoptr(GBytes) first_bytes = g_bytes_new(first.bytes, first.size);
     first.bytes = g_bytes_get_data(first_bytes, NULL);
 
-    if (!pks_replay_pass_pick(pass, &record, error)) {
+    bool has_second = pks_replay_pass_pick(pass, &record, error);
+    if (!has_second && (*error || !needs_replay(pass->recipe, &first))) {
         pks_replay_survey_add_template(survey, &first);
         survey->facts.template_frame = g_steal_pointer(&first_bytes);
-    } else if (take_record(replay, pass, survey, &first, error)) {
+    } else if (take_record(replay, pass, survey, &first, error) && has_second) {
         while (take_record(replay, pass, survey, &record, error) &&
                pks_replay_pass_pick(pass, &record, error))
             continue;
@@ -126,6 +141,7 @@ static bool survey_source(pks_replay *replay, GPtrArray *warnings, GError **erro
     GError *failure = NULL;
     read_whole(replay, &pass, &survey, &failure);
     source->facts = survey.facts;
+    source->facts.address_stride = pks_renumbering_stride(&survey.renumbering);
     source->skipped_after = pass.skipped;
     if (failure) {
         g_propagate_error(error, failure);
@@ -220,7 +236,7 @@ bool pks_replay_next(pks_replay_cursor *cursor, pks_replay_frame *frame, GError 
         return false;
     const pks_packed_frame *packed = (const pks_packed_frame *)cursor->at;
     *frame = (pks_replay_frame){packed->bytes, packed->size, packed->skipped_before, packed->gap_ns};
-    size_t packed_bytes = pks_packed_bytes(packed->size);
+    size_t packed_bytes = pks_packed_frame_bytes(packed);
     /* Each size leads to the next, so without this every frame would wait for memory in turn. */
     for (size_t offset = 0; offset < MIN(packed_bytes, PREFETCH_BYTES); offset += CACHE_LINE_BYTES)
         __builtin_prefetch(cursor->at + MAX(packed_bytes, PREFETCH_BYTES) + offset);
@@ -235,13 +251,28 @@ void pks_replay_cursor_free(pks_replay_cursor *cursor)
     g_free(cursor);
 }
 
+static const pks_packed_frame *packed_of(const pks_replay_frame *frame)
+{
+    return (const pks_packed_frame *)(frame->bytes - sizeof(pks_packed_frame));
+}
+
+void pks_replay_patch(const pks_replay *replay, const pks_replay_frame *frame, const pks_sequence *sequences,
+                      uint64_t frame_number, uint8_t *copy)
+{
+    const pks_replay_facts *facts = &replay->source.facts;
+    uint64_t pass = replay->source.recipe.spec->is_unique ? frame_number / facts->frames : 0;
+    pks_patches_apply(frame->bytes + pks_patches_offset(frame->size),
+                      packed_of(frame)->patch_words * (size_t)4, sequences, frame_number,
+                      (uint32_t)pass * facts->address_stride, copy);
+}
+
 static bool copy_pass(const pks_replay *replay, FILE *copy, GError **error)
 {
     pks_replay_cursor *cursor = pks_replay_cursor_new(replay);
     pks_replay_frame frame;
     uint64_t copied = 0;
     for (; copied < replay->source.facts.frames && pks_replay_next(cursor, &frame, error); copied++)
-        fwrite(frame.bytes - sizeof(pks_packed_frame), 1, pks_packed_bytes(frame.size), copy);
+        fwrite(packed_of(&frame), 1, pks_packed_frame_bytes(packed_of(&frame)), copy);
     pks_replay_cursor_free(cursor);
     return copied == replay->source.facts.frames;
 }
@@ -275,7 +306,7 @@ bool pks_replay_index(pks_replay *replay, GError **error)
     replay->index = g_new(const pks_packed_frame *, replay->source.facts.frames);
     for (uint64_t i = 0; i < replay->source.facts.frames; i++) {
         replay->index[i] = (const pks_packed_frame *)at;
-        at += pks_packed_bytes(replay->index[i]->size);
+        at += pks_packed_frame_bytes(replay->index[i]);
     }
     return true;
 }

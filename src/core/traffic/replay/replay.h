@@ -5,6 +5,7 @@
 
 #include "plan/spec.h"
 #include "traffic/link.h"
+#include "traffic/schedule/sequence.h"
 
 typedef struct {
     uint64_t picked_frames; /* left by frame= and filter=; at least 1 */
@@ -13,8 +14,9 @@ typedef struct {
     uint32_t max_frame_bytes;
     uint64_t duration_ns; /* the sum of their gaps */
     bool has_ipv4, has_ipv6;
-    /* If exactly one frame is picked, that frame before any edit: it is a template, not a replay, so the
-     * caller edits and checks it, and the counts above it do not apply. */
+    uint32_t address_stride; /* what unique=yes adds for each pass */
+    /* If one frame is picked and needs no pass of its own, that frame before any edit: it is a template, not
+     * a replay, so the caller edits and checks it, and the counts above it do not apply. */
     GBytes *template_frame;
 } pks_replay_facts;
 
@@ -44,6 +46,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_replay, pks_replay_free)
 bool pks_replay_index(pks_replay *replay, GError **error);
 /* The count goes on from pass to pass. Any thread may call it. */
 pks_replay_frame pks_replay_frame_at(const pks_replay *replay, uint64_t frame_number);
+
+/* Gives `copy`, which holds one of the replay's frames, the values that it has as frame `frame_number`. */
+void pks_replay_patch(const pks_replay *replay, const pks_replay_frame *frame, const pks_sequence *sequences,
+                      uint64_t frame_number, uint8_t *copy);
 
 /* Whether a capture can be read only once. */
 bool pks_replay_is_pipe(const char *path);

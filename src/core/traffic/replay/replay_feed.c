@@ -25,6 +25,7 @@ struct pks_replay_feed {
 
     /* The reading thread's. */
     pks_replay_pass pass;
+    pks_record record; /* the last that was picked */
     uint64_t pass_bytes;
     GError *error;
 };
@@ -67,11 +68,11 @@ static bool append_frame(pks_replay_feed *feed, pks_frame_block *block)
     if (!feed->pass.reader && !start_pass(feed))
         return false;
 
-    pks_record record;
     pks_prepared_frame prepared;
     do {
-        if (!pks_replay_pass_pick(&feed->pass, &record, &feed->error) ||
-            !pks_replay_pass_prepare(&feed->pass, &record, &prepared, &feed->error))
+        if ((!pks_replay_pass_has_segments(&feed->pass) &&
+             !pks_replay_pass_pick(&feed->pass, &feed->record, &feed->error)) ||
+            !pks_replay_pass_prepare(&feed->pass, &feed->record, &prepared, &feed->error))
             return false;
     } while (prepared.is_oversize);
 
@@ -81,7 +82,7 @@ static bool append_frame(pks_replay_feed *feed, pks_frame_block *block)
         return false;
     if (is_last)
         prepared.frame.skipped_before += feed->source->skipped_after;
-    pks_frame_block_append(block, &prepared.frame);
+    pks_frame_block_append(block, &prepared);
     if (is_last)
         pks_replay_pass_clear(&feed->pass);
     return true;

@@ -2,16 +2,22 @@
 
 #include <inttypes.h>
 
-void pks_frame_block_append(pks_frame_block *block, const pks_replay_frame *frame)
+#include "traffic/replay/patches.h"
+
+void pks_frame_block_append(pks_frame_block *block, const pks_prepared_frame *prepared)
 {
-    size_t used = block->used + pks_packed_bytes(frame->size);
+    const pks_replay_frame *frame = &prepared->frame;
+    size_t used = block->used + pks_packed_bytes(frame->size, prepared->patch_bytes);
     if (used > block->capacity) {
         block->capacity = used + used / 2;
         block->bytes = g_realloc(block->bytes, block->capacity);
     }
     pks_packed_frame *packed = (pks_packed_frame *)(block->bytes + block->used);
-    *packed = (pks_packed_frame){frame->size, frame->skipped_before, frame->gap_ns};
+    *packed = (pks_packed_frame){frame->size & 0x7ffff, prepared->patch_bytes / 4 & 0x1fff,
+                                 frame->skipped_before, frame->gap_ns};
     memcpy(packed->bytes, frame->bytes, frame->size);
+    if (prepared->patch_bytes)
+        memcpy(packed->bytes + pks_patches_offset(frame->size), prepared->patches, prepared->patch_bytes);
     block->used = used;
 }
 
@@ -32,7 +38,8 @@ bool pks_replay_pass_pick(pks_replay_pass *pass, pks_record *record, GError **er
 static bool has_edits(const pks_replay_recipe *recipe)
 {
     const pks_edits *edits = recipe->edits;
-    return edits->assignment_count || edits->size || edits->payload || edits->swaps_addresses ||
+    return edits->assignment_count || edits->size || edits->payload || edits->pops || edits->pushes ||
+           edits->swaps_addresses || edits->map || edits->will_be_renumbered ||
            edits->checksums == PKS_CHECKSUMS_FIX || recipe->size_count || recipe->spec->sign;
 }
 
@@ -48,8 +55,7 @@ static bool has_room_to_sign(const pks_layout *layout)
 /* A frame of no set size grows to hold the signature, and its padding becomes payload. */
 static pks_frame *edit_for_signing(const pks_record *record, pks_edits edits, GError **error)
 {
-    if (edits.checksums == PKS_CHECKSUMS_AUTO)
-        edits.checksums = PKS_CHECKSUMS_FIX;
+    edits.will_be_signed = true;
     g_autoptr(pks_frame) frame = pks_frame_edit(record->bytes, record->size, &edits, error);
     if (frame && !edits.size && !has_room_to_sign(&frame->layout)) {
         edits.size = MAX(frame->layout.size, frame->layout.payload.start + PKS_SIGNATURE_BYTES);
@@ -69,7 +75,7 @@ static pks_frame *edit_for_signing(const pks_record *record, pks_edits edits, GE
     return g_steal_pointer(&frame);
 }
 
-static bool edit(pks_replay_pass *pass, const pks_record *record, pks_prepared_frame *prepared,
+static bool edit(pks_replay_pass *pass, const pks_record *record, bool signs, pks_prepared_frame *prepared,
                  GError **error)
 {
     const pks_replay_recipe *recipe = pass->recipe;
@@ -80,13 +86,60 @@ static bool edit(pks_replay_pass *pass, const pks_record *record, pks_prepared_f
     edits.least_payload_bytes = recipe->spec->sign ? PKS_SIGNATURE_BYTES : 0;
 
     g_clear_pointer(&pass->edited, pks_frame_free);
-    pass->edited = recipe->spec->sign ? edit_for_signing(record, edits, error)
-                                      : pks_frame_edit(record->bytes, record->size, &edits, error);
+    pass->edited = signs ? edit_for_signing(record, edits, error)
+                         : pks_frame_edit(record->bytes, record->size, &edits, error);
     if (!pass->edited)
-        g_prefix_error(error, "frame %" PRIu64 " of %s: ", record->number, recipe->name);
-    else
-        prepared->is_raised = edits.size && pass->edited->layout.size > edits.size;
-    return pass->edited != NULL;
+        return false;
+    prepared->is_raised = edits.size && pass->edited->layout.size > edits.size;
+    prepared->edited = pass->edited;
+    return true;
+}
+
+/* Each segment of a signed stream has a signature of its own. */
+static const pks_frame *next_segment(pks_replay_pass *pass, GError **error)
+{
+    g_clear_pointer(&pass->segment, pks_frame_free);
+    pass->segment = pks_segmenter_next(&pass->segmenter);
+    if (pass->recipe->spec->sign) {
+        g_autoptr(pks_frame) plain = pass->segment;
+        pass->segment = edit_for_signing(&(pks_record){.bytes = plain->bytes, .size = plain->layout.size},
+                                         (pks_edits){.allows_stale = true}, error);
+    }
+    return pass->segment;
+}
+
+/* Sets *made to NULL where the record goes as it is. */
+static bool make_frame(pks_replay_pass *pass, const pks_record *record, pks_prepared_frame *prepared,
+                       const pks_frame **made, GError **error)
+{
+    const pks_stream_spec *spec = pass->recipe->spec;
+    prepared->is_later_segment = pks_replay_pass_has_segments(pass);
+    if (prepared->is_later_segment)
+        return (*made = next_segment(pass, error));
+    if (has_edits(pass->recipe) &&
+        !edit(pass, record, spec->sign && !spec->segments_oversize, prepared, error))
+        return false;
+    const pks_frame *whole = prepared->edited;
+    bool is_cut = spec->segments_oversize &&
+                  pks_super_frames_take(&pass->super_frames, whole ? whole->bytes : record->bytes,
+                                        whole ? whole->layout.size : record->size, pass->recipe->link,
+                                        spec->segment_mtu, &pass->segmenter);
+    if (!is_cut && spec->sign && spec->segments_oversize && !edit(pass, record, true, prepared, error))
+        return false;
+    pass->prepared++;
+    *made = is_cut ? next_segment(pass, error) : prepared->edited;
+    return *made || !is_cut;
+}
+
+static bool make_patches(pks_replay_pass *pass, const pks_frame *frame, pks_prepared_frame *prepared,
+                         GError **error)
+{
+    pass->patches = pass->patches ? g_byte_array_set_size(pass->patches, 0) : g_byte_array_new();
+    prepared->moves_address = pks_patches_make(pass->recipe->spec, frame, pass->patches);
+    prepared->patches = pass->patches->data;
+    prepared->patch_bytes = pass->patches->len;
+    return prepared->patch_bytes <= PKS_MAX_PATCH_BYTES ||
+           pks_fail_input(error, "too many of its fields and addresses vary; leave it out with frame=");
 }
 
 bool pks_replay_pass_prepare(pks_replay_pass *pass, const pks_record *record, pks_prepared_frame *prepared,
@@ -94,15 +147,18 @@ bool pks_replay_pass_prepare(pks_replay_pass *pass, const pks_record *record, pk
 {
     const pks_replay_recipe *recipe = pass->recipe;
     pks_replay_frame *frame = &prepared->frame;
+    const pks_frame *made;
     *prepared = (pks_prepared_frame){.frame = {.bytes = record->bytes, .size = record->size}};
-    if (has_edits(recipe)) {
-        if (!edit(pass, record, prepared, error))
-            return false;
-        prepared->layout = &pass->edited->layout;
-        frame->bytes = pass->edited->bytes;
-        frame->size = pass->edited->layout.size;
+    if (!make_frame(pass, record, prepared, &made, error) ||
+        (made && pks_spec_patches_replay(recipe->spec) && !make_patches(pass, made, prepared, error))) {
+        g_prefix_error(error, "frame %" PRIu64 " of %s: ", record->number, recipe->name);
+        return false;
     }
-    pass->prepared++;
+    if (made) {
+        prepared->layout = &made->layout;
+        frame->bytes = made->bytes;
+        frame->size = made->layout.size;
+    }
 
     prepared->is_oversize = frame->size > pks_link_max_frame_bytes(recipe->link, frame->bytes);
     if (prepared->is_oversize) {
@@ -124,5 +180,9 @@ void pks_replay_pass_clear(pks_replay_pass *pass)
 {
     g_clear_pointer(&pass->reader, pks_capture_close);
     g_clear_pointer(&pass->edited, pks_frame_free);
+    g_clear_pointer(&pass->segment, pks_frame_free);
+    g_clear_pointer(&pass->patches, g_byte_array_unref);
+    pks_super_frames_clear(&pass->super_frames);
+    pks_segmenter_clear(&pass->segmenter);
     g_clear_pointer(&pass->padded, g_free);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "traffic/replay/replay.h"
+#include "traffic/replay/super_frames.h"
 
 /* Frames packed one after another, each behind a pks_packed_frame. */
 typedef struct {
@@ -9,18 +10,33 @@ typedef struct {
     size_t used, capacity;
 } pks_frame_block;
 
+/* Its patches follow the frame, from the next multiple of 4 bytes. */
 typedef struct {
-    uint32_t size, skipped_before;
+    uint32_t size : 19, patch_words : 13;
+    uint32_t skipped_before;
     uint64_t gap_ns;
     uint8_t bytes[];
 } pks_packed_frame;
 
-static inline size_t pks_packed_bytes(uint32_t frame_bytes)
+enum {
+    PKS_MAX_PATCH_BYTES = 4 * ((1 << 13) - 1)
+};
+
+static inline uint32_t pks_patches_offset(uint32_t frame_bytes)
 {
-    return sizeof(pks_packed_frame) + (((size_t)frame_bytes + 15) & ~(size_t)15);
+    return (frame_bytes + 3) & ~3u;
 }
 
-void pks_frame_block_append(pks_frame_block *block, const pks_replay_frame *frame);
+static inline size_t pks_packed_bytes(uint32_t frame_bytes, uint32_t patch_bytes)
+{
+    return sizeof(pks_packed_frame) +
+           (((size_t)pks_patches_offset(frame_bytes) + patch_bytes + 15) & ~(size_t)15);
+}
+
+static inline size_t pks_packed_frame_bytes(const pks_packed_frame *packed)
+{
+    return pks_packed_bytes(packed->size, packed->patch_words * 4u);
+}
 
 /* What every pass is made from. */
 typedef struct {
@@ -40,21 +56,39 @@ typedef struct {
     uint32_t skipped;
     uint64_t last_time_ns;
     uint8_t *padded;
-    pks_frame *edited;
+    pks_frame *edited, *segment;
+    pks_super_frames super_frames;
+    pks_segmenter segmenter;
+    GByteArray *patches;
 } pks_replay_pass;
 
 /* Valid until the pass moves on. */
 typedef struct {
     pks_replay_frame frame;
-    const pks_layout *layout; /* NULL unless the stream has edits */
-    bool is_oversize;         /* then it has no gap, and is not to be sent */
-    bool is_raised;           /* above its size in the mix */
-    bool is_backward;         /* its time is before that of the frame before */
+    const uint8_t *patches;
+    uint32_t patch_bytes;
+    const pks_frame *edited;  /* the whole record; NULL unless the stream has edits */
+    const pks_layout *layout; /* of the frame; NULL unless it is edited or a segment */
+    bool is_later_segment;
+    bool moves_address; /* by unique=yes */
+    bool is_oversize;   /* then it has no gap, and is not to be sent */
+    bool is_raised;     /* above its size in the mix */
+    bool is_backward;   /* its time is before that of the frame before */
 } pks_prepared_frame;
+
+void pks_frame_block_append(pks_frame_block *block, const pks_prepared_frame *prepared);
 
 /* The next record that frame= and filter= pick, padded to its size. False at the end and on an error. */
 bool pks_replay_pass_pick(pks_replay_pass *pass, pks_record *record, GError **error);
+
+/* Gives the record's frame, or its next segment. Call it again with the same record while there are more. */
 bool pks_replay_pass_prepare(pks_replay_pass *pass, const pks_record *record, pks_prepared_frame *prepared,
                              GError **error);
+
+static inline bool pks_replay_pass_has_segments(const pks_replay_pass *pass)
+{
+    return pass->segmenter.whole;
+}
+
 void pks_replay_pass_clear(pks_replay_pass *pass);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pks_replay_pass, pks_replay_pass_clear)

@@ -10,17 +10,8 @@
 
 void pks_replay_survey_init(pks_replay_survey *survey, const pks_replay_recipe *recipe)
 {
-    *survey = (pks_replay_survey){.recipe = recipe, .has_field = g_new0(bool, recipe->spec->fields->len)};
-}
-
-static void look_for_fields(pks_replay_survey *survey, const pks_prepared_frame *prepared)
-{
-    const GArray *fields = survey->recipe->spec->fields;
-    pks_place place;
-    for (guint i = 0; i < fields->len; i++)
-        if (!survey->has_field[i])
-            survey->has_field[i] = pks_layout_locate(prepared->layout, prepared->frame.bytes,
-                                                     &g_array_index(fields, pks_field_spec, i).ref, &place);
+    *survey = (pks_replay_survey){.recipe = recipe};
+    pks_edit_tally_init(&survey->edits, recipe->spec);
 }
 
 /* Only an untouched frame can have a bad sum that the user did not ask for. */
@@ -63,9 +54,12 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
 {
     const pks_replay_frame *frame = &prepared->frame;
     pks_replay_facts *facts = &survey->facts;
-    facts->picked_frames++;
-    if (prepared->layout)
-        look_for_fields(survey, prepared);
+    facts->picked_frames += !prepared->is_later_segment;
+    if (prepared->edited)
+        pks_edit_tally_add(&survey->edits, record->number, prepared->edited);
+    if (prepared->moves_address)
+        pks_renumbering_add(&survey->renumbering, prepared->layout, frame->bytes);
+    survey->moves_address |= prepared->moves_address;
     if (prepared->is_oversize) {
         add_oversize(survey, record->number, frame);
         return;
@@ -83,6 +77,8 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
     facts->max_frame_bytes = MAX(facts->max_frame_bytes, frame->size);
     add_gap(survey, record->number, frame->gap_ns);
 
+    if (prepared->is_later_segment)
+        return;
     if (prepared->is_raised)
         pks_frame_tally_add(&survey->raised, record->number);
     if (prepared->is_backward)
@@ -121,16 +117,15 @@ static bool check_picks(const pks_replay_survey *survey, uint64_t records_read, 
                           ranges ? " among those that frame= picks" : "; give another capture");
 }
 
-static bool check_fields(const pks_replay_survey *survey, GError **error)
+static bool check_edits(const pks_replay_survey *survey, GError **error)
 {
-    const pks_replay_recipe *recipe = survey->recipe;
-    for (guint i = 0; i < recipe->spec->fields->len; i++)
-        if (!survey->has_field[i])
-            return pks_fail_input(error,
-                                  "no frame taken from %s has the field %s; pktsmith show lists those "
-                                  "that they have",
-                                  recipe->name, g_array_index(recipe->spec->fields, pks_field_spec, i).key);
-    return true;
+    if (!pks_edit_tally_check(&survey->edits, error))
+        return false;
+    return !survey->recipe->spec->is_unique || survey->moves_address ||
+           pks_fail_input(error,
+                          "unique=yes finds no host address in %s to change; set no more than one of ip.src "
+                          "and ip.dst, or use map= in their place",
+                          survey->recipe->name);
 }
 
 /* The largest is the one to name, because the MTU that carries it carries all. */
@@ -145,7 +140,7 @@ static bool check_sizes(const pks_replay_survey *survey, GError **error)
         g_string_append_printf(what, ", the largest of %s that do not fit,",
                                pks_frame_tally_describe(&survey->oversize).text);
     return pks_link_refuse_oversize(recipe->link, what->str, survey->largest_oversize.header,
-                                    survey->largest_oversize.size, error);
+                                    survey->largest_oversize.size, !recipe->spec->segments_oversize, error);
 }
 
 static void warn_of_frames(const pks_replay_survey *survey, GPtrArray *warnings)
@@ -190,8 +185,10 @@ bool pks_replay_survey_judge(const pks_replay_survey *survey, uint64_t records_r
 {
     if (!check_picks(survey, records_read, error))
         return false;
-    if (survey->facts.picked_frames > 1 && !(check_fields(survey, error) && check_sizes(survey, error)))
+    if (!survey->facts.template_frame && !(check_edits(survey, error) && check_sizes(survey, error)))
         return false;
+    if (!survey->facts.template_frame)
+        pks_edit_tally_warn(&survey->edits, warnings);
     warn_of_frames(survey, warnings);
     if (survey->recipe->spec->pace == PKS_PACE_UNSET)
         warn_of_times(survey, warnings);
@@ -200,5 +197,6 @@ bool pks_replay_survey_judge(const pks_replay_survey *survey, uint64_t records_r
 
 void pks_replay_survey_clear(pks_replay_survey *survey)
 {
-    g_clear_pointer(&survey->has_field, g_free);
+    pks_edit_tally_clear(&survey->edits);
+    pks_renumbering_clear(&survey->renumbering);
 }

@@ -2,13 +2,16 @@
  */
 #pragma once
 
-#include "capture/frame_tally.h"
+#include "traffic/replay/edit_tally.h"
+#include "traffic/replay/renumbering.h"
 #include "traffic/replay/replay_pass.h"
 
 typedef struct {
     const pks_replay_recipe *recipe;
     pks_replay_facts facts;
-    bool *has_field; /* for each of the spec's fields */
+    pks_edit_tally edits;
+    pks_renumbering renumbering;
+    bool moves_address;
     pks_frame_tally clipped, oversize, raised, backward, bad_sums, far_jumps;
     uint64_t longest_wait_ns;
     struct {

@@ -1,0 +1,25 @@
+/* Counts the frames of a capture that an edit passed over, so that none is passed over in silence. */
+#pragma once
+
+#include "capture/frame_tally.h"
+#include "plan/spec.h"
+
+typedef struct {
+    const pks_stream_spec *spec;
+    uint64_t frames;
+    pks_frame_tally *lacking; /* for each of the spec's fields */
+    pks_frame_tally missed_pops[PKS_MAX_LAYERS], missed_pushes[PKS_MAX_LAYERS];
+    pks_frame_tally hidden_packets, keyed_checks;
+    uint64_t met_rules;
+} pks_edit_tally;
+
+void pks_edit_tally_init(pks_edit_tally *tally, const pks_stream_spec *spec);
+void pks_edit_tally_add(pks_edit_tally *tally, uint64_t frame_number, const pks_frame *edited);
+
+/* Refuses a field that no frame has. */
+bool pks_edit_tally_check(const pks_edit_tally *tally, GError **error);
+void pks_edit_tally_warn(const pks_edit_tally *tally, GPtrArray *warnings);
+void pks_edit_tally_clear(pks_edit_tally *tally);
+
+void pks_edit_tally_warn_of_template(const pks_stream_spec *spec, const pks_frame *edited,
+                                     GPtrArray *warnings);
