@@ -47,8 +47,9 @@ def gtp(carried, extensions=b""):
     return ethernet(datagram(2152, header + extensions + carried))
 
 
-def pppoe(protocol, carried):
-    return typed(0x8864, struct.pack(">BBHHH", 0x11, 0, 5, 2 + len(carried), protocol) + carried)
+def pppoe(protocol, carried, protocol_bytes=2):
+    carried = protocol.to_bytes(protocol_bytes, "big") + carried
+    return typed(0x8864, struct.pack(">BBHH", 0x11, 0, 5, len(carried)) + carried)
 
 
 def icmp_error(quote, words=0):
@@ -105,7 +106,7 @@ FRAMES = {
     "pseudowire": labelled(ethernet(INNER, *map(bytes.fromhex, ("00005e005301", "00005e005302")))),
     "pseudowire-word": labelled(bytes(4) + ethernet(TCP), 101),
     "pppoe": pppoe(0x21, TCP),
-    "pppoe6": pppoe(0x57, INNER6),
+    "pppoe6": pppoe(0x57, INNER6, 1),
     "lcp": pppoe(0xC021, struct.pack(">BBH", 9, 1, 4 + len(DATA)) + DATA),
     "gtp": gtp(INNER),
     "gtp-5g": gtp(INNER6, bytes.fromhex("000000c0 01123485 01100900")),

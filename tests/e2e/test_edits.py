@@ -74,7 +74,12 @@ def test_fields_are_found_behind_the_carriers_layers():
         pseudowires = [
             labelled(word + ethernet(inner, destination=b"E" + bytes(5))) for word in (b"", bytes(4))
         ]
-        return [*pseudowires, pppoe(0x21, inner)], [gtp(inner), icmp_error(inner), icmp_error(inner[:28])]
+        sessions = [pppoe(0x21, inner), pppoe(0x21, inner, 1)]
+        return pseudowires + sessions, [
+            gtp(inner),
+            icmp_error(inner),
+            icmp_error(inner[:28]),
+        ]
 
     before, after = wrapped(INNER), wrapped(udp_packet(100, source=NEW))
     assert edit_and_warnings(before[0], f"ip.src={NEW}") == (after[0], [])

@@ -220,7 +220,7 @@ static bool append_header(const builder *b, size_t layer, GError **error)
     for (size_t i = 0; i < proto->field_count; i++)
         wanted |= b->values[layer].given[i] || b->values[layer].suggested[i] ? proto->fields[i].forms : 0;
     write_defaults(b, layer, false);
-    if (proto->forms)
+    if (proto->forms && proto->forms->select)
         proto->forms->select(b->frame->bytes + start, wanted);
     write_given(b, layer, false);
     if (proto->forms) {

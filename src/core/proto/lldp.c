@@ -46,10 +46,6 @@ static bool locate(const pks_field *field, const uint8_t *header, uint32_t size,
            header[at + 2] == (field->forms == TLV_CHASSIS ? CHASSIS_IS_MAC : PORT_IS_MAC);
 }
 
-static void select_nothing(uint8_t *header G_GNUC_UNUSED, uint8_t wanted G_GNUC_UNUSED)
-{
-}
-
 static uint32_t measure(const uint8_t *header G_GNUC_UNUSED, uint8_t wanted G_GNUC_UNUSED)
 {
     return DEFAULT_BYTES;
@@ -82,7 +78,7 @@ static void summarise(const uint8_t *header, uint32_t size, char *text, size_t t
     snprintf(text, text_size, "valid for %u s", (unsigned)pks_bits_get(header, place));
 }
 
-static const pks_forms forms = {locate, select_nothing, measure};
+static const pks_forms forms = {.locate = locate, .measure = measure};
 
 const pks_proto pks_proto_lldp = {
     .name = "lldp",

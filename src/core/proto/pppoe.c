@@ -4,6 +4,7 @@
 enum {
     HEADER_BYTES = 6,
     SESSION_DATA = 0,
+    IS_UNCOMPRESSED = 1, /* the one form of PPP's header that has a field */
 };
 
 static const pks_named_value codes[] = {
@@ -57,8 +58,8 @@ static const pks_named_value protocol_names[] = {
 };
 
 static const pks_field ppp_fields[] = {
-    PKS_HEX("ppp.protocol", "Protocol", 0, 16, .role = PKS_ROLE_NEXT_PROTOCOL,
-            .named_values = protocol_names),
+    PKS_HEX("ppp.protocol", "Protocol", 0, 16, .role = PKS_ROLE_NEXT_PROTOCOL, .named_values = protocol_names,
+            .forms = IS_UNCOMPRESSED),
 };
 
 static const pks_carried protocols[] = {
@@ -66,26 +67,48 @@ static const pks_carried protocols[] = {
     {NULL, 0x0001}, /* the padding protocol */
 };
 
-static bool read_ppp(const uint8_t *at, uint32_t available G_GNUC_UNUSED, pks_header *header)
+/* A protocol's number is odd, and its first byte may be left out where that is 0 (RFC 1661, section 6.5). */
+static uint32_t measure(const uint8_t *header, uint8_t wanted G_GNUC_UNUSED)
 {
-    header->next = pks_carried_find(protocols, pks_load16(at));
-    return !(at[0] & 1); /* which would be a field compressed to one byte */
+    return header[0] & 1 ? 1 : 2;
+}
+
+static uint16_t protocol_of(const uint8_t *header)
+{
+    return header[0] & 1 ? header[0] : pks_load16(header);
+}
+
+static bool locate(const pks_field *field G_GNUC_UNUSED, const uint8_t *header G_GNUC_UNUSED, uint32_t size,
+                   uint32_t *bit_offset G_GNUC_UNUSED)
+{
+    return size == 2;
+}
+
+static bool read_ppp(const uint8_t *at, uint32_t available, pks_header *header)
+{
+    header->header_bytes = measure(at, 0);
+    if (header->header_bytes <= available)
+        header->next = pks_carried_find(protocols, protocol_of(at));
+    return true;
 }
 
 static void summarise_ppp(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *text, size_t text_size)
 {
-    const char *name = pks_value_name(protocol_names, pks_load16(header));
-    snprintf(text, text_size, "%s%sprotocol 0x%04x", name ? name : "", name ? ", " : "", pks_load16(header));
+    const char *name = pks_value_name(protocol_names, protocol_of(header));
+    snprintf(text, text_size, "%s%sprotocol 0x%04x", name ? name : "", name ? ", " : "", protocol_of(header));
 }
+
+static const pks_forms forms = {.locate = locate, .measure = measure};
 
 const pks_proto pks_proto_ppp = {
     .name = "ppp",
     .label = "PPP",
     PKS_FIELDS(ppp_fields),
-    .header_bytes = 2,
+    .header_bytes = 1,
     .carries = protocols,
     .next_field = "ppp.protocol",
     .is_shim = true,
     .read = read_ppp,
+    .forms = &forms,
     .summarise = summarise_ppp,
 };
