@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "plan/options.h"
+#include "plan/config.h"
 
 typedef enum {
     CLI_EXIT_OK = 0,
@@ -35,11 +35,6 @@ typedef struct {
 /* Prints the error, also as {"error": {"kind", "message"}} under --json and --json-lines, and gives the exit
  * status that it calls for. */
 cli_exit cli_fail(const GError *error);
-
-static inline bool cli_refuse_no_port(GError **error)
-{
-    return pks_fail_input(error, "no port is named; add -i PORT (pktsmith ports lists them)");
-}
 
 /* Prints warnings from index *printed on, to stderr, and moves it to the end. */
 void cli_print_warnings(const GPtrArray *warnings, guint *printed);

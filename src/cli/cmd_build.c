@@ -1,6 +1,6 @@
 /* `build` is `send` into a file: port, so the file holds exactly what would be sent. */
+#include "job.h"
 #include "report/tx.h"
-#include "sending.h"
 
 static const pks_option OPTIONS[] = {
     {"output", 'o', PKS_VALUE_PATH, 0, "FILE", NULL, "File", "the pcap to write; - is stdout", NULL},
@@ -49,20 +49,18 @@ static bool make_plan(pks_plan *plan, const char *path, const char *const *words
     return true;
 }
 
-static cli_exit on_finish(const cli_sending *run, const GError *failure)
+static bool build(cli_job *job, GError **error)
 {
-    const char *path = run->context;
-    const pks_tx_counts *total = &run->totals->total;
-    json_auto_t *report = pks_tx_report_new(run->program, run->port, run->options);
-    pks_tx_report_add_totals(report, run->program, run->totals);
-    json_object_set_new(report, "warnings", pks_json_texts(run->warnings));
-    if (failure)
-        json_object_set_new(report, "error", cli_error_json(failure));
-    else if (strcmp(path, "-") != 0)
+    const char *path = job->context;
+    g_autoptr(pks_trial) trial = cli_job_send(job, error);
+    if (!trial)
+        return false;
+    const pks_tx_counts *total = &trial->run.legs->tx->total;
+    job->report = pks_tx_report(trial->run.legs);
+    if (!job->failure && strcmp(path, "-") != 0)
         cli_say("Wrote %s frame%s (%s bytes) to %s\n", pks_format_count(total->frames).text,
                 total->frames == 1 ? "" : "s", pks_format_count(total->bytes).text, path);
-    cli_emit_report(report);
-    return CLI_EXIT_OK;
+    return true;
 }
 
 static cli_exit run(const pks_plan *given, const char *const *words)
@@ -70,10 +68,10 @@ static cli_exit run(const pks_plan *given, const char *const *words)
     g_autoptr(GError) error = NULL;
     g_autoptr(pks_plan) plan = pks_plan_copy(given);
     const char *path = pks_plan_text(given, "output");
-    if (!make_plan(plan, path, words, &error))
-        return cli_fail(error);
-    cli_sending_hooks hooks = {.context = (void *)path, .must_complete = true, .on_finish = on_finish};
-    return cli_send_plan(plan, &hooks);
+    pks_config *config = make_plan(plan, path, words, &error) ? pks_config_new(plan, &error) : NULL;
+    if (config)
+        config->must_complete = true;
+    return cli_run_job(config, &error, &(cli_job_kind){.run = build}, (void *)path);
 }
 
 const cli_command cli_command_build = {

@@ -1,13 +1,10 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "cli.h"
 #include "engine/recorder.h"
 #include "host/cpus.h"
-#include "host/privilege.h"
+#include "listening.h"
 #include "report/json.h"
-
-static const uint64_t TICK_NS = 50 * PKS_NS_PER_MS;
 
 static bool check_snap(const char *text, GError **error)
 {
@@ -70,19 +67,16 @@ typedef struct {
     pks_log_options log_options;
     pks_recorder recorder;
     GPtrArray *warnings;
-    guint printed_warnings;
+    pks_cpu_claim *cpu;
+    GError *failure;
     uint64_t started_utc_ns, elapsed_ns;
-    uint64_t shown_ns, shown_frames; /* at the last interval */
+    uint64_t shown_frames; /* at the last interval */
 } capture;
 
-static void capture_clear(capture *job)
+static bool demands_hardware(const pks_plan *plan)
 {
-    pks_log_free(job->recorder.log);
-    pks_port_close(job->recorder.port);
-    g_ptr_array_unref(job->warnings);
+    return g_ascii_strcasecmp(pks_plan_text(plan, "clock"), "hardware") == 0;
 }
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(capture, capture_clear)
 
 static bool check_request(const pks_plan *plan, const char *const *words, GError **error)
 {
@@ -92,69 +86,72 @@ static bool check_request(const pks_plan *plan, const char *const *words, GError
         return pks_fail_input(
             error, "capture takes only options, not \"%s\"; a filter goes in --filter '...'", *words);
     if (!pks_plan_text(plan, "interface"))
-        return cli_refuse_no_port(error);
+        return pks_refuse_no_port(error);
     if (!pks_plan_text(plan, "output"))
         return pks_fail_input(error, "no file is named; add -o FILE, or -o - for stdout");
     for (size_t i = 0; i < G_N_ELEMENTS(above_zero); i++) {
         if (pks_plan_text(plan, above_zero[i]) && !pks_plan_whole(plan, above_zero[i]))
             return pks_fail_input(error, "--%s is 0; give more, or leave it out", above_zero[i]);
     }
-    if (direction_of(plan) != PKS_RX_INCOMING &&
-        g_ascii_strcasecmp(pks_plan_text(plan, "clock"), "hardware") == 0)
+    if (direction_of(plan) != PKS_RX_INCOMING && demands_hardware(plan))
         return pks_fail_input(
             error,
             "a NIC's clock stamps only the frames that come in; leave out --clock hardware or --direction");
     return true;
 }
 
-static bool has_nic_clock(const capture *job)
+static bool ask(void *context, const pks_port_info *port, pks_port_needs *needs, G_GNUC_UNUSED GError **error)
 {
-    return g_str_equal(pks_port_get_info(job->recorder.port)->rx_clock, PKS_NIC_CLOCK);
-}
-
-/* The file comes last, so that a capture that cannot start leaves an older one as it was. */
-static bool start(capture *job, GError **error)
-{
-    const pks_plan *plan = job->plan;
-    uint32_t snap_bytes = (uint32_t)pks_plan_whole(plan, "snap");
-    job->log_options = (pks_log_options){
-        .path = pks_plan_text(plan, "output"),
-        .snap_bytes = snap_bytes ? snap_bytes : PKS_MAX_RECORD_BYTES,
-        .rotate_bytes = pks_plan_whole(plan, "rotate-size"),
-        .rotate_ns = pks_plan_whole(plan, "rotate-time"),
-        .max_files = pks_plan_whole(plan, "max-files"),
-        .is_stopping = cli_stop_requested,
-    };
-    if (!pks_log_check(&job->log_options, error))
-        return false;
-    pks_port *port = job->recorder.port = pks_port_open(pks_plan_text(plan, "interface"), 0, error);
-    if (!port)
-        return false;
-    const char *clock = pks_plan_text(plan, "clock");
-    bool demands_hardware = g_ascii_strcasecmp(clock, "hardware") == 0;
-    pks_port_needs needs = {
+    const pks_plan *plan = ((capture *)context)->plan;
+    *needs = (pks_port_needs){
         .rx_queues = 1,
-        .max_frame_bytes = pks_port_get_info(port)->link.mtu + PKS_ETH_HEADER_BYTES,
-        .snap_bytes = snap_bytes,
+        .max_frame_bytes = port->link.mtu + PKS_ETH_HEADER_BYTES,
+        .snap_bytes = (uint32_t)pks_plan_whole(plan, "snap"),
         .rx_buffer_bytes = pks_plan_whole(plan, "buffer"),
         .rx_filter = pks_plan_text(plan, "filter"),
         .rx_direction = direction_of(plan),
-        .wants_hardware_time = g_ascii_strcasecmp(clock, "software") != 0,
-        .may_restart_for_time = demands_hardware,
+        .wants_hardware_time = g_ascii_strcasecmp(pks_plan_text(plan, "clock"), "software") != 0,
+        .may_restart_for_time = demands_hardware(plan),
     };
-    if (!pks_port_start(port, &needs, job->warnings, error))
-        return false;
-    pks_privilege_drop();
-    if (demands_hardware && !has_nic_clock(job))
+    return true;
+}
+
+/* The file comes last, so that a capture that cannot start leaves an older one as it was. */
+static bool start(void *context, pks_port *port, GError **error)
+{
+    capture *job = context;
+    if (demands_hardware(job->plan) && !g_str_equal(pks_port_get_info(port)->rx_clock, PKS_NIC_CLOCK))
         return pks_fail_system(
             error,
             "%s gives no hardware timestamps: they take root, a raw: port and a NIC that can "
             "stamp every frame (ethtool -T); leave out --clock hardware",
-            pks_plan_text(plan, "interface"));
+            pks_plan_text(job->plan, "interface"));
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit is then an error like a full disk */
-    job->recorder.max_frames = pks_plan_whole(plan, "count");
-    job->recorder.log = pks_log_open(&job->log_options, error);
-    return job->recorder.log;
+    job->recorder.port = port;
+    job->recorder.max_frames = pks_plan_whole(job->plan, "count");
+    if (!(job->recorder.log = pks_log_open(&job->log_options, error)))
+        return false;
+    pks_cpu_claim_pin_this_thread(job->cpu, 0);
+    pks_recorder_begin(&job->recorder);
+    job->started_utc_ns = pks_utc_ns();
+    return true;
+}
+
+static bool record(void *context, uint64_t timeout_ns)
+{
+    capture *job = context;
+    return job->failure || !pks_recorder_run(&job->recorder, timeout_ns, &job->failure) ||
+           pks_recorder_is_done(&job->recorder);
+}
+
+static bool stop(void *context, GError **error)
+{
+    capture *job = context;
+    bool is_well = !job->failure && pks_recorder_drain(&job->recorder, error);
+    if (job->failure)
+        g_propagate_error(error, g_steal_pointer(&job->failure));
+    pks_recorder_end(&job->recorder);
+    return is_well;
 }
 
 static json_t *setup_json(const capture *job)
@@ -166,10 +163,10 @@ static json_t *setup_json(const capture *job)
                      pks_json_count(job->log_options.snap_bytes));
 }
 
-static void announce(capture *job)
+static void on_begin(cli_job *shell, G_GNUC_UNUSED const pks_run *run, G_GNUC_UNUSED uint64_t expected_ns)
 {
+    const capture *job = shell->context;
     const pks_port_info *info = pks_port_get_info(job->recorder.port);
-    cli_print_warnings(job->warnings, &job->printed_warnings);
     cli_say("Capturing on %s (%s), up to %u bytes of each frame; clock: %s\n", info->link.name, info->backend,
             job->log_options.snap_bytes, info->rx_clock);
     json_auto_t *setup = setup_json(job);
@@ -185,43 +182,26 @@ static json_t *totals_json(const capture *job)
                      pks_json_count(written->bytes), "tester_drops", pks_json_count(counters.rx_dropped));
 }
 
-static void show_interval(capture *job)
+static void on_sample(cli_job *shell, const pks_sample *sample)
 {
+    capture *job = shell->context;
+    job->elapsed_ns = sample->time_ns;
+    if (sample->is_last)
+        return;
     json_t *totals = totals_json(job);
-    uint64_t frames = pks_json_get_count(totals, "frames"),
-             duration_ns = pks_plan_whole(job->plan, "duration");
-    double pps = (double)(frames - job->shown_frames) * 1e9 / (double)(job->elapsed_ns - job->shown_ns);
-    double fraction = MAX(duration_ns ? (double)job->elapsed_ns / (double)duration_ns : -1,
-                          job->recorder.max_frames ? (double)frames / (double)job->recorder.max_frames : -1);
+    uint64_t frames = pks_json_get_count(totals, "frames");
+    double pps = (double)(frames - job->shown_frames) * 1e9 / (double)sample->interval_ns;
     g_autofree char *line =
         g_strdup_printf("%s  %s frames  %s  %s dropped", pks_format_duration((double)job->elapsed_ns).text,
                         pks_format_count(frames).text, pks_format_pps(pps).text,
                         pks_format_count(pks_json_get_count(totals, "tester_drops")).text);
-    cli_live_line(fraction, line);
-    json_auto_t *interval =
-        json_pack("{s:o,s:o,s:o,s:o}", "time", pks_json_utc(pks_utc_ns()), "elapsed_s",
-                  pks_json_seconds(job->elapsed_ns), "pps", pks_json_rate(pps), "total", totals);
+    cli_live_line(MAX(sample->progress,
+                      job->recorder.max_frames ? (double)frames / (double)job->recorder.max_frames : -1),
+                  line);
+    json_auto_t *interval = cli_listening_interval(shell, sample);
+    json_object_update_new(interval, json_pack("{s:o,s:o}", "pps", pks_json_rate(pps), "total", totals));
     cli_emit_interval(interval);
-    job->shown_ns = job->elapsed_ns;
     job->shown_frames = frames;
-}
-
-static bool record(capture *job, GError **error)
-{
-    uint64_t duration_ns =
-        pks_plan_text(job->plan, "duration") ? pks_plan_whole(job->plan, "duration") : UINT64_MAX;
-    uint64_t interval_ns = pks_plan_whole(job->plan, "interval");
-    uint64_t started_ns = pks_monotonic_ns();
-    job->started_utc_ns = pks_utc_ns();
-    while (job->elapsed_ns < duration_ns && !pks_recorder_is_done(&job->recorder) && !cli_stop_requested()) {
-        if (job->elapsed_ns / interval_ns > job->shown_ns / interval_ns)
-            show_interval(job);
-        bool went_well = pks_recorder_run(&job->recorder, MIN(TICK_NS, duration_ns - job->elapsed_ns), error);
-        job->elapsed_ns = pks_monotonic_ns() - started_ns;
-        if (!went_well)
-            return false;
-    }
-    return pks_recorder_drain(&job->recorder, error);
 }
 
 static bool has_merged_frames(const capture *job)
@@ -295,11 +275,10 @@ static json_t *make_report(capture *job)
     json_t *report = setup_json(job);
     report_clock(job, report);
     report_left_out(job, report, pks_json_get_count(totals, "tester_drops"));
-    json_object_update_new(report, json_pack("{s:o,s:o,s:o,s:o,s:o,s:o}", "started",
-                                             pks_json_utc(job->started_utc_ns), "duration_s",
-                                             pks_json_seconds(job->elapsed_ns), "rx", totals, "files", files,
-                                             "files_deleted", pks_json_count(written->first_file - 1),
-                                             "warnings", pks_json_texts(job->warnings)));
+    json_object_update_new(report,
+                           json_pack("{s:o,s:o,s:o,s:o,s:o}", "started", pks_json_utc(job->started_utc_ns),
+                                     "duration_s", pks_json_seconds(job->elapsed_ns), "rx", totals, "files",
+                                     files, "files_deleted", pks_json_count(written->first_file - 1)));
     return report;
 }
 
@@ -330,39 +309,42 @@ static void print_summary(const json_t *report)
         cli_say("Deleted %s older, as --max-files asks\n", pks_format_count(deleted).text);
 }
 
-static cli_exit finish(capture *job, const GError *failure)
+static bool capture_frames(cli_job *shell, GError **error)
 {
-    json_auto_t *report = make_report(job);
-    if (failure)
-        json_object_set_new(report, "error", cli_error_json(failure));
-    print_summary(report);
-    cli_print_warnings(job->warnings, &job->printed_warnings);
-    cli_emit_report(report);
-    if (failure) {
-        cli_print_error(failure);
-        return CLI_EXIT_SYSTEM;
-    }
-    return pks_json_get_count(json_object_get(report, "rx"), "tester_drops") ? CLI_EXIT_INCONCLUSIVE
-                                                                             : CLI_EXIT_OK;
+    capture *job = shell->context;
+    job->warnings = shell->warnings;
+    if (!cli_listen(shell, (pks_loop){0}, error))
+        return false;
+    shell->report = make_report(job);
+    print_summary(shell->report);
+    if (pks_json_get_count(json_object_get(shell->report, "rx"), "tester_drops"))
+        shell->verdict = PKS_INCONCLUSIVE;
+    return true;
 }
 
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(capture) job = {.plan = plan, .warnings = g_ptr_array_new_with_free_func(g_free)};
     /* Unasked, it is left to the scheduler, which keeps it off the CPU that takes the interrupts. */
     const char *cpus = pks_plan_text(plan, "cpus");
     g_autoptr(pks_cpu_claim) claim = pks_cpus_claim(cpus, cpus ? 1 : 0, -1, &error);
-    if (!claim || !check_request(plan, words, &error) || !start(&job, &error))
+    capture job = {.plan = plan,
+                   .cpu = claim,
+                   .log_options = {
+                       .path = pks_plan_text(plan, "output"),
+                       .snap_bytes = (uint32_t)pks_plan_whole(plan, "snap") ?: PKS_MAX_RECORD_BYTES,
+                       .rotate_bytes = pks_plan_whole(plan, "rotate-size"),
+                       .rotate_ns = pks_plan_whole(plan, "rotate-time"),
+                       .max_files = pks_plan_whole(plan, "max-files"),
+                       .is_stopping = cli_stop_requested,
+                   }};
+    if (!claim || !check_request(plan, words, &error) || !pks_log_check(&job.log_options, &error))
         return cli_fail(error);
-    pks_cpu_claim_pin_this_thread(claim, 0);
-
-    cli_stop_requested(); /* from here on, a signal ends the capture with its report */
-    announce(&job);
-    pks_recorder_begin(&job.recorder);
-    record(&job, &error);
-    pks_recorder_end(&job.recorder);
-    return finish(&job, error);
+    pks_listener listener = {&job, false, ask, start, record, stop};
+    cli_exit status = cli_run_listening(
+        plan, words, &(cli_job_kind){NULL, &listener, on_begin, on_sample, capture_frames}, &job);
+    pks_log_free(job.recorder.log);
+    return status;
 }
 
 const cli_command cli_command_capture = {

@@ -48,7 +48,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
     if (*words)
         pks_fail_input(&error, "doctor takes only options, not \"%s\"; name the port with -i", *words);
     else if (!request.port)
-        cli_refuse_no_port(&error);
+        pks_refuse_no_port(&error);
     else if (request.cpus)
         pks_cpus_count(request.cpus, &error); /* refuses those that a run would refuse */
     g_autoptr(pks_diagnosis) diagnosis = error ? NULL : pks_doctor_examine(&request, &error);

@@ -1,4 +1,5 @@
 #include "engine/neighbour.h"
+#include "host/privilege.h"
 #include "listening.h"
 #include "report/json.h"
 
@@ -48,13 +49,17 @@ static bool resolve(const pks_plan *plan, const char *const *words, uint8_t mac[
         (source_text && !pks_address_parse(source_text, &source, error)))
         return false;
 
-    g_auto(cli_listening) run = {0};
+    if (!pks_plan_text(plan, "interface"))
+        return pks_refuse_no_port(error);
     pks_port_needs needs = {.is_slow = true};
     pks_neighbour_add_port_needs(&needs);
-    return cli_listening_open(&run, plan, words + 1, error) &&
-           cli_listening_start_port(&run, &needs, error) &&
-           pks_neighbour_resolve(run.port, &vlans, &source, &target, pks_plan_whole(plan, "timeout"), mac,
-                                 &(bool){false}, error);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(pks_port) port = pks_port_open(pks_plan_text(plan, "interface"), 0, error);
+    bool is_started = port && pks_port_start(port, &needs, warnings, error);
+    cli_print_warnings(warnings, &(guint){0});
+    pks_privilege_drop();
+    return is_started && pks_neighbour_resolve(port, &vlans, &source, &target,
+                                               pks_plan_whole(plan, "timeout"), mac, &(bool){false}, error);
 }
 
 static cli_exit run_resolve(const pks_plan *plan, const char *const *words)

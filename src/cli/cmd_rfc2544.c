@@ -1,15 +1,11 @@
-#include "acceptance.h"
+#include "testing.h"
 
-static bool benchmark(pks_session *session, cli_test_outcome *outcome, GError **error)
+static bool benchmark(cli_job *job, GError **error)
 {
-    g_autoptr(pks_rfc2544) result = pks_rfc2544_run(session, error);
-    if (!result)
-        return false;
-    outcome->verdict = result->verdict;
-    outcome->report = pks_rfc2544_json(session, result);
-    outcome->text = pks_acceptance_text_tables(outcome->report);
-    outcome->failure = g_steal_pointer(&result->failure);
-    return true;
+    g_autoptr(pks_rfc2544) result = pks_rfc2544_run(job->session, error);
+    if (result)
+        cli_end_procedure(job, &result->procedure, pks_rfc2544_json(job->session, result));
+    return result;
 }
 
 static cli_exit run_plan(const pks_plan *plan)

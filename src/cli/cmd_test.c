@@ -1,15 +1,16 @@
-#include "acceptance.h"
 #include "methods/link_test.h"
+#include "testing.h"
 
-static bool test(pks_session *session, cli_test_outcome *outcome, GError **error)
+static bool test(cli_job *job, GError **error)
 {
-    g_autoptr(pks_trial) trial = pks_link_test_run(session, error);
+    g_autoptr(pks_trial) trial = pks_link_test_run(job->session, error);
     if (!trial)
         return false;
-    outcome->verdict = pks_verdict_of(trial->findings);
-    outcome->report = pks_link_test_json(session, trial);
-    outcome->text = pks_trial_text(trial, outcome->report);
-    outcome->failure = g_steal_pointer(&trial->run.failure);
+    job->verdict = pks_verdict_of(trial->findings);
+    job->report = pks_link_test_json(job->session, trial);
+    job->failure = g_steal_pointer(&trial->run.failure);
+    g_autofree char *figures = pks_trial_text(trial, job->report);
+    cli_say("%s", figures);
     return true;
 }
 

@@ -1,8 +1,8 @@
 #include "commands.h"
 
-#include "agent/remote_port.h"
 #include "base/nearest.h"
 #include "host/privilege.h"
+#include "plan/remote_port.h"
 #include "plan/spec.h"
 #include "report/json.h"
 

@@ -1,10 +1,7 @@
 #include "listening.h"
 
 #include "base/clock.h"
-#include "host/privilege.h"
 #include "report/json.h"
-
-static const uint64_t POLL_NS = 20 * PKS_NS_PER_MS;
 
 bool cli_check_listen_time(const char *text, GError **error)
 {
@@ -13,112 +10,68 @@ bool cli_check_listen_time(const char *text, GError **error)
            (time_ns >= PKS_NS_PER_MS || pks_fail_input(error, "'%s' is too short; give 1ms or more", text));
 }
 
-bool cli_listening_open(cli_listening *run, const pks_plan *plan, const char *const *words, GError **error)
+bool cli_check_no_words(const char *const *words, GError **error)
 {
-    *run = (cli_listening){.plan = plan, .warnings = g_ptr_array_new_with_free_func(g_free)};
-    if (words[0])
-        return pks_fail_input(error, "'%s' is not an option, and this command takes nothing else; see --help",
-                              words[0]);
-    const char *name = pks_plan_text(plan, "interface");
-    if (!name)
-        return cli_refuse_no_port(error);
-    run->port = pks_port_open(name, 0, error);
-    return run->port != NULL;
+    return !words[0] ||
+           pks_fail_input(error, "'%s' is not an option, and this command takes nothing else; see --help",
+                          words[0]);
 }
 
-uint32_t cli_listening_threads(const cli_listening *run)
+cli_exit cli_run_listening(const pks_plan *plan, const char *const *words, const cli_job_kind *kind,
+                           void *context)
 {
-    return pks_receiver_threads(pks_port_get_info(run->port), (uint32_t)pks_plan_whole(run->plan, "threads"),
-                                pks_plan_text(run->plan, "cpus"));
+    g_autoptr(GError) error = NULL;
+    return cli_run_job(cli_check_no_words(words, &error) ? pks_config_new_listening(plan, &error) : NULL,
+                       &error, kind, context);
 }
 
-bool cli_listening_start_port(cli_listening *run, const pks_port_needs *needs, GError **error)
+bool cli_listen(cli_job *job, pks_loop loop, GError **error)
 {
-    bool is_started = pks_port_start(run->port, needs, run->warnings, error);
-    cli_print_warnings(run->warnings, &run->printed_warnings);
-    pks_privilege_drop();
-    return is_started;
+    const pks_listener *listener = job->kind->listener;
+    if (!pks_session_start(job->session, &(pks_load){0}, 0, 0, error))
+        return false;
+    g_auto(pks_run) run;
+    pks_session_new_run(job->session, &run);
+    /* The outage may be what is being measured. */
+    run.outlasts_link = !listener || listener->outlasts_link;
+    loop.phase = "";
+    if (!pks_session_run(job->session, &run, &loop, error))
+        return false;
+    job->failure = g_steal_pointer(&run.failure);
+    return true;
 }
 
-void cli_listening_begin(cli_listening *run, const char *verb)
+void cli_listening_begin(cli_job *job, const char *verb)
 {
-    const pks_port_info *port = pks_port_get_info(run->port);
-    uint32_t threads = pks_port_rx_queue_count(run->port);
-    cli_stop_requested(); /* from here on, a signal ends the run with its report */
-    run->started_ns = pks_monotonic_ns();
-    run->interval_due_ns = pks_plan_whole(run->plan, "interval");
-    run->report =
-        json_pack("{si so so so si so}", "version", PKS_REPORT_VERSION, "port",
-                  pks_json_text(port->link.name), "backend", pks_json_text(port->backend), "mode",
-                  pks_json_text(port->mode), "threads", (int)threads, "started", pks_json_utc(pks_utc_ns()));
+    const pks_end *end = job->session->bed.ends;
+    const pks_port_info *port = &end->info;
+    job->report = json_pack("{si so so so si so}", "version", PKS_REPORT_VERSION, "port",
+                            pks_json_text(port->link.name), "backend", pks_json_text(port->backend), "mode",
+                            pks_json_text(port->mode), "threads", (int)end->rx_queues, "started",
+                            pks_json_utc(pks_utc_ns()));
     cli_say("%s on %s (%s%s%s), %u thread%s\n", verb, port->link.name, port->backend, *port->mode ? ", " : "",
-            port->mode, threads, threads == 1 ? "" : "s");
-    cli_emit_line("start", run->report);
+            port->mode, end->rx_queues, end->rx_queues == 1 ? "" : "s");
+    cli_emit_line("start", job->report);
 }
 
-uint64_t cli_listening_next_wait_ns(cli_listening *run)
+json_t *cli_listening_interval(cli_job *job, const pks_sample *sample)
 {
-    run->elapsed_ns = pks_monotonic_ns() - run->started_ns;
-    uint64_t duration_ns = pks_plan_whole(run->plan, "duration");
-    uint64_t end_ns = duration_ns ? duration_ns : UINT64_MAX;
-    if (cli_stop_requested() || run->elapsed_ns >= end_ns)
-        return 0;
-    uint64_t next_ns = MIN(end_ns, MAX(run->interval_due_ns, run->elapsed_ns + 1));
-    return MIN(POLL_NS, next_ns - run->elapsed_ns);
-}
-
-bool cli_listening_interval_is_due(const cli_listening *run)
-{
-    return run->elapsed_ns >= run->interval_due_ns;
-}
-
-json_t *cli_listening_close_interval(cli_listening *run, uint64_t *interval_ns)
-{
-    uint64_t every_ns = pks_plan_whole(run->plan, "interval");
-    uint64_t duration_ns = pks_plan_whole(run->plan, "duration");
-    run->elapsed_ns = pks_monotonic_ns() - run->started_ns;
-    *interval_ns = run->elapsed_ns - run->interval_started_ns;
-    run->interval_started_ns = run->elapsed_ns;
-    run->interval_due_ns = (run->elapsed_ns / every_ns + 1) * every_ns;
-
     json_t *interval =
         json_pack("{so so so}", "time", pks_json_utc(pks_utc_ns()), "elapsed_s",
-                  pks_json_seconds(run->elapsed_ns), "interval_s", pks_json_seconds(*interval_ns));
-    if (duration_ns)
-        json_object_set_new(interval, "progress",
-                            pks_json_rate(MIN((double)run->elapsed_ns / (double)duration_ns, 1)));
+                  pks_json_seconds(sample->time_ns), "interval_s", pks_json_seconds(sample->interval_ns));
+    if (sample->progress >= 0)
+        json_object_set_new(interval, "progress", pks_json_rate(sample->progress));
+    if (sample->is_last)
+        json_object_set_new(job->report, "duration_s", pks_json_seconds(sample->time_ns));
     return interval;
 }
 
-void cli_listening_show(const json_t *interval, const char *figures)
+void cli_listening_show(const pks_sample *sample, const json_t *interval, const char *figures)
 {
     const json_t *progress = json_object_get(interval, "progress");
-    g_autofree char *line = g_strdup_printf(
-        "%7s  %s", pks_format_duration(pks_json_get_number(interval, "elapsed_s") * PKS_NS_PER_S).text,
-        figures);
-    cli_live_line(progress ? json_number_value(progress) : -1, line);
-}
-
-cli_exit cli_listening_end(cli_listening *run, cli_exit status, const GError *failure)
-{
-    /* A listener outlasts a pulled cable, since the outage may be what is being measured. */
-    g_autoptr(GError) link_trouble = NULL;
-    if (!failure && !pks_port_check_link(run->port, &link_trouble))
-        pks_warn(run->warnings, "%s", link_trouble->message);
-    cli_print_warnings(run->warnings, &run->printed_warnings);
-    json_object_set_new(run->report, "duration_s", pks_json_seconds(run->elapsed_ns));
-    json_object_set_new(run->report, "warnings", pks_json_texts(run->warnings));
-    if (failure) {
-        json_object_set_new(run->report, "error", cli_error_json(failure));
-        cli_print_error(failure);
-    }
-    cli_emit_report(run->report);
-    return failure ? CLI_EXIT_SYSTEM : status;
-}
-
-void cli_listening_clear(cli_listening *run)
-{
-    g_clear_pointer(&run->port, pks_port_close);
-    g_clear_pointer(&run->warnings, g_ptr_array_unref);
-    json_decref(run->report);
+    g_autofree char *line =
+        g_strdup_printf("%7s  %s", pks_format_duration((double)sample->time_ns).text, figures);
+    cli_emit_interval(interval);
+    if (!sample->is_last)
+        cli_live_line(progress ? json_number_value(progress) : -1, line);
 }

@@ -1,8 +1,7 @@
-/* What recv and reflect share: opening a port, and running until told to stop. */
+/* What the commands share that only take frames in, on one port of this host. */
 #pragma once
 
-#include "cli.h"
-#include "engine/receiver.h"
+#include "job.h"
 
 bool cli_check_listen_time(const char *text, GError **error);
 
@@ -28,34 +27,17 @@ bool cli_check_listen_time(const char *text, GError **error);
     {"quiet", 'q', PKS_VALUE_FLAG, 0, NULL, NULL, "Quiet", "print only warnings and errors", NULL}
 /* clang-format on */
 
-typedef struct {
-    const pks_plan *plan;
-    pks_port *port;
-    GPtrArray *warnings;
-    guint printed_warnings;
-    json_t *report;
-    uint64_t started_ns, elapsed_ns;
-    uint64_t interval_started_ns, interval_due_ns; /* on the scale of elapsed_ns */
-} cli_listening;
+bool cli_check_no_words(const char *const *words, GError **error);
+cli_exit cli_run_listening(const pks_plan *plan, const char *const *words, const cli_job_kind *kind,
+                           void *context);
 
-/* Opens the plan's port. `words` are arguments that the command has no use for. */
-bool cli_listening_open(cli_listening *run, const pks_plan *plan, const char *const *words, GError **error);
-uint32_t cli_listening_threads(const cli_listening *run);
-bool cli_listening_start_port(cli_listening *run, const pks_port_needs *needs, GError **error);
+/* For a job's `run`: goes on until --duration, a stop, or the end that `loop` or the listener finds. */
+bool cli_listen(cli_job *job, pks_loop loop, GError **error);
 
-/* Says "<verb> on PORT", which scripts may wait for, and starts the clock. */
-void cli_listening_begin(cli_listening *run, const char *verb);
+/* Says "<verb> on PORT", which scripts may wait for, and begins the report. */
+void cli_listening_begin(cli_job *job, const char *verb);
 
-/* How long to wait before the next call; 0 once --duration is over or a stop was asked for. */
-uint64_t cli_listening_next_wait_ns(cli_listening *run);
-
-/* Ends the interval that is running: time, elapsed_s, interval_s and, with --duration, progress. */
-json_t *cli_listening_close_interval(cli_listening *run, uint64_t *interval_ns);
-bool cli_listening_interval_is_due(const cli_listening *run);
-void cli_listening_show(const json_t *interval, const char *figures);
-
-/* Prints the warnings, the report and the failure, which may be NULL and overrides `status`. */
-cli_exit cli_listening_end(cli_listening *run, cli_exit status, const GError *failure);
-
-void cli_listening_clear(cli_listening *run);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_listening, cli_listening_clear)
+/* An interval's time, elapsed_s, interval_s and, with --duration, progress. The last gives the report its
+ * duration. */
+json_t *cli_listening_interval(cli_job *job, const pks_sample *sample);
+void cli_listening_show(const pks_sample *sample, const json_t *interval, const char *figures);

@@ -13,7 +13,7 @@ gui_sources = files(
   'captures/capture_page.c', 'captures/charts.c', 'captures/frame_index.c', 'captures/frame_list.c',
   'model/address_list.c', 'model/document.c', 'model/first_frame.c', 'model/frames.c', 'model/job.c',
   'model/layer_edits.c', 'model/plan_ports.c', 'model/preview.c', 'model/runner.c', 'model/stream_edits.c',
-  'model/tally.c', 'model/wording.c',
+  'model/wording.c',
   'run/launch.c', 'run/port_chooser.c', 'run/result_table.c', 'run/results.c', 'run/run_page.c',
   'streams/pace.c', 'streams/rate_page.c', 'streams/stream_list.c',
   'widgets/ask.c', 'widgets/binding.c', 'widgets/card.c', 'widgets/chart_view.c', 'widgets/choice.c',

@@ -198,7 +198,6 @@ def test_a_replay_gets_the_addresses_for_a_router(router):
     words = [*PORTS, *BUSY_MACHINE, *route, "four.pcap", "rate=200pps", "--count", 20]
     assert counts(judged(router, *words)["rx"]) == {"frames": 20}
     words += ["--bidirectional", "--rx-gateway", "198.19.0.1"]
-    assert "add an IPv4 --tx-address" in router.pktsmith("test", *words, status=2).stderr
     assert counts(judged(router, *words, "--tx-address", "198.18.0.9")["rx"]) == {"frames": 40}
 
 

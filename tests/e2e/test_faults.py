@@ -80,13 +80,20 @@ def test_a_link_that_is_reset_while_the_other_port_starts_is_not_blamed(lab):
         assert not {"error", "failure"} & reply.keys()
         return reply
 
-    ask("open", port="raw:rx0", link_speed_bps=0)
-    ask("start", receives=True, answers=False, resolves=False, rx_threads=1, max_frame_bytes=1514)
+    options = [["command", "test"], ["tx", "raw:tx0"], ["rx", "ssh://far/raw:rx0"]]
+    plan = {"options": options, "streams": [{"name": "s1", "source": "eth/ip/udp", "settings": []}]}
+    facts = ask("configure", step=0, plan=plan, host="ssh://far")["facts"][1:] * 2
+    flags = ["shares_clock", "measures_pdv", "is_reflected", "allows_any_marks"]
+    setup = {"run_id": 1, "earlier_runs": 0, **dict.fromkeys(flags, False)}
+    run = {"legs": [], "receiving": setup, "outlasts_link": False, "max_frame_bytes": 1514, "top_bps": 0}
+    ask("configure", step=1, facts=facts, run=run)
     lab.sh("ip link set tx0 down; ip link set tx0 up")
-    assert ask("ready")["has_bounced"]
-    flags = dict.fromkeys(["shares_clock", "measures_pdv", "is_reflected", "allows_any_marks"], False)
-    ask("listen", setup={"run_id": 1, "earlier_runs": 0, **flags})
-    ask("finish-receiving")
+    assert ask("configure", step=2)["facts"][1]["has_bounced"]
+    others = [{"arrived": [0, 0]}, None]
+    ask("start", duty=1)
+    ask("start", duty=2)
+    ask("stop", duty=2, snapshots=others)
+    ask("stop", duty=1, snapshots=others)
 
 
 @pytest.mark.parametrize("kind, number", [("raw", signal.SIGHUP), ("xdp", signal.SIGTERM)], indirect=["kind"])

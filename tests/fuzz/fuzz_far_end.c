@@ -1,8 +1,27 @@
 /* A line from the other end of an ssh connection, given to every reader of messages. */
-#include "agent/message.h"
-#include "agent/remote_port.h"
+#include "agent/remote/message.h"
+#include "agent/remote/mirror.h"
+#include "agent/remote/transfer.h"
 #include "fuzz.h"
-#include "measure/transfer.h"
+#include "plan/remote_port.h"
+
+static void read_into_testbed(json_t *message)
+{
+    g_autoptr(pks_plan) plan = pks_plan_new();
+    pks_entries_set(plan->options, "command", "test");
+    pks_entries_set(plan->options, "tx", "a");
+    pks_entries_set(plan->options, "rx", "b");
+    pks_plan_add_stream(plan, NULL, "eth/ip/udp");
+    g_autoptr(pks_config) config = pks_config_new(plan, NULL);
+    pks_testbed bed;
+    pks_testbed_init(&bed, config, NULL);
+    pks_run run = {0};
+    if (pks_facts_unpack(json_object_get(message, "facts"), &bed, 3, NULL) &&
+        pks_run_unpack(json_object_get(message, "run"), &bed, 3, &run, NULL))
+        pks_snapshots_unpack(json_object_get(message, "snapshots"), &run, 3, NULL);
+    pks_run_clear(&run);
+    pks_testbed_clear(&bed);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -21,5 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(pks_sent) sent = pks_sent_unpack(json_object_get(message, "sent"), NULL);
     pks_rx_setup_unpack(json_object_get(message, "setup"), &(pks_rx_setup){0}, NULL);
     g_autoptr(pks_rx_results) results = pks_rx_results_unpack(json_object_get(message, "rx"), NULL);
+    read_into_testbed(message);
     return 0;
 }

@@ -1,6 +1,8 @@
-#include "agent/agent.h"
-#include "agent/remote_port.h"
+#include "agent/remote/message.h"
+#include "agent/remote/server.h"
+#include "agent/remote/transfer.h"
 #include "config.h"
+#include "plan/remote_port.h"
 
 static void expect_command(const char *name, const char *program, bool sudo, const char *port,
                            const char *tail)
@@ -127,13 +129,12 @@ static void test_damaged_messages(void)
 
 static void test_requests_out_of_turn(void)
 {
-    static const char *const verbs[] = {
-        "load", "start", "ready",          "resolve",          "announce", "examine", "listen",
-        "send", "poll",  "finish-sending", "finish-receiving", "open",     "attach",  "dance"};
-    g_autoptr(pks_agent) agent = pks_agent_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
-        json_auto_t *request = json_pack("{s:s}", "do", verbs[i]);
-        json_auto_t *reply = pks_agent_handle(agent, request);
+    static const char *const verbs[] = {"configure", "start",  "update", "stop",
+                                        "snapshot",  "attach", "dance"};
+    g_autoptr(pks_server) server = pks_server_new(NULL);
+    for (size_t i = 0; i < 3 * G_N_ELEMENTS(verbs); i++) {
+        json_auto_t *request = json_pack("{s:s, s:i, s:i}", "do", verbs[i / 3], "step", i % 3, "duty", i % 3);
+        json_auto_t *reply = pks_server_answer(server, request);
         g_assert_false(pks_reply_check(reply, NULL));
     }
 }

@@ -302,8 +302,8 @@ static void test_history_of_a_day(void)
     const int64_t day_s = 86400;
     for (int64_t second = 1; second <= day_s; second++)
         pks_history_add(history, (uint64_t)second * PKS_NS_PER_S,
-                        &(pks_traffic_tally){.sent_frames = second});
-    pks_history_close(history, (uint64_t)day_s * PKS_NS_PER_S, &(pks_traffic_tally){.sent_frames = day_s});
+                        &(pks_traffic_counts){.sent_frames = second});
+    pks_history_close(history, (uint64_t)day_s * PKS_NS_PER_S, &(pks_traffic_counts){.sent_frames = day_s});
     g_assert_cmpuint(history->count, >=, PKS_MAX_HISTORY_POINTS / 2);
     g_assert_cmpint(history->points[history->count - 1].total.sent_frames, ==, day_s);
     for (uint32_t i = 1; i < history->count; i++)

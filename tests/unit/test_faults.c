@@ -3,6 +3,7 @@
 #include <pcap/pcap.h>
 
 #include "base/clock.h"
+#include "engine/sender_pool.h"
 #include "judge/verdict.h"
 #include "measure/meter.h"
 #include "measure/signature.h"
@@ -97,11 +98,13 @@ static sample *send_sample(size_t load, const char *folder)
     s->program = pks_program_compile(plan, &pks_port_get_info(port)->link, NULL, &error);
     g_assert_no_error(error);
     pks_sender_options options = {.threads = 1};
-    pks_port_needs needs = pks_sender_port_needs(s->program, &options);
+    pks_port_needs needs = pks_sender_port_needs(s->program, 1);
     g_assert_true(pks_port_start(port, &needs, NULL, NULL));
-    pks_sender *sender = pks_sender_start(s->program, port, &options, NULL);
-    g_assert_true(pks_sender_wait(sender, 10 * PKS_NS_PER_S));
-    g_assert_true(pks_sender_finish(sender, NULL, NULL));
+    pks_sender *sender = pks_sender_new(s->program, port, &options);
+    pks_tx_pool *pool = pks_tx_pool_start(&sender, 1, 1, NULL);
+    g_assert_true(pks_tx_pool_wait(pool, 10 * PKS_NS_PER_S));
+    pks_tx_pool_free(pool);
+    g_assert_true(pks_sender_finish(sender, NULL, NULL) && pks_port_commit(port, NULL));
     pks_sender_free(sender);
     pks_port_close(port);
 

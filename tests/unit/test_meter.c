@@ -1,7 +1,7 @@
 /* The meter against a simple model of a bad link, and at the sizes of a long run. */
 #include <malloc.h>
 
-#include "measure/transfer.h"
+#include "agent/remote/transfer.h"
 #include "meter_feed.h"
 
 typedef struct {

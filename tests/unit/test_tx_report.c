@@ -18,8 +18,8 @@ static void test_line_rate(void)
 
 static pks_rate_outcome outcome(uint64_t elapsed_us, uint64_t behind_us)
 {
-    return pks_tx_rate_outcome(
-        &(pks_tx_totals){.elapsed_ns = elapsed_us * 1000, .behind_ns = behind_us * 1000}, 0.01);
+    return pks_judge_rate(&(pks_tx_totals){.elapsed_ns = elapsed_us * 1000, .behind_ns = behind_us * 1000},
+                          &(pks_send_options){.rate_tolerance = 0.01});
 }
 
 static void test_rate_outcome(void)

@@ -8,7 +8,6 @@
 #include "engine/receiver_pool.h"
 #include "sequence.h"
 
-static const uint64_t POLL_NS = 50 * PKS_NS_PER_MS;
 static const uint64_t CATCH_UP_NS = 500 * PKS_NS_PER_MS; /* for frames still queued at the end */
 
 typedef struct {
@@ -18,8 +17,10 @@ typedef struct {
 typedef struct {
     const packeth_flags *flags;
     pks_port *port;
+    pks_rx_pool *pool;
     GMutex lock; /* taken once a batch, as a port may have several queues */
-    counts seen;
+    counts seen, shown;
+    uint64_t seconds;
     packeth_sequence sequence;
     uint8_t first_count_seen;
 } counter;
@@ -67,35 +68,49 @@ static counts close_second(counter *c, const counts *before)
     return now;
 }
 
-/* Until the clock's next whole second; false if the port failed first. */
-static bool wait_for_second(pks_rx_pool *pool, pks_port *port, GError **error)
+static bool ask(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const pks_port_info *port, pks_port_needs *needs,
+                G_GNUC_UNUSED GError **error)
 {
-    uint64_t now_ns = pks_utc_ns(), second = now_ns / PKS_NS_PER_S;
-    for (; now_ns / PKS_NS_PER_S == second; now_ns = pks_utc_ns())
-        if (pks_rx_pool_wait(pool, MIN(POLL_NS, PKS_NS_PER_S - now_ns % PKS_NS_PER_S)) ||
-            !pks_port_check_link(port, error))
-            return false;
+    *needs = (pks_port_needs){.rx_queues = 1};
     return true;
 }
 
-static counts report_seconds(counter *c, pks_rx_pool *pool, GError **error)
+static bool start(void *context, pks_port *port, GError **error)
 {
-    counts before = {0};
-    bool goes_on = true;
-    for (uint64_t second = 0; goes_on; second++) {
-        goes_on = wait_for_second(pool, c->port, error) && !cli_stop_requested();
-        if (!goes_on)
-            pks_rx_pool_catch_up(pool, CATCH_UP_NS);
-        counts now = close_second(c, &before);
-        cli_say("Elapsed %" PRIu64 "s; Interface %s; Matched packets: %" PRIu64
-                " pps, %.3f Mbit/s, total %" PRIu64 " packets, %" PRIu64
-                " sequence errors; All packets: %" PRIu64 " pps, total %" PRIu64 " \n",
-                second, c->flags->port, now.matched - before.matched,
-                (double)(now.matched_bytes - before.matched_bytes) * 8 / 1e6, now.matched,
-                now.sequence_errors, now.all - before.all, now.all);
-        before = now;
-    }
-    return before;
+    counter *c = context;
+    c->port = port;
+    return (c->pool =
+                pks_rx_pool_start(&(pks_rx_source){port, NULL, count_batch, c}, 1, PKS_MAX_THREADS, error));
+}
+
+static bool wait_for_end(void *context, uint64_t timeout_ns)
+{
+    return pks_rx_pool_wait(((counter *)context)->pool, timeout_ns);
+}
+
+static bool stop(void *context, GError **error)
+{
+    counter *c = context;
+    pks_rx_pool_catch_up(c->pool, CATCH_UP_NS);
+    return pks_rx_pool_stop(c->pool, error);
+}
+
+static void on_begin(cli_job *job, const pks_run *run, G_GNUC_UNUSED uint64_t expected_ns)
+{
+    fprintf(stderr, "Receiving on %s (%s)\n", ((counter *)job->context)->flags->port,
+            run->bed->ends->info.backend);
+}
+
+static void on_sample(cli_job *job, G_GNUC_UNUSED const pks_sample *sample)
+{
+    counter *c = job->context;
+    counts before = c->shown, now = c->shown = close_second(c, &before);
+    cli_say("Elapsed %" PRIu64 "s; Interface %s; Matched packets: %" PRIu64
+            " pps, %.3f Mbit/s, total %" PRIu64 " packets, %" PRIu64 " sequence errors; All packets: %" PRIu64
+            " pps, total %" PRIu64 " \n",
+            c->seconds++, c->flags->port, now.matched - before.matched,
+            (double)(now.matched_bytes - before.matched_bytes) * 8 / 1e6, now.matched, now.sequence_errors,
+            now.all - before.all, now.all);
 }
 
 static void warn_of_unseen_loss(const counter *c, GPtrArray *warnings)
@@ -116,31 +131,27 @@ static void warn_of_unseen_loss(const counter *c, GPtrArray *warnings)
              "total with the sender's, or use pktsmith test");
 }
 
+static bool receive(cli_job *job, GError **error)
+{
+    counter *c = job->context;
+    if (!cli_listen(job, (pks_loop){.keeps_to_clock = true}, error))
+        return false;
+    cli_say("----\nReceived %" PRIu64 " my packets and %" PRIu64 " all packets on inteface %s\n----\n",
+            c->shown.matched, c->shown.all, c->flags->port);
+    warn_of_unseen_loss(c, job->warnings);
+    return true;
+}
+
 cli_exit packeth_receive(const packeth_flags *flags)
 {
-    g_autoptr(GError) error = NULL;
     g_autoptr(pks_plan) plan = pks_plan_new();
-    g_auto(cli_listening) run = {0};
     pks_entries_set(plan->options, "interface", flags->port);
     counter c = {.flags = flags,
                  .sequence.first_count = flags->marker.is_builtin ? PACKETH_BUILTIN_FIRST_COUNT : -1};
-    pks_rx_pool *pool = NULL;
-    if (cli_listening_open(&run, plan, (const char *const[]){NULL}, &error) &&
-        cli_listening_start_port(&run, &(pks_port_needs){.rx_queues = 1}, &error)) {
-        c.port = run.port;
-        cli_stop_requested(); /* from here on, a signal ends the run with its summary */
-        pool = pks_rx_pool_start(run.port, NULL, count_batch, &c, &error);
-    }
-    if (pool) {
-        fprintf(stderr, "Receiving on %s (%s)\n", flags->port, pks_port_get_info(run.port)->backend);
-        counts total = report_seconds(&c, pool, &error);
-        pks_rx_pool_stop(pool, error ? NULL : &error);
-        cli_say("----\nReceived %" PRIu64 " my packets and %" PRIu64 " all packets on inteface %s\n----\n",
-                total.matched, total.all, flags->port);
-        warn_of_unseen_loss(&c, run.warnings);
-        cli_print_warnings(run.warnings, &run.printed_warnings);
-    }
-    if (error)
-        cli_print_error(error);
-    return error ? PACKETH_EXIT_FAILED : CLI_EXIT_OK;
+    pks_listener listener = {&c, false, ask, start, wait_for_end, stop};
+    return cli_run_listening(plan, (const char *const[]){NULL},
+                             &(cli_job_kind){NULL, &listener, on_begin, on_sample, receive},
+                             &c) == CLI_EXIT_OK
+               ? CLI_EXIT_OK
+               : PACKETH_EXIT_FAILED;
 }

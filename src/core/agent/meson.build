@@ -1,11 +1,9 @@
 core_sources += files(
-  'agent.c',
-  'agent_port.c',
-  'agent_run.c',
-  'channel.c',
-  'connection.c',
-  'end.c',
-  'host.c',
-  'message.c',
-  'remote_port.c',
+  'addressing.c',
+  'local_run.c',
+  'local_setup.c',
+  'local_watch.c',
+  'run.c',
+  'testbed.c',
 )
+subdir('remote')

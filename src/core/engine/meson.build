@@ -8,6 +8,7 @@ core_sources += files(
   'recorder.c',
   'reflector.c',
   'sender.c',
+  'sender_pool.c',
   'sender_setup.c',
   'worker.c',
 )

@@ -14,7 +14,7 @@ enum {
 };
 
 struct pks_responder {
-    GArray *addresses;
+    const GArray *addresses;
     const uint8_t *mac;
     pks_outlet outlet;
 };
@@ -89,11 +89,10 @@ static bool announce_on(pks_outlet *outlet, const uint8_t *mac, const pks_vlans 
     return true;
 }
 
-bool pks_neighbour_announce(pks_port *port, const GArray *vlans, const char *addresses, GError **error)
+bool pks_neighbour_announce(pks_port *port, const GArray *vlans, const GArray *addresses, GError **error)
 {
     const uint8_t *mac = pks_neighbour_own_mac(port, error);
-    g_autoptr(GArray) own = mac ? pks_addresses_parse(addresses, error) : NULL;
-    if (!own)
+    if (!mac)
         return false;
 
     g_auto(pks_outlet) outlet;
@@ -101,20 +100,19 @@ bool pks_neighbour_announce(pks_port *port, const GArray *vlans, const char *add
     const pks_vlans untagged = {0};
     for (int round = 0; round < ANNOUNCEMENTS; round++)
         for (guint i = 0; i < (vlans ? vlans->len : 1); i++)
-            if (!announce_on(&outlet, mac, vlans ? &g_array_index(vlans, pks_vlans, i) : &untagged, own,
+            if (!announce_on(&outlet, mac, vlans ? &g_array_index(vlans, pks_vlans, i) : &untagged, addresses,
                              error))
                 return false;
     return true;
 }
 
-pks_responder *pks_responder_new(pks_port *port, uint32_t tx_queue, const char *addresses, GError **error)
+pks_responder *pks_responder_new(pks_port *port, uint32_t tx_queue, const GArray *addresses, GError **error)
 {
     const uint8_t *mac = pks_neighbour_own_mac(port, error);
-    GArray *own = mac ? pks_addresses_parse(addresses, error) : NULL;
-    if (!own)
+    if (!mac)
         return NULL;
     pks_responder *responder = g_new(pks_responder, 1);
-    *responder = (pks_responder){.addresses = own, .mac = mac};
+    *responder = (pks_responder){.addresses = addresses, .mac = mac};
     pks_outlet_init(&responder->outlet, port, tx_queue);
     return responder;
 }
@@ -157,6 +155,5 @@ void pks_responder_free(pks_responder *responder)
     if (!responder)
         return;
     pks_outlet_clear(&responder->outlet);
-    g_array_unref(responder->addresses);
     g_free(responder);
 }

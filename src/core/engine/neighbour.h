@@ -37,17 +37,14 @@ bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_add
                            const pks_address *target, uint64_t timeout_ns, uint8_t mac[6],
                            bool *hears_spanning_tree, GError **error);
 
-/* The plan's `gateway` option, as pks_address; empty if it has none. */
-GArray *pks_plan_gateways(const pks_plan *plan, GError **error);
-
-/* Resolves the gateways on each stream's VLANs, within 3 s each, and makes that the destination of the
- * streams that give no eth.dst. With an IPv4 and an IPv6 gateway, a stream takes the one of its own kind. */
-bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port,
-                        bool *hears_spanning_tree, GError **error);
+/* Resolves the gateways on each stream's VLANs, within 3 s each. `macs` has a place for each stream, and
+ * stays 0 for one that gives eth.dst. With an IPv4 and an IPv6 gateway, a stream takes that of its kind. */
+bool pks_gateways_resolve(const GArray *gateways, const pks_program *program, pks_port *port, uint64_t *macs,
+                          bool *hears_spanning_tree, GError **error);
 
 /* Sends learning frames from the port's MAC on each of `vlans` (pks_vlans; NULL for untagged), so that
- * switches know where it is, and announces each of `addresses` (as for rx-address; may be NULL). */
-bool pks_neighbour_announce(pks_port *port, const GArray *vlans, const char *addresses, GError **error);
+ * switches know where it is, and announces each of `addresses` (pks_address). */
+bool pks_neighbour_announce(pks_port *port, const GArray *vlans, const GArray *addresses, GError **error);
 
 /* Answers ARP and neighbour solicitations for some addresses with the port's MAC, on the VLAN that they came
  * by. It works while a receiver that was given it runs. */
@@ -55,7 +52,7 @@ typedef struct pks_responder pks_responder;
 
 /* Nothing else may use send queue `tx_queue` meanwhile: on a port that also sends, start one queue more than
  * the sender's threads and give the last. */
-pks_responder *pks_responder_new(pks_port *port, uint32_t tx_queue, const char *addresses, GError **error);
+pks_responder *pks_responder_new(pks_port *port, uint32_t tx_queue, const GArray *addresses, GError **error);
 
 /* Any thread may call it. True if the frame was a question for it. */
 bool pks_responder_offer(pks_responder *responder, const uint8_t *frame, uint32_t size);

@@ -5,6 +5,7 @@
 #include "engine/neighbour_frames.h"
 #include "engine/neighbour_outlet.h"
 #include "measure/meter.h"
+#include "plan/spec_edit.h"
 
 #define ASK_INTERVAL_NS (250 * PKS_NS_PER_MS)
 #define QUEUE_WAIT_NS PKS_NS_PER_MS
@@ -171,27 +172,19 @@ static const uint8_t *resolve_for_frame(pks_port *port, const pks_frame *frame, 
     return g_hash_table_lookup(known, key);
 }
 
-GArray *pks_plan_gateways(const pks_plan *plan, GError **error)
-{
-    GArray *gateways = pks_addresses_parse(pks_entries_get(plan->options, "gateway"), error);
-    if (!gateways)
-        g_prefix_error(error, "--gateway: ");
-    return gateways;
-}
-
-bool pks_gateways_apply(const GArray *gateways, pks_program *program, pks_port *port,
-                        bool *hears_spanning_tree, GError **error)
+bool pks_gateways_resolve(const GArray *gateways, const pks_program *program, pks_port *port, uint64_t *macs,
+                          bool *hears_spanning_tree, GError **error)
 {
     g_autoptr(GHashTable) known =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
     for (uint32_t i = 0; gateways->len && i < pks_program_stream_count(program); i++) {
-        if (pks_spec_gives_destination(pks_program_stream_spec(program, i)))
+        if (pks_spec_field(pks_program_stream_spec(program, i), "eth.dst", 1))
             continue;
         const uint8_t *mac = resolve_for_frame(port, pks_program_stream_frame(program, i), gateways, known,
                                                hears_spanning_tree, error);
         if (!mac)
             return false;
-        pks_program_set_destination(program, i, mac);
+        macs[i] = (uint64_t)pks_bits_get(mac, (pks_place){0, 48});
     }
     return true;
 }

@@ -22,8 +22,7 @@ typedef struct {
     bool is_steady;        /* never over the rate, whatever time was lost */
     uint64_t kept_slip_ns; /* so much lost time is not made up */
     uint32_t slower_ppm;
-    bool shares_cpu; /* with other senders, so it sleeps where it would spin, and sends what is due in batches
-                      */
+    bool shares_cpu; /* with other threads, so it sleeps where it would spin */
 } pks_pacing;
 
 /* `catch_up` is how far over its rate the sender may go: 0.1 for 10%. */

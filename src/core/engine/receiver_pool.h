@@ -1,4 +1,4 @@
-/* One pinned thread for each receive queue of a port, handing batches of frames to a function. */
+/* The threads that read the receive queues of one or more ports, and hand batches of frames to functions. */
 #pragma once
 
 #include "port/port.h"
@@ -9,8 +9,16 @@ typedef struct pks_rx_pool pks_rx_pool;
 typedef void (*pks_rx_handler)(void *context, uint32_t queue, const pks_rx_frame *frames, size_t count,
                                GError **error);
 
-/* It returns once the frames that were waiting have been handled. `cpus` may be NULL. */
-pks_rx_pool *pks_rx_pool_start(pks_port *port, const char *cpus, pks_rx_handler handler, void *context,
+typedef struct {
+    pks_port *port;
+    const char *cpus; /* may be NULL */
+    pks_rx_handler handler;
+    void *context;
+} pks_rx_source;
+
+/* Each queue has a pinned thread of its own, unless there are more than `max_threads`. It returns once the
+ * frames that were waiting have been handled. */
+pks_rx_pool *pks_rx_pool_start(const pks_rx_source *sources, uint32_t count, uint32_t max_threads,
                                GError **error);
 
 /* Sleeps; true at once if a thread has failed. */

@@ -99,12 +99,7 @@ bool pks_recorder_run(pks_recorder *recorder, uint64_t time_ns, GError **error)
     uint64_t now_ns = pks_monotonic_ns(), end_ns = now_ns + time_ns;
     for (; now_ns < end_ns && !failure && !pks_recorder_is_done(recorder); now_ns = pks_monotonic_ns())
         record_round(recorder, end_ns - now_ns, &failure);
-    if (!flush(recorder, failure, error))
-        return false;
-    if (pks_port_check_link(recorder->port, error))
-        return true;
-    pks_recorder_drain(recorder, NULL);
-    return false;
+    return flush(recorder, failure, error);
 }
 
 bool pks_recorder_drain(pks_recorder *recorder, GError **error)

@@ -19,7 +19,7 @@ typedef struct {
 
 void pks_recorder_begin(pks_recorder *recorder);
 
-/* Records for up to `time_ns`, then flushes the log and checks the link. */
+/* Records for up to `time_ns`, then flushes the log. */
 bool pks_recorder_run(pks_recorder *recorder, uint64_t time_ns, GError **error);
 
 /* Whether it has its count of frames, or the log's reader has gone. */

@@ -15,7 +15,7 @@
 struct pks_reflector {
     pks_port *port;
     const uint8_t *mac;
-    GArray *addresses;
+    const GArray *addresses;
     bool takes_all;
     uint32_t buffer_bytes;
     pks_rx_pool *pool;
@@ -109,22 +109,22 @@ static void reflect_batch(void *context, uint32_t queue, const pks_rx_frame *fra
 pks_reflector *pks_reflector_start(pks_port *port, const pks_reflector_options *options, GError **error)
 {
     const uint8_t *mac = pks_neighbour_own_mac(port, error);
-    GArray *addresses = mac ? pks_addresses_parse(options->addresses, error) : NULL;
-    if (!addresses)
+    if (!mac)
         return NULL;
 
     g_autoptr(pks_reflector) reflector = g_new(pks_reflector, 1);
     *reflector = (pks_reflector){
         .port = port,
         .mac = mac,
-        .addresses = addresses,
+        .addresses = options->addresses,
         .takes_all = options->takes_all,
         .buffer_bytes = pks_largest_arrival_bytes(pks_port_get_info(port)),
         .outlet_count = pks_port_tx_queue_count(port),
     };
     for (uint32_t i = 0; i < reflector->outlet_count; i++)
         pks_outlet_init(&reflector->outlets[i], port, i);
-    reflector->pool = pks_rx_pool_start(port, options->cpus, reflect_batch, reflector, error);
+    reflector->pool = pks_rx_pool_start(&(pks_rx_source){port, options->cpus, reflect_batch, reflector}, 1,
+                                        PKS_MAX_THREADS, error);
     return reflector->pool ? g_steal_pointer(&reflector) : NULL;
 }
 
@@ -161,6 +161,5 @@ void pks_reflector_free(pks_reflector *reflector)
     if (!reflector)
         return;
     pks_reflector_finish(reflector, NULL);
-    g_array_unref(reflector->addresses);
     g_free(reflector);
 }

@@ -6,9 +6,9 @@
 typedef struct pks_reflector pks_reflector;
 
 typedef struct {
-    bool takes_all;        /* every unicast frame, and not only test frames */
-    const char *addresses; /* to answer ARP and neighbour discovery for; may be NULL */
-    const char *cpus;      /* may be NULL */
+    bool takes_all;          /* every unicast frame, and not only test frames */
+    const GArray *addresses; /* pks_address, to answer ARP and neighbour discovery for */
+    const char *cpus;        /* may be NULL */
 } pks_reflector_options;
 
 typedef struct {

@@ -4,8 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "host/cpus.h"
-#include "plan/options.h"
+#include "plan/spec_edit.h"
 #include "traffic/compiled.h"
 
 /* Up to this, a run is slow: it stays visible to local captures and passes the default-route guard. */
@@ -38,36 +37,23 @@ static uint32_t auto_threads(const pks_program *program, const pks_port_info *po
     return (uint32_t)MAX(1, MIN(wanted, limit));
 }
 
-bool pks_sender_options_from_plan(const pks_plan *plan, const pks_program *program, const pks_port_info *port,
-                                  uint32_t auto_thread_limit, pks_sender_options *options,
-                                  GPtrArray *warnings, GError **error)
+uint32_t pks_sender_threads(const pks_program *program, const pks_port_info *port, const char *cpus,
+                            uint32_t limit, GPtrArray *warnings, GError **error)
 {
-    *options = (pks_sender_options){
-        .cpus = pks_plan_text(plan, "cpus"),
-        .catch_up = pks_plan_number(plan, "catch-up"),
-        .run_id = port->link.is_offline ? (uint32_t)program->seed : g_random_int(),
-        .utc_offset_ns = (int64_t)(pks_utc_ns() - pks_monotonic_ns()),
-    };
-    uint64_t asked = pks_plan_whole(plan, "threads");
-    if (asked > PKS_MAX_THREADS)
-        return pks_fail_input(error, "--threads is over the limit of %d; use fewer", PKS_MAX_THREADS);
-    uint32_t listed = options->cpus ? pks_cpus_count(options->cpus, error) : 0;
-    if (options->cpus && !listed)
-        return false;
-    uint32_t threads = asked    ? (uint32_t)asked
-                       : listed ? MIN(listed, MAX(auto_thread_limit, 1))
-                                : auto_threads(program, port, auto_thread_limit);
-
+    uint32_t asked = program->options.threads, listed = cpus ? pks_cpus_count(cpus, error) : 0;
+    if (cpus && !listed)
+        return 0;
+    uint32_t wanted = asked ?: listed ?: auto_threads(program, port, limit);
     const char *reason = pks_program_single_worker_reason(program);
-    options->threads = reason ? 1 : MIN(threads, MIN(port->max_tx_queues, PKS_MAX_THREADS));
-    if (options->threads >= asked || port->link.is_offline)
-        return true;
+    uint32_t threads = reason ? 1 : MIN(wanted, MIN(port->max_tx_queues, PKS_MAX_THREADS));
+    if (threads >= asked || port->link.is_offline)
+        return threads;
     if (reason)
         pks_warn(warnings, "sending on one thread, because %s", reason);
     else
         pks_warn(warnings, "sending on %u of the %u threads asked for, because %s has no more queues",
-                 options->threads, threads, port->link.name);
-    return true;
+                 threads, asked, port->link.name);
+    return threads;
 }
 
 static bool is_slow(const pks_demand *demand)
@@ -75,10 +61,10 @@ static bool is_slow(const pks_demand *demand)
     return !demand->is_flat_out && demand->wire_bps <= SLOW_BPS * (1 + 1e-9);
 }
 
-pks_port_needs pks_sender_port_needs(const pks_program *program, const pks_sender_options *options)
+pks_port_needs pks_sender_port_needs(const pks_program *program, uint32_t threads)
 {
     return (pks_port_needs){
-        .tx_queues = options->threads,
+        .tx_queues = threads,
         .max_frame_bytes = MAX(program->demand.max_frame_bytes, PKS_MIN_FRAME_BYTES),
         .is_slow = is_slow(&program->demand) || program->demand.frames <= SHORT_RUN_FRAMES,
     };
@@ -112,7 +98,7 @@ void pks_sender_warn_of_flooding(const pks_program *program, GPtrArray *warnings
     for (uint32_t i = 0; i < program->stream_count; i++) {
         const pks_frame *frame = pks_program_stream_frame(program, i);
         if (frame && pks_bits_get(frame->bytes, (pks_place){0, 48}) == default_mac &&
-            !pks_spec_gives_destination(program->streams[i].spec)) {
+            !pks_spec_field(program->streams[i].spec, "eth.dst", 1)) {
             pks_warn(warnings,
                      "frames go to the default address %s, which a switch floods to all its ports; set "
                      "eth.dst to the far end's, or name a gateway",

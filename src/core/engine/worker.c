@@ -5,7 +5,7 @@
 
 /* The burst after a stall is at most this much of the schedule. */
 static const uint64_t TOLERANCE_NS = 25 * PKS_NS_PER_US;
-/* Beside flat-out streams the link is full anyway, and their batches must not count as stalls. */
+/* Beside flat-out streams, or other ports on its thread, their batches must not count as stalls. */
 static const uint64_t TOLERANCE_WHEN_FULL_NS = 2 * PKS_NS_PER_MS;
 
 /* Waking from a sleep takes some 60 us, and longer from a deep one, so the last stretch is spun. */
@@ -19,6 +19,7 @@ static const uint64_t FULL_QUEUE_SLEEP_NS = 20 * PKS_NS_PER_US;
 static const uint64_t STUCK_NS = 5 * PKS_NS_PER_S;
 static const uint64_t SHORT_RUN_STUCK_NS = 250 * PKS_NS_PER_MS;
 static const uint64_t STOPPED_DRAIN_NS = 300 * PKS_NS_PER_MS;
+static const uint64_t LINK_NEWS_NS = 200 * PKS_NS_PER_MS; /* a port may fail before its link is seen down */
 static const uint64_t MAX_OVERTIME_NS = 250 * PKS_NS_PER_MS;
 
 typedef struct {
@@ -33,12 +34,12 @@ static void count_up(_Atomic uint64_t *counter, uint64_t amount)
 
 static bool is_stopped(const pks_worker *worker)
 {
-    return atomic_load_explicit(&worker->run->stop, memory_order_relaxed);
+    return atomic_load_explicit(&worker->sender->stop, memory_order_relaxed);
 }
 
 static uint64_t run_time_ns(const pks_worker *worker)
 {
-    return worker->is_offline ? worker->offline_now_ns : pks_monotonic_ns() - worker->run->start_ns;
+    return worker->is_offline ? worker->offline_now_ns : pks_monotonic_ns() - worker->sender->start_ns;
 }
 
 /* Returns the time, which is short of the deadline only if the run was stopped. */
@@ -48,7 +49,7 @@ static uint64_t wait_until(pks_worker *worker, uint64_t deadline_ns)
     uint64_t now_ns = run_time_ns(worker);
     if (now_ns >= deadline_ns)
         return now_ns;
-    uint64_t spin_ns = worker->run->options.pacing.shares_cpu
+    uint64_t spin_ns = worker->sender->options.pacing.shares_cpu
                            ? 0
                            : CLAMP((deadline_ns - now_ns) / 8, MIN_SPIN_NS, MAX_SPIN_NS);
     for (; now_ns < deadline_ns && !is_stopped(worker); now_ns = run_time_ns(worker)) {
@@ -72,7 +73,7 @@ static uint64_t wait_for_port(patience *p)
 
 static void sign_frames(pks_worker *worker, pks_buffer *const *buffers, size_t count)
 {
-    const pks_sender_options *options = &worker->run->options;
+    const pks_sender_options *options = &worker->sender->options;
     pks_signature signature = {
         .run_id = options->run_id, .worker = worker->index, .workers = options->threads};
     signature.send_time_ns = pks_monotonic_ns() + (uint64_t)options->utc_offset_ns;
@@ -119,7 +120,24 @@ void pks_worker_fail_stuck(pks_worker *worker, uint64_t waited_ns)
     pks_fail_system(&worker->error,
                     "%s has taken no frame for %s; look for pause frames from the far end, a shaper or "
                     "filter on the interface, or a veth peer with a smaller MTU",
-                    worker->run->program->link.name, pks_format_duration((double)waited_ns).text);
+                    worker->sender->program->link.name, pks_format_duration((double)waited_ns).text);
+}
+
+/* What a port refuses for want of a link is dropped as if the wire had lost it. Gives how many that was. */
+static G_GNUC_NO_INLINE size_t drop_in_outage(pks_worker *worker, pks_buffer *const *buffers, size_t count)
+{
+    pks_sender *sender = worker->sender;
+    for (patience p = {0}; worker->error && !sender->has_lost_link && wait_for_port(&p) < LINK_NEWS_NS;)
+        continue;
+    if (sender->has_lost_link)
+        g_clear_error(&worker->error);
+    if (!sender->link_is_down)
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        worker->next_sequences[buffers[i]->stream]++;
+        pks_stock_hold(&worker->stock, buffers[i]);
+    }
+    return count;
 }
 
 /* Offers a batch until the port has taken it all or the run is over, and returns how many it took. */
@@ -129,6 +147,8 @@ static size_t send_batch(pks_worker *worker, const pks_slots *slots, pks_buffer 
     patience p = {0};
     for (uint64_t refused_ns = 0;;) {
         size_t taken = *rendered > sent ? offer(worker, buffers + sent, *rendered - sent) : 0;
+        if (G_UNLIKELY(sent + taken < *rendered && worker->sender->options.outlasts_link))
+            taken += drop_in_outage(worker, buffers + sent + taken, *rendered - sent - taken);
         count_frames(worker, slots, buffers, sent, sent + taken);
         sent += taken;
         if (refused_ns || sent < slots->count) {
@@ -168,20 +188,24 @@ static void note_stream_times(pks_worker *worker, const uint32_t *streams, size_
 /* A run that is a little behind when its time is up goes on, so that its count is exact. */
 static bool is_out_of_time(const pks_worker *worker, uint64_t now_ns)
 {
-    uint64_t duration_ns = worker->run->program->duration_ns;
+    uint64_t duration_ns = worker->sender->program->duration_ns;
     return now_ns >= duration_ns && pks_pacer_slip_ns(&worker->pacer) > worker->last_chance_ns - duration_ns;
 }
 
 static uint64_t schedule_time_ns(pks_worker *worker, uint64_t now_ns)
 {
-    return worker->run->program->has_deadlines ? pks_pacer_schedule_ns(&worker->pacer, now_ns) : now_ns;
+    if (!worker->sender->program->has_deadlines)
+        return now_ns;
+    /* The wait for a dead link to be noticed is part of its outage, and no stall. */
+    if (G_UNLIKELY(atomic_load_explicit(&worker->sender->link_is_down, memory_order_relaxed)))
+        return now_ns - pks_pacer_slip_ns(&worker->pacer);
+    return pks_pacer_schedule_ns(&worker->pacer, now_ns);
 }
 
 /* Sends the frames that are next; false if the run is over. Frames that are not yet due are rendered first,
  * so that nothing but the send lies between the deadline and the wire. */
-static bool send_next(pks_worker *worker, uint64_t due_ns)
+static bool send_next(pks_worker *worker, uint64_t due_ns, uint64_t release_ns)
 {
-    uint64_t release_ns = pks_pacer_release_ns(&worker->pacer, due_ns);
     uint64_t now_ns = run_time_ns(worker);
     bool is_early = now_ns < release_ns;
     uint64_t schedule_ns = is_early ? due_ns : schedule_time_ns(worker, now_ns);
@@ -202,22 +226,12 @@ static bool send_next(pks_worker *worker, uint64_t due_ns)
     if (sent) {
         worker->first_frame_ns = MIN(worker->first_frame_ns, now_ns);
         worker->last_frame_ns = now_ns;
-        if (slots.times_ns && worker->run->program->stream_count > 1)
+        if (slots.times_ns && worker->sender->program->stream_count > 1)
             note_stream_times(worker, slots.streams, sent, now_ns);
         schedule_time_ns(worker, now_ns); /* a late wake-up is a stall too */
         atomic_store_explicit(&worker->slip_ns, pks_pacer_slip_ns(&worker->pacer), memory_order_relaxed);
     }
     return sent == slots.count && !worker->error;
-}
-
-/* True if the whole schedule was sent. */
-static bool send_all(pks_worker *worker)
-{
-    for (uint64_t due_ns; (due_ns = pks_schedule_due_ns(worker->schedule)) != PKS_FOREVER;) {
-        if (is_stopped(worker) || !send_next(worker, due_ns))
-            return false;
-    }
-    return true;
 }
 
 static void drain(pks_worker *worker)
@@ -230,29 +244,70 @@ static void drain(pks_worker *worker)
         ;
 }
 
-void pks_worker_run(pks_worker *worker)
+static void end_sending(pks_worker *worker)
 {
-    const pks_program *program = worker->run->program;
-    bool sent_all = send_all(worker);
+    if (worker->error)
+        pks_sender_stop(worker->sender);
     uint64_t stopped_ns = run_time_ns(worker);
     drain(worker);
-
-    uint64_t reached_ns =
-        sent_all ? pks_schedule_end_ns(worker->schedule) : MIN(worker->pacer.due_ns, stopped_ns);
+    worker->has_ended = true;
+    worker->reached_ns =
+        worker->sent_all ? pks_schedule_end_ns(worker->schedule) : MIN(worker->pacer.due_ns, stopped_ns);
     worker->elapsed_ns = is_stopped(worker) ? stopped_ns : run_time_ns(worker);
-    if (sent_all && reached_ns == program->duration_ns) {
-        if (wait_until(worker, reached_ns) < reached_ns)
-            reached_ns = run_time_ns(worker);
-    }
+}
+
+/* A run with a duration lasts to the end of it. */
+static void end_run(pks_worker *worker)
+{
+    const pks_program *program = worker->sender->program;
+    uint64_t reached_ns = worker->reached_ns;
+    if (worker->sent_all && reached_ns == program->duration_ns)
+        reached_ns = MIN(wait_until(worker, reached_ns), reached_ns);
     worker->elapsed_ns = MAX(worker->elapsed_ns, reached_ns);
     if (program->has_deadlines && !worker->is_offline)
         worker->behind_ns =
             program->demand.is_flat_out ? pks_pacer_slip_ns(&worker->pacer) : worker->elapsed_ns - reached_ns;
+    worker->sender->ended_workers++;
+}
+
+/* Sends one batch. With `may_wait` false it does so only if that is due, and gives the time when it is. */
+static uint64_t take_turn(pks_worker *worker, bool may_wait)
+{
+    uint64_t due_ns = worker->error ? 0 : pks_schedule_due_ns(worker->schedule);
+    worker->sent_all = due_ns == PKS_FOREVER;
+    if (!worker->sent_all && !worker->error && !is_stopped(worker)) {
+        uint64_t release_ns = pks_pacer_release_ns(&worker->pacer, due_ns);
+        if (!may_wait && !worker->is_offline && run_time_ns(worker) < release_ns)
+            return release_ns;
+        if (send_next(worker, due_ns, release_ns))
+            return 0;
+    }
+    end_sending(worker);
+    return 0;
+}
+
+void pks_workers_run(pks_worker *const *workers, size_t count)
+{
+    while (count == 1 && !workers[0]->has_ended)
+        take_turn(workers[0], true);
+    for (pks_worker *first = workers[0]; first;) {
+        uint64_t first_ns = PKS_FOREVER;
+        first = NULL;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t release_ns = workers[i]->has_ended ? PKS_FOREVER : take_turn(workers[i], false);
+            first = release_ns < first_ns ? workers[i] : first;
+            first_ns = MIN(first_ns, release_ns);
+        }
+        if (first)
+            wait_until(first, first_ns);
+    }
+    for (size_t i = 0; i < count; i++)
+        end_run(workers[i]);
 }
 
 pks_time_span pks_worker_stream_span(const pks_worker *worker, uint32_t stream)
 {
-    const pks_program *program = worker->run->program;
+    const pks_program *program = worker->sender->program;
     pks_time_span span = {program->streams[stream].spec->start_ns, PKS_FOREVER};
     uint64_t due_end_ns;
     if (program->stream_count == 1 || !worker->schedule ||
@@ -270,20 +325,22 @@ static size_t take_buffers(void *queue, pks_buffer **buffers, size_t max)
     return ((pks_tx_queue *)queue)->ops->take(queue, buffers, max);
 }
 
-bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_queue *queue)
+void pks_worker_prepare(pks_worker *worker, bool shares_thread)
 {
-    const pks_program *program = run->program;
+    pks_sender *sender = worker->sender;
+    pks_tx_queue *queue = worker->queue;
+    const pks_program *program = sender->program;
+    uint32_t index = worker->index;
     uint64_t duration_ns = program->duration_ns;
     bool is_timed = duration_ns != PKS_FOREVER && !program->link.is_offline;
     uint64_t overtime_ns = program->has_deadlines ? MIN(duration_ns / 4, MAX_OVERTIME_NS) : 0;
     *worker = (pks_worker){
-        .run = run,
+        .sender = sender,
         .index = index,
         .queue = queue,
-        .pacer = pks_pacer_make(run->options.catch_up, run->options.pacing,
-                                program->demand.is_flat_out || run->options.pacing.shares_cpu
-                                    ? TOLERANCE_WHEN_FULL_NS
-                                    : TOLERANCE_NS),
+        .pacer = pks_pacer_make(program->options.catch_up, sender->options.pacing,
+                                program->demand.is_flat_out || shares_thread ? TOLERANCE_WHEN_FULL_NS
+                                                                             : TOLERANCE_NS),
         .is_offline = program->link.is_offline,
         .last_chance_ns = is_timed ? duration_ns + overtime_ns : PKS_FOREVER,
         .next_sequences = g_new0(uint64_t, program->stream_count),
@@ -297,17 +354,16 @@ bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_qu
         count_up(&worker->counts[i].skipped, index ? 0 : program->streams[i].never_sent);
     }
     pks_stock_init(&worker->stock, program, &queue->next_body_tag, take_buffers, queue);
-    worker->renderer = pks_renderer_new(program, index, run->options.threads, &worker->stock);
-    worker->schedule = pks_schedule_new(program, index, run->options.threads, &worker->error);
+    worker->renderer = pks_renderer_new(program, index, sender->options.threads, &worker->stock);
+    worker->schedule = pks_schedule_new(program, index, sender->options.threads, &worker->error);
     if (worker->schedule)
-        pks_schedule_heed(worker->schedule, &run->stop);
-    return worker->schedule;
+        pks_schedule_heed(worker->schedule, &sender->stop);
 }
 
 void pks_worker_clear(pks_worker *worker)
 {
     pks_schedule_free(worker->schedule);
-    pks_renderer_free(worker->renderer);
+    g_clear_pointer(&worker->renderer, pks_renderer_free);
     pks_stock_clear(&worker->stock);
     g_aligned_free(worker->counts);
     g_free(worker->next_sequences);

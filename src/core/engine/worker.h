@@ -7,14 +7,6 @@
 #include "engine/sender.h"
 #include "traffic/render/renderer.h"
 
-/* What a run's workers share. */
-typedef struct {
-    const pks_program *program;
-    pks_sender_options options;
-    uint64_t start_ns; /* on the monotonic clock */
-    atomic_bool has_started, stop;
-} pks_run;
-
 /* Only the worker writes these, so plain loads and stores are enough for another thread to read them. */
 typedef struct {
     _Atomic uint64_t frames, bytes; /* handed to the port */
@@ -26,7 +18,7 @@ typedef struct {
 } pks_time_span;
 
 typedef struct {
-    _Alignas(64) pks_run *run;
+    _Alignas(64) pks_sender *sender;
     uint32_t index;
     pks_tx_queue *queue;
     pks_schedule *schedule;
@@ -42,16 +34,33 @@ typedef struct {
     pks_time_span *sent_spans; /* for each stream, from its first batch to its last; not kept in a round */
     _Atomic uint64_t slip_ns;
 
-    /* Results, once pks_worker_run has returned. Times count from the start. */
+    /* Results, once pks_workers_run has returned. Times count from the start. */
     uint64_t first_frame_ns, last_frame_ns; /* PKS_FOREVER and 0 if there was none */
     uint64_t elapsed_ns, behind_ns, port_full_ns;
+    uint64_t reached_ns; /* of the schedule */
+    bool has_ended, sent_all;
     bool ended_refused; /* its time ran out with the port taking nothing */
     GError *error;
 } pks_worker;
 
+struct pks_sender {
+    const pks_program *program;
+    pks_sender_options options;
+    uint64_t start_ns; /* on the monotonic clock */
+    atomic_bool stop, link_is_down, has_lost_link;
+    _Atomic uint32_t ended_workers;
+
+    pks_port *port;
+    pks_worker *workers;
+    pks_port_counters device_at_start;
+    bool is_finished;
+    pks_tx_totals totals;
+};
+
 /* Allocates all that the loop needs. A failure is left in worker->error. */
-bool pks_worker_init(pks_worker *worker, pks_run *run, uint32_t index, pks_tx_queue *queue);
-void pks_worker_run(pks_worker *worker);
+void pks_worker_prepare(pks_worker *worker, bool shares_thread);
+/* Runs the workers of one thread to their ends. */
+void pks_workers_run(pks_worker *const *workers, size_t count);
 /* After the run: a stream's own time. It ends at PKS_FOREVER if the stream lasted as long as the run. */
 pks_time_span pks_worker_stream_span(const pks_worker *worker, uint32_t stream);
 /* Sets worker->error for a port that has taken nothing for so long. */

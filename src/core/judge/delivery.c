@@ -178,7 +178,8 @@ static void judge_loss(pks_judgement *j, bool is_unbroken)
     pks_finding excuse = unexplained ? excuse_loss(e, unexplained, &why) : 0;
     if (excuse)
         pks_find(j, excuse, "%s frames were lost, but %s", pks_format_count(unexplained).text, why);
-    PKS_JUDGE_EACH_STREAM (j) {
+    PKS_JUDGE_EACH_STREAM(j)
+    {
         if (excess_damage(e, j->subject) || (unexplained && !excuse && pks_excess_loss(e, j->subject)))
             blame_for_loss(j, j->subject);
     }
@@ -265,7 +266,8 @@ void pks_judge_delivery(pks_judgement *j, bool is_unbroken)
 {
     const pks_evidence *e = j->evidence;
     judge_loss(j, is_unbroken);
-    PKS_JUDGE_EACH_STREAM (j) {
+    PKS_JUDGE_EACH_STREAM(j)
+    {
         judge_order(j, j->subject);
         judge_ramp(j, j->subject);
         if (e->availability && is_unbroken)

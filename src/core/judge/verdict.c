@@ -5,6 +5,8 @@
 
 /* A scheduler's delays are shorter; this long a gap means that the process or the machine was stopped. */
 #define PAUSE_NS (250 * PKS_NS_PER_MS)
+#define SLIPPED_NS PKS_NS_PER_MS
+#define MISSED_NS (100 * PKS_NS_PER_MS)
 #define SCHEDULED_OUT_NS (2 * PKS_NS_PER_MS)
 
 enum {
@@ -40,6 +42,20 @@ void pks_find(pks_judgement *j, pks_finding finding, const char *format, ...)
         j->by_stream[j->subject] |= finding;
 }
 
+pks_rate_outcome pks_judge_rate(const pks_tx_totals *tx, const pks_send_options *options)
+{
+    if (pks_tx_totals_rate_share(tx) >= 1 - options->rate_tolerance ||
+        (!options->is_test && tx->behind_ns <= SLIPPED_NS))
+        return PKS_RATE_REACHED;
+    return options->is_test || tx->behind_ns > MISSED_NS ? PKS_RATE_MISSED : PKS_RATE_SLIPPED;
+}
+
+pks_verdict pks_judge_sending(const pks_tx_totals *tx, const pks_send_options *options)
+{
+    bool fell_short = tx->total.failed || pks_judge_rate(tx, options) == PKS_RATE_MISSED;
+    return fell_short && !tx->was_stopped ? PKS_INCONCLUSIVE : PKS_PASS;
+}
+
 static void judge_offer(pks_judgement *j)
 {
     const pks_evidence *e = j->evidence;
@@ -51,13 +67,14 @@ static void judge_offer(pks_judgement *j)
             ? g_strdup_printf("give the sender, which stalled for up to %s, a CPU of its own (--cpus)",
                               pks_format_duration((double)e->tx->longest_stall_ns).text)
             : g_strdup("try larger frames, more --threads, an xdp: or dpdk: port, or a lower rate");
-    if (share < 1 - e->rate_tolerance)
+    if (pks_judge_rate(e->tx, &(pks_send_options){.rate_tolerance = e->rate_tolerance, .is_test = true}))
         pks_find(j, PKS_FOUND_SHORTFALL, "the tester offered %s, only %.1f%% of the %s asked; %s%s",
                  pks_format_bps(share * e->asked_wire_bps).text, floor(1000 * share) / 10,
                  pks_format_bps(e->asked_wire_bps).text, doctor, remedy);
 
     uint64_t unsent = e->tx->total.failed;
-    PKS_JUDGE_EACH_STREAM (j) {
+    PKS_JUDGE_EACH_STREAM(j)
+    {
         uint32_t i = j->subject;
         const pks_tx_counts *counts = &e->tx->streams[i];
         double bearable = e->rate_tolerance * (double)counts->frames;
@@ -122,7 +139,8 @@ static unsigned judge(const pks_evidence *evidence, GPtrArray *reasons, unsigned
     if (unbroken)
         judge_offer(&j);
     pks_judge_delivery(&j, unbroken);
-    PKS_JUDGE_EACH_STREAM (&j) {
+    PKS_JUDGE_EACH_STREAM(&j)
+    {
         if (unbroken)
             pks_judge_delays(&j, j.subject);
     }
@@ -151,8 +169,31 @@ pks_verdict *pks_judge_streams(const pks_evidence *evidence)
     return verdicts;
 }
 
-unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *limits, GPtrArray *reasons)
+static void doubt_arrivals(pks_judgement *j, uint64_t expected)
 {
+    const pks_rx_results *rx = j->evidence->rx;
+    uint64_t accounted_for = j->evidence->tx->total.frames;
+    if (rx->tester_drops && !rx->total.counts.lost && !expected)
+        pks_find(j, PKS_FOUND_TESTER_DROPS,
+                 "this host dropped frames itself (%s), so the link is not judged; try more --threads, or an "
+                 "xdp: or dpdk: port",
+                 pks_format_count(rx->tester_drops).text);
+    if (rx->total.counts.partial)
+        pks_find(j, PKS_FOUND_CUT_SHORT,
+                 "%s frames came as IP fragments or cut short, and the rest of each may be lost; check the "
+                 "path's MTU, or use pktsmith test, which knows how they were sent",
+                 pks_format_count(rx->total.counts.partial).text);
+    if (accounted_for < expected)
+        pks_find(j, PKS_FOUND_CUT_SHORT,
+                 "it was ended while frames could still come, after %s of %s; let it run for longer",
+                 pks_format_count(accounted_for).text, pks_format_count(expected).text);
+}
+
+unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_limits *given, uint64_t expected,
+                            GPtrArray *reasons)
+{
+    const pks_stream_limits *limits =
+        &(pks_stream_limits){.name = "", .duplicated = given->duplicated, .reordered = given->reordered};
     pks_rx_stream total = rx->total;
     pks_rx_results as_one = *rx;
     as_one.streams = &total;
@@ -167,19 +208,12 @@ unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *l
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     pks_judgement j = {&evidence, 0, lines, lines, NULL, 0};
     pks_judge_delivery(&j, true);
+    if (!(j.findings & PKS_FOUND_LINK_FAULT))
+        doubt_arrivals(&j, expected);
     g_autofree char *prefix = g_strdup_printf("stream %s: ", limits->name);
     for (guint i = 0; i < lines->len; i++) {
         const char *line = lines->pdata[i];
         pks_warn(reasons, "%s", line + (g_str_has_prefix(line, prefix) ? strlen(prefix) : 0));
     }
     return j.findings;
-}
-
-void pks_note_cut_short(const GError *failure, pks_verdict *verdict, GPtrArray *reasons)
-{
-    *verdict = MAX(*verdict, PKS_INCONCLUSIVE);
-    if (failure)
-        pks_warn(reasons, "the test broke off: %s", failure->message);
-    else
-        pks_warn(reasons, "the test was stopped before its end");
 }

@@ -21,7 +21,7 @@ typedef enum {
 const char *pks_verdict_name(pks_verdict verdict);
 
 typedef struct {
-    char *name;          /* the stream's */
+    const char *name;    /* the stream's */
     pks_loss_limit loss; /* for lost, corrupted and altered frames together */
     pks_loss_limit duplicated, reordered;
     bool must_not_arrive, has_ramp;
@@ -31,13 +31,6 @@ typedef struct {
     uint64_t latency_ns, jitter_ns, pdv_ns; /* PKS_FOREVER: no limit */
     double availability;                    /* the least share */
 } pks_stream_limits;
-
-typedef enum {
-    PKS_P50,
-    PKS_P99,
-    PKS_P99_9,
-    PKS_P100,
-} pks_percentile;
 
 typedef struct {
     const pks_tx_totals *tx;
@@ -79,10 +72,23 @@ unsigned pks_judge(const pks_evidence *evidence, GPtrArray *reasons);
 /* The verdict on each stream, which the caller frees. A doubt about the whole run touches them all. */
 pks_verdict *pks_judge_streams(const pks_evidence *evidence);
 
-/* As pks_judge, for a receiver that knows nothing of the sender. `limits` are for all streams together. */
-unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_stream_limits *limits, GPtrArray *reasons);
+/* The same for a receiver that knows of the sender only how many frames to expect, or with 0 nothing. The
+ * limits are for all streams together. */
+unsigned pks_judge_arrivals(const pks_rx_results *rx, const pks_limits *given, uint64_t expected,
+                            GPtrArray *reasons);
 
 pks_verdict pks_verdict_of(unsigned findings);
+
+typedef enum {
+    PKS_RATE_REACHED,
+    PKS_RATE_SLIPPED, /* by so little time that one stall in a short run explains it; never in a test */
+    PKS_RATE_MISSED,
+} pks_rate_outcome;
+
+pks_rate_outcome pks_judge_rate(const pks_tx_totals *tx, const pks_send_options *options);
+
+/* For a port that only sends: inconclusive if it fell short of the rate or dropped frames, unless stopped. */
+pks_verdict pks_judge_sending(const pks_tx_totals *tx, const pks_send_options *options);
 
 /* The most frames that may be lost of `sent`. */
 uint64_t pks_loss_allowed(pks_loss_limit limit, uint64_t sent);
@@ -94,6 +100,3 @@ double pks_loss_bound(uint64_t bad, uint64_t sent);
 /* How long more than this share of the frames may have waited in the sending port; 0 if it was seldom full.
  */
 uint64_t pks_own_ring_delay_ns(const pks_evidence *evidence, double tail_share);
-
-/* For a test of several trials that the user, or a failure (which may be NULL), ended early. */
-void pks_note_cut_short(const GError *failure, pks_verdict *verdict, GPtrArray *reasons);

@@ -13,6 +13,5 @@ core_sources += files(
   'signature.c',
   'signature_search.c',
   'tally.c',
-  'transfer.c',
 )
 subdir('compare')

@@ -24,7 +24,7 @@ typedef struct {
 /* What the sender did, which makes loss at the end of a run exact. */
 typedef struct {
     uint32_t stream_count, workers;
-    uint64_t *frames; /* [stream * workers + worker], as pks_sender_worker_frames gives them */
+    uint64_t *frames; /* [stream * workers + worker], the first of each worker's share, signed 0, 1, 2, ... */
     uint64_t *failed; /* [stream]: those among them that the sending port dropped; they are not loss */
     uint64_t elapsed_ns;
 } pks_sent;
@@ -41,6 +41,12 @@ typedef struct {
 } pks_rx_counts;
 
 void pks_rx_counts_add(pks_rx_counts *sum, const pks_rx_counts *part);
+
+/* The frames that the link did anything amiss with, within its limits or not. */
+static inline uint64_t pks_rx_faults(const pks_rx_counts *counts)
+{
+    return counts->lost + counts->corrupted + counts->altered + counts->duplicated + counts->reordered;
+}
 
 /* Nanoseconds. Percentiles are within 1.6% (8% past 256 streams). All is 0 with no samples. */
 typedef struct {

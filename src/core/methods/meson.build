@@ -4,6 +4,7 @@ core_sources += files(
   'rfc2544_procedures.c',
   'rfc2544_verdict.c',
   'search.c',
+  'procedure.c',
   'y1564.c',
   'y1564_steps.c',
 )

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "plan/options.h"
 
 #define RFC_TRIAL_NS (60 * PKS_NS_PER_S)
 #define RFC_SETTLE_NS (2 * PKS_NS_PER_S)
@@ -19,33 +18,29 @@ enum {
 typedef struct {
     pks_session *session;
     pks_rfc2544 *result;
-    bool has_begun;
+    const double *stream_pps; /* leaves out those that must not arrive */
 } method;
 
-static bool read_settings(const pks_plan *plan, pks_rfc2544_settings *s, GError **error)
+static pks_rfc2544_settings settings_of(const pks_config *config)
 {
-    uint32_t repeats = (uint32_t)pks_plan_whole(plan, "repeats");
-    uint64_t trial_ns = pks_plan_whole(plan, "trial"), search_ns = pks_plan_whole(plan, "search-trial");
-    *s = (pks_rfc2544_settings){.trial_ns = trial_ns,
-                                .search_trial_ns = search_ns ? MIN(search_ns, trial_ns) : trial_ns,
-                                .settle_ns = pks_plan_whole(plan, "settle"),
-                                .burst_limit_ns = pks_plan_whole(plan, "burst-limit"),
-                                .latency_repeats = repeats ? repeats : RFC_LATENCY_REPEATS,
-                                .burst_repeats = repeats ? repeats : RFC_BURST_REPEATS};
-    if (!pks_parse_test_parts(pks_plan_text(plan, "tests"), PKS_PARTS_RFC2544, &s->parts, error)) {
-        g_prefix_error(error, "--tests: ");
-        return false;
-    }
-    if (s->parts & (PKS_PART_LATENCY | PKS_PART_BACK_TO_BACK))
-        s->parts |= PKS_PART_THROUGHPUT;
-    return pks_parse_share(pks_plan_text(plan, "resolution"), &s->resolution, error);
+    const pks_method_options *given = &config->method;
+    unsigned needs_throughput = PKS_PART_LATENCY | PKS_PART_BACK_TO_BACK | PKS_PART_RECOVERY | PKS_PART_RESET;
+    return (pks_rfc2544_settings){
+        .parts = given->parts | (given->parts & needs_throughput ? PKS_PART_THROUGHPUT : 0),
+        .trial_ns = given->trial_ns,
+        .search_trial_ns = MIN(given->search_trial_ns ?: given->trial_ns, given->trial_ns),
+        .settle_ns = config->settle_ns,
+        .burst_limit_ns = given->burst_limit_ns,
+        .resolution = given->resolution,
+        .latency_repeats = given->repeats ?: RFC_LATENCY_REPEATS,
+        .burst_repeats = given->repeats ?: RFC_BURST_REPEATS};
 }
 
 static void note_departures(const pks_session *session, pks_rfc2544 *result)
 {
     const pks_rfc2544_settings *s = &result->settings;
-    GPtrArray *notes = result->departures;
-    pks_loss_limit loss;
+    GPtrArray *notes = result->procedure.departures;
+    pks_loss_limit loss = session->config->limits.loss;
     if (s->trial_ns < RFC_TRIAL_NS)
         pks_warn(notes, "trials were shortened to %s; RFC 2544 asks for 60 s, and 120 s for latency",
                  pks_format_duration((double)s->trial_ns).text);
@@ -56,10 +51,10 @@ static void note_departures(const pks_session *session, pks_rfc2544 *result)
         pks_warn(notes, "latency trials were cut to %u; RFC 2544 asks for 20", s->latency_repeats);
     if (s->parts & PKS_PART_BACK_TO_BACK && s->burst_repeats < RFC_BURST_REPEATS)
         pks_warn(notes, "back-to-back searches were cut to %u; RFC 2544 advises 50", s->burst_repeats);
-    if (pks_parse_loss_limit(pks_plan_text(session->plan, "max-loss"), &loss, NULL) &&
-        (loss.frames || loss.share > 0))
-        pks_warn(notes, "a loss of %s was allowed; RFC 2544 allows none",
-                 pks_plan_text(session->plan, "max-loss"));
+    if (loss.frames)
+        pks_warn(notes, "a loss of %s was allowed; RFC 2544 allows none", pks_format_count(loss.frames).text);
+    if (loss.share > 0)
+        pks_warn(notes, "a loss of %g%% was allowed; RFC 2544 allows none", 100 * loss.share);
     for (guint i = 0; i < notes->len; i++)
         pks_warn(session->warnings, "%s", (const char *)notes->pdata[i]);
     if (s->parts & PKS_PART_LATENCY && !session->shares_clock)
@@ -68,21 +63,14 @@ static void note_departures(const pks_session *session, pks_rfc2544 *result)
                  "only jitter; add --synced-clocks if they do");
 }
 
-static bool check_streams(const pks_session *session, GError **error)
+static bool check_ports(const pks_session *session, GError **error)
 {
-    static const char *const own_keys[] = {"size", "count", "loop", "speed", "burst", "start", "step-time"};
-    const GPtrArray *streams = session->streams;
-    for (guint i = 0; i < streams->len; i++) {
-        const pks_stream *stream = streams->pdata[i];
-        const char *key = pks_stream_pace_key(stream);
-        for (size_t k = 0; k < G_N_ELEMENTS(own_keys); k++)
-            key = pks_entries_get(stream->settings, own_keys[k]) ? own_keys[k] : key;
-        if (key)
-            return pks_fail_input(error,
-                                  "stream %s: rfc2544 sets sizes and timing itself; leave %s= out, and use "
-                                  "--frames, --rate and --trial",
-                                  stream->name, key);
-    }
+    bool has_any = false;
+    for (guint i = 0; i < session->config->streams->len; i++)
+        has_any |= pks_config_stream(session->config, i)->to != 0;
+    if (!has_any)
+        return pks_fail_input(error,
+                              "every stream has to=none, so there is no rate to measure; use pktsmith test");
     return session->line_bps ||
            pks_fail_input(error,
                           "neither port tells its speed, which the search starts from; give --link-speed");
@@ -91,9 +79,8 @@ static bool check_streams(const pks_session *session, GError **error)
 static double top_pps(const pks_session *session, uint32_t frame_size)
 {
     double line_pps = (double)session->line_bps / pks_wire_bits(frame_size);
-    const char *text = pks_plan_text(session->plan, "rate");
-    pks_rate rate;
-    if (!text || !pks_parse_rate(text, &rate, NULL) || rate.unit == PKS_RATE_MAX)
+    pks_rate rate = session->config->sending.rate;
+    if (!session->config->sending.has_rate || rate.unit == PKS_RATE_MAX)
         return line_pps;
     double value = (double)rate.millionths / PKS_RATE_SCALE;
     return fmin(line_pps, rate.unit == PKS_RATE_FRAMES ? value
@@ -119,13 +106,10 @@ static bool add_size(pks_session *session, pks_rfc2544 *result, uint32_t frame_s
                             .theoretical_pps = (double)session->line_bps / pks_wire_bits(frame_size),
                             .top_pps = top_pps(session, frame_size)};
     pks_load load = top_load(result, &size);
-    for (uint32_t i = 0; i < session->written_directions; i++) {
-        g_autoptr(pks_program) program =
-            pks_session_compile(session, &session->directions[i], &load, NULL, error);
-        if (!program) {
-            g_prefix_error(error, "frames of %u bytes: ", frame_size);
-            return false;
-        }
+    g_auto(pks_run) run;
+    if (!pks_session_plan_run(session, &load, &run, error)) {
+        g_prefix_error(error, "frames of %u bytes: ", frame_size);
+        return false;
     }
     size.loss_curve = g_array_new(false, false, sizeof(pks_measurement));
     g_array_append_val(result->sizes, size);
@@ -134,10 +118,10 @@ static bool add_size(pks_session *session, pks_rfc2544 *result, uint32_t frame_s
 
 static bool choose_sizes(pks_session *session, pks_rfc2544 *result, GError **error)
 {
-    bool is_asked = pks_entries_get(session->plan->options, "frames");
-    g_autoptr(GArray) sizes = pks_parse_frame_sizes(pks_plan_text(session->plan, "frames"), error);
+    bool is_asked = session->config->method.has_own_sizes;
+    const GArray *sizes = session->config->method.frame_sizes;
     g_autoptr(GError) refusal = NULL;
-    for (guint i = 0; sizes && i < sizes->len && !(refusal && is_asked); i++) {
+    for (guint i = 0; i < sizes->len && !(refusal && is_asked); i++) {
         uint32_t size = g_array_index(sizes, uint32_t, i);
         bool is_jumbo = size == PKS_FRAME_SIZE_JUMBO;
         if (is_jumbo && session->mtu && session->mtu <= STANDARD_MTU && !is_asked)
@@ -148,12 +132,12 @@ static bool choose_sizes(pks_session *session, pks_rfc2544 *result, GError **err
         g_autoptr(GError) problem = NULL;
         if (add_size(session, result, size, &problem))
             continue;
-        pks_warn(result->departures, "left out %s", problem->message);
+        pks_warn(result->procedure.departures, "left out %s", problem->message);
         if (!refusal)
             refusal = g_steal_pointer(&problem);
     }
     if (!refusal || (!is_asked && result->sizes->len))
-        return sizes;
+        return true;
     g_propagate_error(error, g_steal_pointer(&refusal));
     return false;
 }
@@ -161,15 +145,11 @@ static bool choose_sizes(pks_session *session, pks_rfc2544 *result, GError **err
 static pks_trial *run_trial(method *s, const char *phase, const pks_load *load)
 {
     uint64_t settle_ns = s->result->settings.settle_ns;
-    if (s->has_begun)
+    if (s->result->procedure.has_begun)
         pks_session_rest(s->session, settle_ns / 2 * 5);
-    if (s->session->progress.observer->should_stop())
-        return NULL;
     pks_trial_request request = {.phase = phase, .load = *load, .learning_ns = settle_ns, .is_search = true};
-    g_autoptr(pks_trial) trial = pks_trial_run(s->session, &request, &s->result->failure);
-    s->has_begun |= trial != NULL;
-    if (trial && trial->run.failure)
-        s->result->failure = g_steal_pointer(&trial->run.failure);
+    request.load.stream_pps = s->stream_pps;
+    g_autoptr(pks_trial) trial = pks_procedure_trial(&s->result->procedure, s->session, &request);
     return !trial || trial->findings & PKS_FOUND_CUT_SHORT ? NULL : g_steal_pointer(&trial);
 }
 
@@ -232,7 +212,7 @@ static void tell_outcome(const method *s, const char *phase, const pks_measureme
                       found->is_short ? "; offered only " : "", found->is_short ? offered.text : "");
 }
 
-static bool measure_on_rig(void *context, const char *phase, const pks_load *load, pks_measurement *found)
+static bool measure_trial(void *context, const char *phase, const pks_load *load, pks_measurement *found)
 {
     method *s = context;
     g_autoptr(pks_trial) trial = run_trial(s, phase, load);
@@ -261,34 +241,32 @@ static bool start(pks_session *session, const pks_rfc2544 *result, GError **erro
 pks_rfc2544 *pks_rfc2544_run(pks_session *session, GError **error)
 {
     g_autoptr(pks_rfc2544) result = g_new(pks_rfc2544, 1);
-    *result = (pks_rfc2544){.sizes = g_array_new(false, false, sizeof(pks_size_result)),
+    *result = (pks_rfc2544){.settings = settings_of(session->config),
+                            .sizes = g_array_new(false, false, sizeof(pks_size_result)),
                             .trials = g_array_new(false, false, sizeof(pks_measurement)),
-                            .reasons = g_ptr_array_new_with_free_func(g_free),
-                            .departures = g_ptr_array_new_with_free_func(g_free)};
-    if (!read_settings(session->plan, &result->settings, error) || !check_streams(session, error) ||
-        !pks_session_check_all_must_arrive(session, error) || !choose_sizes(session, result, error))
+                            .procedure = pks_procedure_make()};
+    if (!check_ports(session, error) || !choose_sizes(session, result, error))
         return NULL;
     note_departures(session, result);
     if (!start(session, result, error))
         return NULL;
 
-    method s = {session, result, false};
-    pks_benchmark benchmark = {result->settings, measure_on_rig, &s, &session->progress, result->trials};
+    g_autofree double *stream_pps = pks_stream_rates(session->config, PKS_AS_WRITTEN, 0);
+    method s = {session, result, stream_pps};
+    pks_benchmark benchmark = {result->settings, measure_trial, &s, &session->progress, result->trials};
+    pks_procedure *procedure = &result->procedure;
     bool is_whole = true;
     for (guint i = 0; is_whole && i < result->sizes->len; i++) {
         pks_size_result *size = &g_array_index(result->sizes, pks_size_result, i);
         is_whole = pks_benchmark_size(&benchmark, size);
-        pks_verdict verdict = pks_size_judge(size, result->settings.parts, session->directions->from->port,
-                                             result->reasons, session->warnings);
-        result->verdict = MAX(result->verdict, verdict);
+        pks_verdict verdict = pks_size_judge(size, result->settings.parts, session->config->ports->device,
+                                             procedure->reasons, session->warnings);
+        procedure->verdict = MAX(procedure->verdict, verdict);
     }
-    if (result->failure && !s.has_begun) {
-        g_propagate_error(error, g_steal_pointer(&result->failure));
-        return NULL;
-    }
-    if (!is_whole)
-        pks_note_cut_short(result->failure, &result->verdict, result->reasons);
-    return g_steal_pointer(&result);
+    is_whole = is_whole && pks_procedure_try_barred(
+                               procedure, session,
+                               g_array_index(result->sizes, pks_size_result, 0).frame_size - PKS_FCS_BYTES);
+    return pks_procedure_end(procedure, is_whole, error) ? g_steal_pointer(&result) : NULL;
 }
 
 void pks_rfc2544_free(pks_rfc2544 *result)
@@ -299,8 +277,6 @@ void pks_rfc2544_free(pks_rfc2544 *result)
         g_array_unref(g_array_index(result->sizes, pks_size_result, i).loss_curve);
     g_array_unref(result->sizes);
     g_array_unref(result->trials);
-    g_ptr_array_unref(result->reasons);
-    g_ptr_array_unref(result->departures);
-    g_clear_error(&result->failure);
+    pks_procedure_clear(&result->procedure);
     g_free(result);
 }

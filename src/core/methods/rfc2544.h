@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "methods/procedure.h"
 #include "methods/search.h"
-#include "session/trial.h"
 
 /* What one trial showed. With two directions, it is the worse one's. */
 typedef struct {
@@ -77,10 +77,7 @@ typedef struct {
     pks_rfc2544_settings settings;
     GArray *sizes;  /* pks_size_result */
     GArray *trials; /* pks_measurement */
-    pks_verdict verdict;
-    GPtrArray *reasons;
-    GPtrArray *departures; /* from the RFC's procedure */
-    GError *failure;
+    pks_procedure procedure;
 } pks_rfc2544;
 
 /* NULL only if nothing was sent. */

@@ -2,7 +2,7 @@
  * service. Its rates are information rates, which count a frame with its FCS. */
 #pragma once
 
-#include "session/trial.h"
+#include "methods/procedure.h"
 
 enum {
     PKS_MAX_SERVICE_STEPS = 6
@@ -43,6 +43,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    uint32_t stream; /* its place in the config */
+    uint32_t port;
     pks_service_terms terms;
     double frame_bits; /* the mean, with the FCS */
     GArray *steps;     /* pks_step_result */
@@ -53,9 +55,7 @@ typedef struct {
 typedef struct {
     GArray *services;       /* pks_service */
     pks_trial *performance; /* may be NULL */
-    pks_verdict verdict;
-    GPtrArray *reasons, *departures;
-    GError *failure;
+    pks_procedure procedure;
 } pks_y1564;
 
 /* NULL only if nothing was sent. */

@@ -201,5 +201,5 @@ uint64_t pks_plan_whole(const pks_plan *plan, const char *name)
 double pks_plan_number(const pks_plan *plan, const char *name)
 {
     const char *text = pks_plan_text(plan, name);
-    return text ? g_ascii_strtod(text, NULL) / (g_str_has_suffix(text, "%") ? 100 : 1) : 0;
+    return text ? g_ascii_strtod(text, NULL) / (strchr(text, '%') ? 100 : 1) : 0;
 }

@@ -15,7 +15,7 @@ static void field_clear(gpointer data)
     g_clear_pointer(&field->bytes, g_bytes_unref);
 }
 
-static pks_stream_spec *spec_with_defaults(void)
+pks_stream_spec *pks_stream_spec_new_empty(void)
 {
     pks_stream_spec *spec = g_new0(pks_stream_spec, 1);
     spec->enabled = true;
@@ -35,6 +35,7 @@ void pks_stream_spec_free(pks_stream_spec *spec)
     g_free(spec->name);
     g_free(spec->where);
     g_free(spec->capture_path);
+    g_clear_pointer(&spec->frame, g_bytes_unref);
     g_array_unref(spec->fields);
     g_array_unref(spec->expectations);
     g_clear_pointer(&spec->payload, pks_payload_free);
@@ -121,7 +122,7 @@ static bool check_combination(const pks_stream_spec *spec, const pks_stream *str
 
 pks_stream_spec *pks_stream_spec_new(const pks_plan *plan, const pks_stream *stream, GError **error)
 {
-    g_autoptr(pks_stream_spec) spec = spec_with_defaults();
+    g_autoptr(pks_stream_spec) spec = pks_stream_spec_new_empty();
     spec->name = g_strdup(stream->name);
     spec->where = describe_place(plan, stream, stream->line);
     bool has_source = set_source(spec, plan, stream, error);
@@ -198,7 +199,7 @@ bool pks_setting_check_key(const char *key, GError **error)
 
 bool pks_setting_check(const char *key, const char *value, const char *base_dir, GError **error)
 {
-    g_autoptr(pks_stream_spec) spec = spec_with_defaults();
+    g_autoptr(pks_stream_spec) spec = pks_stream_spec_new_empty();
     g_autofree char *lower = g_ascii_strdown(key, -1);
     return pks_setting_check_key(lower, error) && pks_stream_spec_apply(spec, lower, value, base_dir, error);
 }
@@ -225,15 +226,4 @@ bool pks_spec_patches_replay(const pks_stream_spec *spec)
         if (g_array_index(spec->fields, pks_field_spec, i).values.last_index)
             return true;
     return spec->is_unique;
-}
-
-bool pks_spec_gives_destination(const pks_stream_spec *spec)
-{
-    const pks_field *destination = pks_field_find("eth.dst");
-    for (guint i = 0; i < spec->fields->len; i++) {
-        const pks_field_ref *ref = &g_array_index(spec->fields, pks_field_spec, i).ref;
-        if (ref->field == destination && ref->nth == 1)
-            return true;
-    }
-    return false;
 }

@@ -32,6 +32,7 @@ typedef struct {
 
     pks_stack stack;      /* empty for a capture */
     char *capture_path;   /* resolved; NULL for a stack */
+    GBytes *frame;        /* in place of both: a probe's */
     GArray *fields;       /* pks_field_spec */
     GArray *expectations; /* pks_expectation */
     pks_payload *payload;
@@ -74,6 +75,7 @@ typedef struct {
 
 /* Errors name the file and line, or the stream, and the key. */
 pks_stream_spec *pks_stream_spec_new(const pks_plan *plan, const pks_stream *stream, GError **error);
+pks_stream_spec *pks_stream_spec_new_empty(void);
 void pks_stream_spec_free(pks_stream_spec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_stream_spec, pks_stream_spec_free)
 
@@ -96,6 +98,3 @@ pks_edits pks_spec_edits(const pks_stream_spec *spec);
 
 /* Whether a replayed frame differs from one sending to the next. */
 bool pks_spec_patches_replay(const pks_stream_spec *spec);
-
-/* Whether the user gave the outer eth.dst. */
-bool pks_spec_gives_destination(const pks_stream_spec *spec);

@@ -47,7 +47,9 @@ static bool check_repeats(const char *text, GError **error)
 
 const pks_option pks_standard_options[] = {
     {"tests", 0, PKS_VALUE_TEXT, FOR_BOTH, "LIST", "all", "Tests",
-     "rfc2544: throughput,latency,loss,back-to-back; y1564: cir,eir,policing,performance", check_tests},
+     "rfc2544: throughput,latency,loss,back-to-back,recovery and, if named, reset; y1564: "
+     "cir,eir,policing,performance",
+     check_tests},
     {"trial", 0, PKS_VALUE_DURATION, FOR_BOTH, "TIME", "60s", "Trial length",
      "how long a trial or a configuration step sends", check_trial},
     {"frames", 0, PKS_VALUE_TEXT, PKS_FOR_RFC2544, "SIZES", "64,128,256,512,1024,1280,1518,jumbo",
@@ -60,6 +62,8 @@ const pks_option pks_standard_options[] = {
      "latency trials (20 unless given) and back-to-back searches (50) for each size", check_repeats},
     {"burst-limit", 0, PKS_VALUE_DURATION, PKS_FOR_RFC2544, "TIME", "2s", "Longest burst",
      "the longest burst that the back-to-back search tries", check_trial},
+    {"reset-trial", 0, PKS_VALUE_DURATION, PKS_FOR_RFC2544, "TIME", "5m", "Reset trial length",
+     "how long the reset test sends, while you reset the device and it comes back", check_trial},
     {"policing-margin", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "PERCENT", "2%", "Policing margin",
      "how much more than CIR + EIR a policer may let through", pks_check_share},
     {"min-availability", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "PERCENT", "100%", "Least availability",

@@ -77,6 +77,8 @@ const pks_option pks_stream_settings[] = {
      "this stream's own limit, in place of --max-duplicated", pks_check_loss_limit},
     {"max-reordered", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "FRAMES|PERCENT", NULL, "Most reordering",
      "this stream's own limit, in place of --max-reordered", pks_check_loss_limit},
+    {"max-outage", 0, PKS_VALUE_DURATION, PKS_FOR_TEST, "TIME", NULL, "Longest outage",
+     "this stream's own limit, in place of --max-outage", NULL},
     {"max-latency", 0, PKS_VALUE_DURATION, PKS_FOR_TEST | PKS_FOR_Y1564, "TIME", NULL, "Most latency",
      "this stream's own limit, in place of --max-latency", NULL},
     {"max-jitter", 0, PKS_VALUE_DURATION, PKS_FOR_TEST | PKS_FOR_Y1564, "TIME", NULL, "Most jitter",

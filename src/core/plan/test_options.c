@@ -17,6 +17,8 @@ const pks_option pks_test_options[] = {
      "the most copies of its frames that may arrive", pks_check_loss_limit},
     {"max-reordered", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "FRAMES|PERCENT", "0", "Most reordering",
      "the most of its frames that may be overtaken within their flow", pks_check_loss_limit},
+    {"max-outage", 0, PKS_VALUE_DURATION, PKS_FOR_TEST, "TIME", NULL, "Longest outage",
+     "time a failover: allow loss in outages up to this long, and outlast a lost carrier", NULL},
     {"max-latency", 0, PKS_VALUE_DURATION, PKS_FOR_TEST | PKS_FOR_Y1564, "TIME", NULL, "Most latency",
      "the most latency that a stream may have, at --percentile", NULL},
     {"max-jitter", 0, PKS_VALUE_DURATION, PKS_FOR_TEST | PKS_FOR_Y1564, "TIME", NULL, "Most jitter",

@@ -3,8 +3,8 @@
 #include "base/limits.h"
 
 /* In the order of the bits of pks_test_part. */
-static const char *const part_names[] = {"throughput", "latency", "loss",     "back-to-back",
-                                         "cir",        "eir",     "policing", "performance"};
+static const char *const part_names[] = {"throughput", "latency", "loss", "back-to-back", "recovery",
+                                         "reset",      "cir",     "eir",  "policing",     "performance"};
 
 bool pks_parse_share(const char *text, double *share, GError **error)
 {
@@ -76,7 +76,9 @@ bool pks_parse_test_parts(const char *text, unsigned allowed, unsigned *parts, G
     g_auto(GStrv) words = g_strsplit(text, ",", -1);
     *parts = 0;
     for (char **word = words; *word; word++) {
-        unsigned part = g_ascii_strcasecmp(g_strstrip(*word), "all") == 0 ? allowed : part_named(*word);
+        unsigned part = g_ascii_strcasecmp(g_strstrip(*word), "all") == 0
+                            ? allowed & ~(unsigned)PKS_PART_RESET
+                            : part_named(*word);
         if (!(part & allowed))
             return refuse_part(*word, allowed, error);
         *parts |= part;

@@ -25,12 +25,14 @@ typedef enum {
     PKS_PART_LATENCY = 1 << 1,
     PKS_PART_LOSS = 1 << 2,
     PKS_PART_BACK_TO_BACK = 1 << 3,
-    PKS_PART_CIR = 1 << 4,
-    PKS_PART_EIR = 1 << 5,
-    PKS_PART_POLICING = 1 << 6,
-    PKS_PART_PERFORMANCE = 1 << 7,
-    PKS_PARTS_RFC2544 = 0x0f,
-    PKS_PARTS_Y1564 = 0xf0,
+    PKS_PART_RECOVERY = 1 << 4,
+    PKS_PART_RESET = 1 << 5, /* it takes an operator, so `all` leaves it out */
+    PKS_PART_CIR = 1 << 6,
+    PKS_PART_EIR = 1 << 7,
+    PKS_PART_POLICING = 1 << 8,
+    PKS_PART_PERFORMANCE = 1 << 9,
+    PKS_PARTS_RFC2544 = 0x03f,
+    PKS_PARTS_Y1564 = 0x3c0,
 } pks_test_part;
 
 /* A list such as throughput,latency, or `all`, as a set of pks_test_part from among `allowed`. */

@@ -3,73 +3,79 @@
 #include "report/json.h"
 #include "report/tx.h"
 
-void pks_stream_json_add_ports(json_t *stream, const pks_session *session, const pks_leg *leg, uint32_t index)
+void pks_stream_json_add_ports(json_t *stream, const pks_config *config, const pks_leg *leg, uint32_t index)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (pks_port_set to = pks_leg_destinations(leg, index); to; to &= to - 1)
-        g_string_append_printf(names, "%s%s", names->len ? "," : "", session->ends[__builtin_ctzll(to)].name);
-    json_object_set_new(stream, "from", json_string(leg->direction->from->name));
-    if (names->len || !session->only_sends)
+    for (pks_port_set to = leg->streams[index]->to; to; to &= to - 1)
+        g_string_append_printf(names, "%s%s", names->len ? "," : "", config->ports[__builtin_ctzll(to)].name);
+    json_object_set_new(stream, "from", json_string(leg->from->config->name));
+    if (names->len || config->sending.is_test)
         json_object_set_new(stream, "to", json_string(names->len ? names->str : "none"));
 }
 
 static json_t *arrivals_json(const pks_rx_counts *counts, uint64_t elapsed_ns)
 {
-    json_t *rx =
-        pks_tx_counts_json(&(pks_tx_counts){.frames = counts->frames, .bytes = counts->bytes}, elapsed_ns);
-    json_object_del(rx, "failed");
-    json_object_del(rx, "skipped");
-    json_object_update_new(rx, json_pack("{so so so so}", "lost", pks_json_count(counts->lost), "corrupted",
-                                         pks_json_count(counts->corrupted), "altered",
-                                         pks_json_count(counts->altered), "misdelivered",
-                                         pks_json_count(counts->misdelivered)));
-    return rx;
+    json_t *rx = json_pack("{so so so so so so}", "frames", pks_json_count(counts->frames), "bytes",
+                           pks_json_count(counts->bytes), "lost", pks_json_count(counts->lost), "corrupted",
+                           pks_json_count(counts->corrupted), "altered", pks_json_count(counts->altered),
+                           "misdelivered", pks_json_count(counts->misdelivered));
+    return pks_json_with_rates(rx, (int64_t)counts->frames, (int64_t)counts->bytes, elapsed_ns);
 }
 
-static json_t *port_json(const pks_legs *run, const pks_end *end)
+static json_t *port_json(const pks_run *run, const pks_end *end)
 {
     pks_tx_counts sent = {0};
     pks_rx_counts got = {0};
-    uint64_t elapsed_ns = 0;
-    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
-        if (leg->direction->from == end)
+    uint64_t elapsed_ns = pks_run_elapsed_ns(run);
+    PKS_FOR_EACH_LEG (leg, run) {
+        if (leg->from == end)
             sent = leg->tx->total;
         pks_rx_counts_add(&got, &leg->deliveries[end->index].counts);
-        elapsed_ns = MAX(elapsed_ns, leg->tx->elapsed_ns);
     }
-    json_t *port = json_pack("{ss so so}", "name", end->name, "port", pks_json_text(end->given), "tx",
-                             pks_tx_counts_json(&sent, elapsed_ns));
-    if (!end->receives)
+    json_t *port = json_pack("{ss so so}", "name", end->config->name, "port",
+                             pks_json_text(end->config->given), "tx", pks_tx_counts_json(&sent, elapsed_ns));
+    if (!end->config->receives)
         return port;
     json_t *rx = arrivals_json(&got, elapsed_ns);
-    const pks_rx_results *own = end->run.rx ? end->run.rx->pdata[0] : NULL;
+    const pks_rx_results *own = end->snapshot.rx ? end->snapshot.rx->pdata[0] : NULL;
     json_object_set_new(rx, "tester_drops", pks_json_count(own ? own->tester_drops : 0));
     json_object_set_new(port, "rx", rx);
     return port;
 }
 
-void pks_ports_json_add(json_t *report, const pks_legs *run)
+void pks_ports_json_add(json_t *report, const pks_run *run)
 {
-    const pks_session *session = run->session;
+    const pks_config *config = run->bed->config;
     json_t *ports = json_array();
-    for (const pks_end *end = session->ends; end < session->ends + session->end_count; end++)
+    PKS_FOR_EACH_END (end, run->bed)
         json_array_append_new(ports, port_json(run, end));
     json_object_set_new(report, "ports", ports);
-    if (!session->has_named_ports || session->only_sends)
+    if (!config->has_named_ports || !config->sending.is_test)
         return;
 
     json_t *matrix = json_array();
-    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
-        for (uint32_t i = 0; i < session->end_count; i++) {
+    PKS_FOR_EACH_LEG (leg, run) {
+        for (uint32_t i = 0; i < config->port_count; i++) {
             const pks_delivery *delivery = &leg->deliveries[i];
             if (delivery->sent || delivery->counts.misdelivered)
                 json_array_append_new(matrix,
-                                      json_pack("{ss ss so so}", "from", leg->direction->from->name, "to",
-                                                session->ends[i].name, "sent", pks_json_count(delivery->sent),
+                                      json_pack("{ss ss so so}", "from", leg->from->config->name, "to",
+                                                config->ports[i].name, "sent", pks_json_count(delivery->sent),
                                                 "rx", arrivals_json(&delivery->counts, leg->tx->elapsed_ns)));
         }
     }
     json_object_set_new(report, "matrix", matrix);
+}
+
+void pks_events_json_add(json_t *report, const pks_run *run)
+{
+    json_t *events = json_array();
+    for (guint i = 0; i < run->events->len; i++) {
+        const pks_event *event = &g_array_index(run->events, pks_event, i);
+        json_array_append_new(events, json_pack("{so so}", "time_s", pks_json_seconds(event->time_ns), "what",
+                                                pks_json_text(event->what)));
+    }
+    json_object_set_new(report, "events", events);
 }
 
 static char *cell_text(const json_t *pair)

@@ -3,14 +3,16 @@
 
 #include <jansson.h>
 
-#include "session/legs.h"
+#include "session/session.h"
 
 /* Sets "from" and "to" in a stream's element. */
-void pks_stream_json_add_ports(json_t *stream, const pks_session *session, const pks_leg *leg,
-                               uint32_t index);
+void pks_stream_json_add_ports(json_t *stream, const pks_config *config, const pks_leg *leg, uint32_t index);
 
 /* Sets "ports" and, where frames were counted, "matrix". */
-void pks_ports_json_add(json_t *report, const pks_legs *run);
+void pks_ports_json_add(json_t *report, const pks_run *run);
+
+/* Sets "events". */
+void pks_events_json_add(json_t *report, const pks_run *run);
 
 /* The matrix as rows of cells: first the receivers' names, then a row for each sender.
  * Each row is a NULL-terminated array of strings; there are none for a report with no matrix. */

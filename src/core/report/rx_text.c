@@ -90,12 +90,6 @@ static void append_totals(GString *text, const pks_rx_results *results)
                                pks_format_duration((double)results->resolution_ns).text);
 }
 
-static bool has_faults(const pks_rx_stream *stream)
-{
-    return stream->counts.lost || stream->counts.corrupted || stream->counts.altered ||
-           stream->counts.duplicated || stream->counts.reordered;
-}
-
 static void append_row(GString *text, const pks_rx_stream *stream, const char *cell, bool has_latency)
 {
     const pks_rx_counts *counts = &stream->counts;
@@ -113,7 +107,7 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
     bool has_latency = results->total.latency.samples > 0;
     bool only_faults = false;
     for (uint32_t stream = MAX_TABLE_STREAMS; stream < results->stream_count; stream++)
-        only_faults |= has_faults(&results->streams[stream]);
+        only_faults |= pks_rx_faults(&results->streams[stream].counts) > 0;
     size_t columns = MIN_NAME_COLUMNS;
     for (uint32_t stream = 0; program && stream < pks_program_stream_count(program); stream++)
         columns =
@@ -123,7 +117,7 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
                            has_latency ? "latency 99%" : "jitter 99%");
     uint32_t shown = 0;
     for (uint32_t stream = 0; stream < results->stream_count && shown < MAX_TABLE_STREAMS; stream++) {
-        if (only_faults && !has_faults(&results->streams[stream]))
+        if (only_faults && !pks_rx_faults(&results->streams[stream].counts))
             continue;
         g_autofree char *name = pks_rx_stream_name(program, stream);
         g_autofree char *cell = pks_text_column(name, columns);

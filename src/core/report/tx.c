@@ -2,16 +2,6 @@
 
 #include "base/clock.h"
 
-static const uint64_t SLIPPED_NS = PKS_NS_PER_MS;
-static const uint64_t MISSED_NS = 100 * PKS_NS_PER_MS;
-
-struct pks_tx_intervals {
-    const pks_program *program;
-    uint64_t elapsed_ns;
-    pks_tx_counts total;
-    pks_tx_counts streams[];
-};
-
 static void set_rates(json_t *object, double pps, double data_bps, double wire_bps)
 {
     json_object_set_new(object, "pps", pks_json_rate(pps));
@@ -19,16 +9,20 @@ static void set_rates(json_t *object, double pps, double data_bps, double wire_b
     json_object_set_new(object, "wire_bps", pks_json_rate(wire_bps));
 }
 
-json_t *pks_tx_counts_json(const pks_tx_counts *counts, uint64_t elapsed_ns)
+json_t *pks_json_with_rates(json_t *object, int64_t frames, int64_t bytes, uint64_t elapsed_ns)
 {
-    /* Signed: the last interval takes back frames that earlier ones counted and the device did not. */
-    json_int_t frames = (json_int_t)counts->frames, bytes = (json_int_t)counts->bytes;
-    json_t *tx = json_pack("{s:I,s:I,s:I,s:I}", "frames", frames, "bytes", bytes, "failed",
-                           (json_int_t)counts->failed, "skipped", (json_int_t)counts->skipped);
     double per_second = elapsed_ns ? (double)PKS_NS_PER_S / (double)elapsed_ns : 0;
     double pps = (double)frames * per_second, data_bps = (double)bytes * 8 * per_second;
-    set_rates(tx, pps, data_bps, data_bps + pps * PKS_WIRE_OVERHEAD_BYTES * 8);
-    return tx;
+    set_rates(object, pps, data_bps, data_bps + pps * PKS_WIRE_OVERHEAD_BYTES * 8);
+    return object;
+}
+
+json_t *pks_tx_counts_json(const pks_tx_counts *counts, uint64_t elapsed_ns)
+{
+    json_t *tx = json_pack("{s:o,s:o,s:o,s:o}", "frames", pks_json_count(counts->frames), "bytes",
+                           pks_json_count(counts->bytes), "failed", pks_json_count(counts->failed), "skipped",
+                           pks_json_count(counts->skipped));
+    return pks_json_with_rates(tx, (int64_t)counts->frames, (int64_t)counts->bytes, elapsed_ns);
 }
 
 /* Null where no rate was asked for. */
@@ -56,9 +50,10 @@ static bool has_ramp(const pks_program *program)
     return false;
 }
 
-json_t *pks_tx_report_new(const pks_program *program, const pks_port_info *port,
-                          const pks_sender_options *options)
+json_t *pks_tx_report_new(const pks_leg *leg)
 {
+    const pks_program *program = leg->program;
+    const pks_port_info *port = &leg->from->info;
     const pks_link *link = &port->link;
     json_t *report = json_pack("{s:i}", "version", PKS_REPORT_VERSION);
     json_object_set_new(report, "port", pks_json_text(link->name));
@@ -67,30 +62,26 @@ json_t *pks_tx_report_new(const pks_program *program, const pks_port_info *port,
     json_object_set_new(report, "link_speed_bps",
                         link->speed_bps ? pks_json_count(link->speed_bps) : json_null());
     json_object_set_new(report, "link_speed_is_nominal", json_boolean(link->speed_is_nominal));
-    json_object_set_new(report, "threads", pks_json_count(options->threads));
-    json_object_set_new(report, "seed", pks_json_count(pks_program_seed(program)));
+    json_object_set_new(report, "threads", pks_json_count(leg->from->threads));
+    json_object_set_new(report, "seed", pks_json_count(pks_program_options(program)->seed));
     json_object_set_new(report, "asked", demand_json(pks_program_demand(program)));
     json_object_set_new(report, "has_ramp", json_boolean(has_ramp(program)));
     return report;
 }
 
-pks_rate_outcome pks_tx_rate_outcome(const pks_tx_totals *totals, double tolerance)
+static json_t *device_json(const pks_tx_totals *totals)
 {
-    if (pks_tx_totals_rate_share(totals) >= 1 - tolerance || totals->behind_ns <= SLIPPED_NS)
-        return PKS_RATE_REACHED;
-    return totals->behind_ns > MISSED_NS ? PKS_RATE_MISSED : PKS_RATE_SLIPPED;
-}
-
-static json_t *device_json(const pks_port_counters *device)
-{
-    if (!device->has_device_counters)
+    if (!totals->has_device_counters)
         return json_null();
-    return json_pack("{s:o,s:o}", "tx_frames", pks_json_count(device->device_tx_frames), "tx_errors",
-                     pks_json_count(device->device_tx_errors));
+    return json_pack("{s:o,s:o}", "tx_frames", pks_json_count(totals->device_frames), "tx_errors",
+                     pks_json_count(totals->device_errors));
 }
 
-void pks_tx_report_add_totals(json_t *report, const pks_program *program, const pks_tx_totals *totals)
+json_t *pks_tx_report(const pks_leg *leg)
 {
+    const pks_program *program = leg->program;
+    const pks_tx_totals *totals = leg->tx;
+    json_t *report = pks_tx_report_new(leg);
     json_object_set_new(report, "started", pks_json_utc(totals->started_utc_ns));
     json_object_set_new(report, "first_frame", pks_json_utc(totals->first_frame_utc_ns));
     json_object_set_new(report, "last_frame", pks_json_utc(totals->last_frame_utc_ns));
@@ -99,13 +90,13 @@ void pks_tx_report_add_totals(json_t *report, const pks_program *program, const 
     json_object_set_new(report, "tx", pks_tx_counts_json(&totals->total, totals->elapsed_ns));
     json_object_set_new(
         report, "rate_reached",
-        json_boolean(pks_tx_rate_outcome(totals, pks_program_rate_tolerance(program)) == PKS_RATE_REACHED));
+        json_boolean(pks_judge_rate(totals, pks_program_options(program)) == PKS_RATE_REACHED));
     json_object_set_new(report, "rate_share", json_real(pks_tx_totals_rate_share(totals)));
     json_object_set_new(report, "behind_ns", pks_json_count(totals->behind_ns));
     json_object_set_new(report, "longest_stall_ns", pks_json_count(totals->longest_stall_ns));
     json_object_set_new(report, "caught_up_ns", pks_json_count(totals->caught_up_ns));
     json_object_set_new(report, "port_full_ns", pks_json_count(totals->port_full_ns));
-    json_object_set_new(report, "device", device_json(&totals->device));
+    json_object_set_new(report, "device", device_json(totals));
     json_t *streams = json_array();
     for (uint32_t i = 0; i < totals->stream_count; i++) {
         json_t *stream = stream_json(program, i, &totals->streams[i], totals->streams[i].elapsed_ns);
@@ -114,64 +105,67 @@ void pks_tx_report_add_totals(json_t *report, const pks_program *program, const 
         json_array_append_new(streams, stream);
     }
     json_object_set_new(report, "streams", streams);
+    return report;
 }
 
-pks_tx_intervals *pks_tx_intervals_new(const pks_program *program)
+/* Rates are those of `change`, and the counts those of `counts`. */
+static json_t *with_counts(json_t *object, const pks_traffic_counts *counts, const pks_traffic_counts *change,
+                           uint64_t interval_ns, bool has_rx)
 {
-    pks_tx_intervals *intervals =
-        g_malloc0(sizeof *intervals + pks_program_stream_count(program) * sizeof(pks_tx_counts));
-    intervals->program = program;
-    return intervals;
+    json_t *tx = json_pack("{s:I,s:I,s:I,s:I}", "frames", (json_int_t)counts->sent_frames, "bytes",
+                           (json_int_t)counts->sent_bytes, "failed", (json_int_t)counts->failed, "skipped",
+                           (json_int_t)counts->skipped);
+    json_object_set_new(object, "tx",
+                        pks_json_with_rates(tx, change->sent_frames, change->sent_bytes, interval_ns));
+    if (!has_rx)
+        return object;
+    json_t *rx = json_pack("{s:I,s:I,s:I}", "frames", (json_int_t)counts->received_frames, "bytes",
+                           (json_int_t)counts->received_bytes, "lost", (json_int_t)counts->lost);
+    json_object_set_new(
+        object, "rx", pks_json_with_rates(rx, change->received_frames, change->received_bytes, interval_ns));
+    return object;
 }
 
-void pks_tx_intervals_free(pks_tx_intervals *intervals)
+static json_t *times_json(uint64_t end_ns, uint64_t interval_ns)
 {
-    g_free(intervals);
+    return json_pack("{s:o, s:o}", "elapsed_s", pks_json_seconds(end_ns), "interval_s",
+                     pks_json_seconds(interval_ns));
 }
 
-/* The change from *last to *now; *last moves on. */
-static pks_tx_counts advance(pks_tx_counts *last, const pks_tx_counts *now)
+json_t *pks_interval_json(uint64_t end_ns, uint64_t interval_ns, const pks_traffic_counts *change)
 {
-    pks_tx_counts change = {now->frames - last->frames, now->bytes - last->bytes, now->failed - last->failed,
-                            now->skipped - last->skipped, 0};
-    *last = *now;
-    return change;
+    return with_counts(times_json(end_ns, interval_ns), change, change, interval_ns, true);
 }
 
-/* By whichever limit is nearer; negative if the run has none. */
-static double progress(const pks_demand *demand, const pks_tx_counts *total, uint64_t elapsed_ns)
+static json_t *with_sample(json_t *object, const pks_sample *sample, bool is_so_far, bool with_streams)
 {
-    if (demand->frames != PKS_FOREVER && demand->frames) {
-        double by_frames = (double)(total->frames + total->failed) / (double)demand->frames;
-        bool is_timed = demand->is_flat_out && demand->duration_ns && demand->duration_ns != PKS_FOREVER;
-        return is_timed ? MAX(by_frames, (double)elapsed_ns / (double)demand->duration_ns) : by_frames;
-    }
-    if (demand->duration_ns && demand->duration_ns != PKS_FOREVER)
-        return (double)elapsed_ns / (double)demand->duration_ns;
-    return -1;
-}
-
-json_t *pks_tx_intervals_next(pks_tx_intervals *intervals, const pks_tx_totals *totals, uint64_t elapsed_ns,
-                              bool with_streams)
-{
-    elapsed_ns = MAX(elapsed_ns, intervals->elapsed_ns);
-    uint64_t interval_ns = elapsed_ns - intervals->elapsed_ns;
-    intervals->elapsed_ns = elapsed_ns;
-    pks_tx_counts change = advance(&intervals->total, &totals->total);
-    json_t *interval =
-        json_pack("{s:o,s:o,s:o,s:o,s:o}", "time", pks_json_utc(pks_utc_ns()), "elapsed_s",
-                  pks_json_seconds(elapsed_ns), "interval_s", pks_json_seconds(interval_ns), "total_frames",
-                  pks_json_count(totals->total.frames), "tx", pks_tx_counts_json(&change, interval_ns));
-    double done = progress(pks_program_demand(intervals->program), &totals->total, elapsed_ns);
-    if (done >= 0)
-        json_object_set_new(interval, "progress", pks_json_rate(MIN(done, 1)));
-    if (!with_streams)
-        return interval;
+    bool is_test = sample->run->bed->config->sending.is_test;
     json_t *streams = json_array();
-    for (uint32_t i = 0; i < totals->stream_count; i++) {
-        change = advance(&intervals->streams[i], &totals->streams[i]);
-        json_array_append_new(streams, stream_json(intervals->program, i, &change, interval_ns));
+    for (size_t i = 0; with_streams && i < sample->stream_count; i++) {
+        const pks_stream_sample *stream = &sample->streams[i];
+        json_t *row =
+            json_pack("{s:o, s:s*}", "name", pks_json_text(stream->name), "direction",
+                      is_test || sample->run->bed->config->has_named_ports ? stream->direction : NULL);
+        json_array_append_new(streams, with_counts(row, is_so_far ? &stream->so_far : &stream->change,
+                                                   &stream->change, sample->interval_ns, is_test));
     }
-    json_object_set_new(interval, "streams", streams);
-    return interval;
+    with_counts(object, is_so_far ? &sample->all.so_far : &sample->all.change, &sample->all.change,
+                sample->interval_ns, is_test);
+    json_object_set_new(object, "streams", streams);
+    return object;
+}
+
+json_t *pks_sample_json(const pks_sample *sample, bool with_streams)
+{
+    json_t *line = times_json(sample->time_ns, sample->interval_ns);
+    json_object_set_new(line, "time", pks_json_utc(pks_utc_ns()));
+    json_object_set_new(line, "total_frames", json_integer(sample->all.so_far.sent_frames));
+    if (*sample->phase)
+        json_object_set_new(line, "phase", pks_json_text(sample->phase));
+    if (sample->progress >= 0)
+        json_object_set_new(line, "progress", pks_json_rate(sample->progress));
+    with_sample(line, sample, false, with_streams);
+    if (with_streams)
+        json_object_set_new(line, "so_far", with_sample(json_object(), sample, true, true));
+    return line;
 }

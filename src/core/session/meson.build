@@ -1,12 +1,9 @@
 core_sources += files(
-  'legs.c',
-  'legs_gather.c',
-  'load.c',
+  'gather.c',
+  'loop.c',
   'probe.c',
   'progress.c',
+  'sampler.c',
   'session.c',
-  'session_start.c',
-  'topology.c',
   'trial.c',
-  'trial_watch.c',
 )

@@ -2,7 +2,7 @@
  * taking a card for DPDK or XDP bounces its link. So the first trial waits until frames get through. */
 #pragma once
 
-#include "session/legs.h"
+#include "session/session.h"
 
 /* Keeps a wait for the path within its patience, and tells the user of it. Starts zeroed. */
 typedef struct {
@@ -13,6 +13,6 @@ typedef struct {
 /* Call it before the first try and after each that fails. */
 bool pks_path_wait_goes_on(pks_path_wait *wait, pks_session *session);
 
-/* Probes the paths of a run that is yet to be loaded. One that stays dead is no error: the trial will show
- * it. */
-bool pks_probe_paths(const pks_legs *trial, GError **error);
+/* Probes the paths of the streams that `load` has. One that stays dead is no error: the trial will show it.
+ */
+bool pks_probe_paths(pks_session *session, const pks_load *load, GError **error);

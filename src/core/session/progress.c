@@ -2,28 +2,22 @@
 
 #include "base/clock.h"
 
-void pks_traffic_tally_add(pks_traffic_tally *sum, const pks_traffic_tally *part)
+pks_traffic_counts pks_traffic_counts_since(const pks_traffic_counts *before, const pks_traffic_counts *now)
 {
-    sum->sent_frames += part->sent_frames;
-    sum->sent_bytes += part->sent_bytes;
-    sum->received_frames += part->received_frames;
-    sum->received_bytes += part->received_bytes;
-    sum->lost += part->lost;
+    return (pks_traffic_counts){now->sent_frames - before->sent_frames,
+                                now->sent_bytes - before->sent_bytes,
+                                now->failed - before->failed,
+                                now->skipped - before->skipped,
+                                now->received_frames - before->received_frames,
+                                now->received_bytes - before->received_bytes,
+                                now->lost - before->lost};
 }
 
-pks_traffic_tally pks_traffic_tally_since(const pks_traffic_tally *before, const pks_traffic_tally *now)
-{
-    return (pks_traffic_tally){now->sent_frames - before->sent_frames, now->sent_bytes - before->sent_bytes,
-                               now->received_frames - before->received_frames,
-                               now->received_bytes - before->received_bytes, now->lost - before->lost};
-}
-
-void pks_progress_begin(pks_progress *progress, uint64_t expected_ns)
+void pks_progress_begin(pks_progress *progress, const pks_run *heaviest, uint64_t expected_ns)
 {
     progress->began_ns = pks_monotonic_ns();
     progress->expected_ns = expected_ns;
-    if (progress->observer->on_begin)
-        progress->observer->on_begin(progress->observer->context, expected_ns);
+    progress->observer->on_begin(progress->observer->context, heaviest, expected_ns);
 }
 
 void pks_progress_begin_part(pks_progress *progress, uint64_t expected_ns)
@@ -50,8 +44,7 @@ void pks_progress_tell(const pks_progress *progress, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (progress->observer->on_news)
-        progress->observer->on_news(progress->observer->context, line);
+    progress->observer->on_news(progress->observer->context, line);
 }
 
 static uint64_t end_before(const pks_history *history, uint32_t count)
@@ -59,12 +52,12 @@ static uint64_t end_before(const pks_history *history, uint32_t count)
     return count ? history->points[count - 1].end_ns : 0;
 }
 
-static void append(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total)
+static void append(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total)
 {
     history->points[history->count++] = (pks_history_point){time_ns, *total};
 }
 
-void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total)
+void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total)
 {
     if (time_ns <= end_before(history, history->count) + history->spacing_ns)
         return;
@@ -78,7 +71,7 @@ void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_t
     history->spacing_ns = time_ns / history->count / 10 * 9;
 }
 
-void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total)
+void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total)
 {
     while (history->count) {
         uint64_t last_ns = end_before(history, history->count);

@@ -1,40 +1,37 @@
-/* What a test tells its front end while it runs, and the record of a trial over time. */
+/* What a session tells its front end while it runs, and the record of a trial over time. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "agent/run.h"
 
 /* Signed, since a frame that one interval took for lost may turn up in the next. */
 typedef struct {
-    int64_t sent_frames, sent_bytes, received_frames, received_bytes, lost;
-} pks_traffic_tally;
+    int64_t sent_frames, sent_bytes, failed, skipped, received_frames, received_bytes, lost;
+} pks_traffic_counts;
 
-void pks_traffic_tally_add(pks_traffic_tally *sum, const pks_traffic_tally *part);
-pks_traffic_tally pks_traffic_tally_since(const pks_traffic_tally *before, const pks_traffic_tally *now);
+pks_traffic_counts pks_traffic_counts_since(const pks_traffic_counts *before, const pks_traffic_counts *now);
 
 typedef struct {
     const char *name, *direction;
-    pks_traffic_tally tally;
-} pks_stream_tally;
+    pks_traffic_counts change, so_far; /* in the interval, and in the run */
+} pks_stream_sample;
 
-/* One interval of a trial. */
+/* One interval of a run. */
 typedef struct {
+    const pks_run *run;
     const char *phase;
     double progress;  /* of the whole test, from 0 to 1; negative if its length is not known */
     uint64_t time_ns; /* since the test began */
     uint64_t interval_ns;
-    bool is_last; /* of its trial */
-    pks_traffic_tally total;
-    pks_traffic_tally trial_total; /* so far */
+    bool is_last; /* of its run */
+    pks_stream_sample all;
     size_t stream_count;
-    const pks_stream_tally *streams;
+    const pks_stream_sample *streams;
 } pks_sample;
 
 typedef struct {
     bool (*should_stop)(void);
     void *context;
-    void (*on_begin)(void *context, uint64_t expected_ns);
+    void (*on_begin)(void *context, const pks_run *heaviest, uint64_t expected_ns);
     void (*on_sample)(void *context, const pks_sample *sample);
     void (*on_news)(void *context, const char *line); /* the outcome of a trial or a step */
 } pks_observer;
@@ -46,7 +43,7 @@ typedef struct {
 } pks_progress;
 
 /* The whole is one part until another begins. The parts' expected times add up to the whole's. */
-void pks_progress_begin(pks_progress *progress, uint64_t expected_ns);
+void pks_progress_begin(pks_progress *progress, const pks_run *heaviest, uint64_t expected_ns);
 void pks_progress_begin_part(pks_progress *progress, uint64_t expected_ns);
 double pks_progress_fraction(const pks_progress *progress);
 void pks_progress_tell(const pks_progress *progress, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -57,7 +54,7 @@ enum {
 
 typedef struct {
     uint64_t end_ns;
-    pks_traffic_tally total; /* up to then */
+    pks_traffic_counts total; /* up to then */
 } pks_history_point;
 
 /* Starts zeroed. When it is full it keeps every other point, so a day takes no more room than a minute. */
@@ -67,7 +64,7 @@ typedef struct {
     pks_history_point points[PKS_MAX_HISTORY_POINTS];
 } pks_history;
 
-void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total);
+void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total);
 
 /* The last point, which takes the place of any that lie close before it. */
-void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_tally *total);
+void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total);

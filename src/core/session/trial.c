@@ -4,10 +4,8 @@
 
 #include "base/clock.h"
 #include "engine/neighbour.h"
-#include "plan/options.h"
 #include "session/probe.h"
 
-#define REST_TICK_NS (50 * PKS_NS_PER_MS)
 #define MAX_RETRY_NS (30 * PKS_NS_PER_S)
 #define MAX_STALLED_NS (250 * PKS_NS_PER_MS)
 
@@ -18,45 +16,24 @@ enum {
     STALLS_COUNTED = 8, /* only the longest stall is known; this many like it are taken as likely */
 };
 
-void pks_session_rest(const pks_session *session, uint64_t duration_ns)
+static pks_stream_limits limits_of(const pks_trial_request *request, const pks_stream_config *stream,
+                                   const pks_stream_spec *spec)
 {
-    for (uint64_t done_ns = 0; done_ns < duration_ns && !session->progress.observer->should_stop();
-         done_ns += REST_TICK_NS)
-        pks_sleep_ns(MIN(REST_TICK_NS, duration_ns - done_ns));
-}
-
-/* A stream's own limit comes before the run's. */
-static const char *limit_text(const pks_plan *plan, const pks_stream *stream, const char *key)
-{
-    const char *own = pks_entries_get(stream->settings, key);
-    return own ? own : pks_plan_text(plan, key);
-}
-
-static uint64_t time_limit(const pks_plan *plan, const pks_stream *stream, const char *key)
-{
-    const char *text = limit_text(plan, stream, key);
-    uint64_t time_ns;
-    return text && pks_parse_duration(text, &time_ns, NULL) ? time_ns : PKS_FOREVER;
-}
-
-static pks_stream_limits limits_of(const pks_plan *plan, const pks_trial_request *request,
-                                   const pks_stream *stream)
-{
-    pks_stream_limits limits = {.name = stream->name,
-                                .is_policed = request->is_policed,
-                                .latency_ns = PKS_FOREVER,
-                                .jitter_ns = PKS_FOREVER,
-                                .pdv_ns = PKS_FOREVER};
-    pks_parse_loss_limit(limit_text(plan, stream, "max-loss"), &limits.loss, NULL);
-    pks_parse_loss_limit(limit_text(plan, stream, "max-duplicated"), &limits.duplicated, NULL);
-    pks_parse_loss_limit(limit_text(plan, stream, "max-reordered"), &limits.reordered, NULL);
-    if (request->is_policed)
-        return limits;
-    limits.latency_ns = time_limit(plan, stream, "max-latency");
-    *(request->is_service ? &limits.pdv_ns : &limits.jitter_ns) = time_limit(plan, stream, "max-jitter");
-    if (request->is_service)
-        pks_parse_share(limit_text(plan, stream, "min-availability"), &limits.availability, NULL);
-    return limits;
+    const pks_limits *given = &stream->limits;
+    uint64_t jitter_ns = request->is_policed ? PKS_FOREVER : given->jitter_ns;
+    return (pks_stream_limits){
+        .name = spec->name,
+        .loss = given->loss,
+        .duplicated = given->duplicated,
+        .reordered = given->reordered,
+        .must_not_arrive = !stream->to,
+        .has_ramp = spec->step_time_ns > 0,
+        .is_policed = request->is_policed,
+        .latency_ns = request->is_policed ? PKS_FOREVER : given->latency_ns,
+        .jitter_ns = request->is_service ? PKS_FOREVER : jitter_ns,
+        .pdv_ns = request->is_service ? jitter_ns : PKS_FOREVER,
+        .availability = request->is_service && !request->is_policed ? given->availability : 0,
+    };
 }
 
 /* Going over the rate can cause loss, so lost time is made up only where the trial would otherwise fall
@@ -64,7 +41,7 @@ static pks_stream_limits limits_of(const pks_plan *plan, const pks_trial_request
 static pks_pacing pacing_of(const pks_session *session, const pks_load *load, const pks_leg *leg)
 {
     const pks_demand *demand = pks_program_demand(leg->program);
-    double tolerance = pks_program_rate_tolerance(leg->program);
+    double tolerance = session->config->sending.rate_tolerance;
     double line_share =
         session->line_bps && !demand->is_flat_out ? demand->wire_bps / (double)session->line_bps : 0;
     bool fills_line = fabs(line_share - 1) < PKS_CLOCK_SPREAD;
@@ -78,54 +55,32 @@ static pks_pacing pacing_of(const pks_session *session, const pks_load *load, co
     };
 }
 
-static bool add_leg(pks_legs *run, const pks_direction *direction, const pks_trial_request *request,
-                    GError **error)
+static bool prepare(pks_session *session, pks_run *run, const pks_trial_request *request, GError **error)
 {
-    const pks_session *session = run->session;
-    uint32_t *origins = g_new(uint32_t, direction->plan->streams->len), count = 0;
-    for (guint i = 0; i < direction->plan->streams->len; i++)
-        if (!request->load.stream_pps || request->load.stream_pps[direction->first_stream + i] > 0)
-            origins[count++] = i;
-    if (!pks_legs_add(run, direction, pks_session_plan_under(session, direction, &request->load), origins,
-                      error))
-        return false;
-    if (count == 0)
-        return true;
-    pks_leg *leg = &run->legs[run->count - 1];
-    for (uint32_t i = 0; i < count; i++) {
-        const pks_stream *stream = leg->plan->streams->pdata[i];
-        leg->limits[i] = session->only_sends ? (pks_stream_limits){.name = stream->name}
-                                             : limits_of(session->plan, request, stream);
-        leg->limits[i].has_ramp = pks_program_stream_spec(leg->program, i)->step_time_ns > 0;
-        leg->limits[i].must_not_arrive = pks_leg_destinations(leg, i) == 0;
-    }
-    if (!session->only_sends)
-        leg->pacing = pacing_of(session, &request->load, leg);
-    return true;
-}
-
-/* Learning frames go before the probes, which would be flooded otherwise, and again once the path forwards.
- */
-static bool prepare(pks_legs *run, const pks_trial_request *request, GError **error)
-{
-    pks_session *session = run->session;
-    for (uint32_t i = 0; i < session->direction_count; i++)
-        if (!add_leg(run, &session->directions[i], request, error))
-            return false;
-    if (!session->is_probed && !session->only_sends &&
-        (!pks_legs_announce(run, error) || !pks_probe_paths(run, error)))
+    bool is_test = session->config->sending.is_test;
+    if (is_test && !session->is_probed && !pks_probe_paths(session, &request->load, error))
         return false;
     session->is_probed = true;
-    if (!pks_legs_load(run, error) || !pks_legs_announce(run, error))
+    if (!pks_session_plan_run(session, &request->load, run, error))
         return false;
-    pks_session_rest(session, request->learning_ns);
+    run->receiving.measures_pdv = request->is_service;
+    run->receiving.rules.allows_any_marks = request->is_policed;
+    run->outlasts_link = request->awaits_outage;
+    PKS_FOR_EACH_LEG (leg, run) {
+        for (uint32_t i = 0; i < leg->stream_count; i++) {
+            leg->limits[i] = limits_of(request, leg->streams[i], pks_program_stream_spec(leg->program, i));
+            run->outlasts_link |= leg->streams[i]->limits.outage_ns > 0;
+        }
+        if (is_test)
+            leg->pacing = pacing_of(session, &request->load, leg);
+    }
     return true;
 }
 
 static uint32_t blind_spots_of(const pks_leg *leg)
 {
     uint32_t in_reach = PKS_HIDES_OWN_DROPS;
-    const uint8_t *own_mac = leg->direction->from->info.link.mac;
+    const uint8_t *own_mac = leg->from->info.link.mac;
     for (uint32_t i = 0; i < pks_program_stream_count(leg->program); i++) {
         const pks_frame *frame = pks_program_stream_frame(leg->program, i);
         for (size_t k = 0; frame && k < frame->layout.layer_count; k++)
@@ -141,22 +96,13 @@ static uint32_t blind_spots_of(const pks_leg *leg)
     return (uint32_t)leg->rx->blind_spots & in_reach;
 }
 
-static pks_percentile percentile_of(const pks_plan *plan)
-{
-    const char *text = pks_plan_text(plan, "percentile");
-    return !g_strcmp0(text, "50")     ? PKS_P50
-           : !g_strcmp0(text, "99.9") ? PKS_P99_9
-           : !g_strcmp0(text, "100")  ? PKS_P100
-                                      : PKS_P99;
-}
-
 /* A kernel's ring shows nothing, and counts as filled once a ringful has come; but a slow, even load fills
  * none. */
-static bool is_gentle_on_kernel_rings(const pks_legs *run)
+static bool is_gentle_on_kernel_rings(const pks_run *run)
 {
     double pps = 0;
     bool is_gentle = true;
-    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
+    PKS_FOR_EACH_LEG (leg, run) {
         const pks_demand *demand = pks_program_demand(leg->program);
         pps += demand->pps;
         is_gentle &= !demand->is_flat_out;
@@ -165,15 +111,14 @@ static bool is_gentle_on_kernel_rings(const pks_legs *run)
             is_gentle &= !spec->burst_frames && (!spec->capture_path || spec->pace != PKS_PACE_UNSET);
         }
     }
-    for (uint32_t i = 0; i < run->session->end_count; i++)
-        is_gentle &=
-            !run->session->ends[i].receives || !g_str_equal(run->session->ends[i].info.backend, "dpdk");
+    PKS_FOR_EACH_END (end, run->bed)
+        is_gentle &= !end->config->receives || !g_str_equal(end->info.backend, "dpdk");
     return is_gentle && pps <= GENTLE_PPS;
 }
 
-static void judge_leg(pks_trial *trial, const pks_trial_request *request, pks_leg *leg)
+static void judge_leg(const pks_session *session, pks_trial *trial, const pks_trial_request *request,
+                      pks_leg *leg)
 {
-    const pks_session *session = trial->run.session;
     pks_evidence *evidence = &leg->evidence;
     /* A router sends only a few errors a second, and the probes may have used them up. */
     if (!leg->rx->icmp_error && session->probed->icmp_error && leg->rx->total.counts.frames == 0) {
@@ -185,22 +130,20 @@ static void judge_leg(pks_trial *trial, const pks_trial_request *request, pks_le
     evidence->tx = leg->tx;
     evidence->rx = leg->rx;
     evidence->limits = leg->limits;
-    evidence->percentile = percentile_of(session->plan);
-    evidence->pdv_percentile =
-        pks_entries_get(session->plan->options, "percentile") ? evidence->percentile : PKS_P99_9;
+    evidence->percentile = session->config->percentile;
+    evidence->pdv_percentile = session->config->pdv_percentile;
     evidence->availability = request->is_service ? leg->availability : NULL;
-    evidence->rate_tolerance = pks_program_rate_tolerance(leg->program);
+    evidence->rate_tolerance = session->config->sending.rate_tolerance;
     evidence->asked_wire_bps = pks_program_demand(leg->program)->wire_bps;
     evidence->line_bps = session->line_bps;
-    evidence->tx_ring_frames = leg->direction->from->info.tx_ring_frames;
+    evidence->tx_ring_frames = leg->from->info.tx_ring_frames;
     evidence->blind_spots = blind_spots_of(leg);
     evidence->failure = trial->run.failure ? trial->run.failure->message : NULL;
-    evidence->doctor_on = leg->direction->from->port;
+    evidence->doctor_on = leg->from->config->device;
 
     g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
     trial->findings |= pks_judge(evidence, reasons);
-    g_autofree char *prefix =
-        trial->run.failure ? g_strdup("") : pks_direction_prefix(session, leg->direction);
+    g_autofree char *prefix = trial->run.failure ? g_strdup("") : pks_leg_prefix(session, leg);
     for (guint i = 0; i < reasons->len; i++)
         pks_warn(trial->reasons, "%s%s", prefix, (const char *)reasons->pdata[i]);
     if (evidence->clock_was_set)
@@ -225,21 +168,16 @@ static pks_trial *run_once(pks_session *session, const pks_trial_request *reques
 {
     g_autoptr(pks_trial) trial = g_new0(pks_trial, 1);
     trial->reasons = g_ptr_array_new_with_free_func(g_free);
-    pks_legs *run = &trial->run;
-    pks_legs_init(run, session);
-    if (!prepare(run, request, error))
+    pks_run *run = &trial->run;
+    bool is_test = session->config->sending.is_test;
+    pks_loop loop = {.phase = request->phase,
+                     .learning_ns = request->learning_ns,
+                     .history = is_test ? &trial->history : NULL};
+    if (!prepare(session, run, request, error) || !pks_session_run(session, run, &loop, error))
         return NULL;
-    pks_legs_start(run, (pks_rx_setup){.measures_pdv = request->is_service,
-                                       .rules.allows_any_marks = request->is_policed});
-    if (!run->sending) {
-        g_propagate_error(error, g_steal_pointer(&run->failure));
-        return NULL;
-    }
-
-    pks_trial_watch(trial, request->phase);
-    for (pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
-        if (!session->only_sends)
-            judge_leg(trial, request, leg);
+    PKS_FOR_EACH_LEG (leg, run) {
+        if (is_test)
+            judge_leg(session, trial, request, leg);
         pks_tx_counts_add(&session->sent, &leg->tx->total);
     }
     pks_rx_stream_add(&session->received->total, &run->received->total);
@@ -249,14 +187,6 @@ static pks_trial *run_once(pks_session *session, const pks_trial_request *reques
     return g_steal_pointer(&trial);
 }
 
-/* Whether the link did nothing amiss, within its limits or not. */
-static bool is_spotless(const pks_rx_counts *counts)
-{
-    return counts->lost + counts->corrupted + counts->altered + counts->duplicated + counts->reordered +
-               counts->misdelivered ==
-           0;
-}
-
 /* The link showed no fault, so running it again hides none. */
 static bool only_stalled(const pks_trial *trial, const pks_trial_request *request)
 {
@@ -264,7 +194,7 @@ static bool only_stalled(const pks_trial *trial, const pks_trial_request *reques
         const pks_tx_totals *tx = trial->run.legs[i].tx;
         pks_rx_counts counts = trial->run.legs[i].rx->total.counts;
         counts.lost = request->is_policed ? 0 : counts.lost;
-        if (!is_spotless(&counts) || (!tx->total.frames && !tx->longest_stall_ns) ||
+        if (pks_rx_faults(&counts) || counts.misdelivered || (!tx->total.frames && !tx->longest_stall_ns) ||
             tx->behind_ns > MIN(STALLS_COUNTED * tx->longest_stall_ns + PKS_NS_PER_MS, MAX_STALLED_NS))
             return false;
     }
@@ -309,7 +239,7 @@ void pks_trial_free(pks_trial *trial)
 {
     if (!trial)
         return;
-    pks_legs_clear(&trial->run);
+    pks_run_clear(&trial->run);
     g_ptr_array_unref(trial->reasons);
     g_free(trial);
 }

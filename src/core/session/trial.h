@@ -2,10 +2,10 @@
  */
 #pragma once
 
-#include "session/legs.h"
+#include "session/loop.h"
 
 typedef struct {
-    pks_legs run;
+    pks_run run;
     pks_history history; /* of all its legs together */
     unsigned findings;
     GPtrArray *reasons;
@@ -17,7 +17,8 @@ typedef struct {
     uint64_t learning_ns; /* from the learning frames to the load */
     bool is_policed; /* over the committed rate: loss and delay are measured, and not held against the link */
     bool is_service; /* Y.1564: max-jitter limits PDV, and availability is judged */
-    bool is_search;  /* one of many, so a doubt about it may be settled by a second try alone */
+    bool awaits_outage; /* so a lost carrier does not end it */
+    bool is_search;     /* one of many, so a doubt about it may be settled by a second try alone */
 } pks_trial_request;
 
 /* NULL only if the trial could not begin. A short trial that nothing spoilt but a stall of the sender is run
@@ -25,9 +26,3 @@ typedef struct {
 pks_trial *pks_trial_run(pks_session *session, const pks_trial_request *request, GError **error);
 void pks_trial_free(pks_trial *trial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_trial, pks_trial_free)
-
-/* From the start of the senders to the receivers' final results, which it leaves in the legs. */
-void pks_trial_watch(pks_trial *trial, const char *phase);
-
-/* Waits, unless the user asks to stop. */
-void pks_session_rest(const pks_session *session, uint64_t duration_ns);

@@ -34,7 +34,8 @@ typedef struct {
 } pks_body;
 
 typedef struct {
-    pks_stream_spec *spec;
+    const pks_stream_spec *spec;
+    uint32_t origin;         /* its place in the content */
     pks_sequence *sequences; /* one for each of spec->fields */
     pks_assignment *assignments;
     pks_edits edits;
@@ -55,13 +56,13 @@ typedef struct {
     uint64_t never_sent; /* the frames of a stream that has nothing to send */
 } pks_compiled_stream;
 
-typedef enum {
-    PKS_ORDER_INTERLEAVE,
-    PKS_ORDER_SEQUENCE,
-    PKS_ORDER_RANDOM,
-} pks_order;
-
 struct pks_program {
+    pks_program *content;     /* which owns all but the timing; NULL in itself */
+    GPtrArray *own_specs;     /* may be NULL */
+    pks_stream_spec *retimed; /* shallow copies, with rates of their own, of those that the load changes */
+    pks_send_options options;
+    GPtrArray *warnings; /* of its timing */
+
     pks_compiled_stream *streams;
     uint32_t stream_count;
     GArray *bodies;          /* pks_body */
@@ -72,7 +73,6 @@ struct pks_program {
     uint64_t seed;
     uint64_t max_frames, duration_ns; /* may be PKS_FOREVER */
     pks_demand demand;
-    double rate_tolerance;
     bool has_gateway, is_test;
     bool has_deadlines; /* some stream is not flat out */
 };

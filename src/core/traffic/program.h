@@ -1,7 +1,7 @@
-/* A plan compiled for one link. It is immutable, so workers share it. */
+/* A port's streams, compiled for its link. It is immutable, so workers share it. */
 #pragma once
 
-#include "plan/spec.h"
+#include "plan/config.h"
 #include "traffic/link.h"
 
 typedef struct pks_program pks_program;
@@ -15,19 +15,48 @@ typedef struct {
     uint32_t max_frame_bytes;
 } pks_demand;
 
-/* Uses the run options count, duration, rate, order, seed and gateway. Disabled streams are left out. */
+/* In `stream_pps`: the stream keeps its own pace, or takes its share of `total_pps`. */
+#define PKS_AS_WRITTEN (-1.0)
+
+/* What one run changes in a port's streams. Zeroed, it changes nothing. Where it gives rates, they take the
+ * place of the config's rate, count and order. */
+typedef struct {
+    uint32_t frame_bytes;     /* for every stream, without the FCS */
+    bool is_bare;             /* only each stream's Ethernet header and tags, to probe its path */
+    double total_pps;         /* shared by weight */
+    const double *stream_pps; /* one for each stream; 0 leaves it out */
+    uint64_t fill_bps;        /* shared by the streams that have no pace */
+    uint64_t duration_ns, count;
+    bool halves_rate; /* half way through */
+    bool never_catches_up;
+} pks_load;
+
+/* What the streams (pks_stream_spec) send, but not when: a program to make others from, which does not run.
+ * The specs outlive them all, unchanged. */
+pks_program *pks_program_compile_content(const GPtrArray *specs, const pks_send_options *options,
+                                         bool has_gateway, const pks_link *link, GPtrArray *warnings,
+                                         GError **error);
+
+/* Gives content its timing, and shares all else with it. Of the load, it leaves out what changes content. */
+pks_program *pks_program_time(pks_program *content, const pks_load *load, const pks_link *link,
+                              GError **error);
+
+/* Adds what is doubtful about its timing. */
+void pks_program_warn(const pks_program *program, GPtrArray *warnings);
+
+/* Both steps, for a look at all of a plan's streams as they are written. */
 pks_program *pks_program_compile(const pks_plan *plan, const pks_link *link, GPtrArray *warnings,
                                  GError **error);
 void pks_program_free(pks_program *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_program, pks_program_free)
 
 /* Gives a stream's frames this eth.dst, for a next hop that can be asked only once the port is started. No
- * checksum covers it. Call it before any worker runs, and not for a stream that sets eth.dst itself. */
+ * checksum covers it. Call it on content that has no program, and not for a stream that sets eth.dst. */
 void pks_program_set_destination(pks_program *program, uint32_t stream, const uint8_t *mac);
 const uint8_t *pks_program_destination(const pks_program *program, uint32_t stream); /* NULL unless set so */
 
 const pks_demand *pks_program_demand(const pks_program *program);
-uint64_t pks_program_seed(const pks_program *program);
+const pks_send_options *pks_program_options(const pks_program *program);
 
 /* Why the program must run on one worker, or NULL if it need not. */
 const char *pks_program_single_worker_reason(const pks_program *program);
@@ -51,6 +80,3 @@ static inline uint32_t pks_program_worker_of(uint32_t stream, uint64_t frame_num
 {
     return (uint32_t)((frame_number + stream) % workers);
 }
-
-/* The share by which a run may fall short of its rate. */
-double pks_program_rate_tolerance(const pks_program *program);

@@ -1,7 +1,6 @@
 #include "run/results.h"
 
 #include "model/plan_ports.h"
-#include "model/tally.h"
 #include "model/wording.h"
 #include "report/acceptance/acceptance_tables.h"
 #include "run/result_table.h"
@@ -23,7 +22,6 @@ struct _GuiResults {
 
     bool has_begun;
     double last_interval_s;
-    json_t *so_far;
     pks_chart *chart; /* the view's */
     pks_series *sent, *received, *streams[MAX_CHARTED_STREAMS];
 };
@@ -53,8 +51,6 @@ static void show_state(GuiResults *self, const char *tone, const char *title, co
 
 static void on_started(GuiResults *self)
 {
-    json_decref(self->so_far);
-    self->so_far = json_object();
     self->chart =
         pks_chart_new("Wire rate", (pks_axis){.unit = PKS_UNIT_NS}, (pks_axis){.unit = PKS_UNIT_BPS});
     self->sent = pks_chart_add_series(self->chart, PKS_SERIES_LINE, "Sent", PKS_TONE_AUTO);
@@ -63,7 +59,7 @@ static void on_started(GuiResults *self)
     self->last_interval_s = 0;
     memset(self->streams, 0, sizeof self->streams);
     gui_chart_view_set(self->chart_view, self->chart);
-    gui_counters_show(self->counters, self->so_far);
+    gui_counters_show(self->counters, NULL);
     gui_remove_children(self->findings);
     gtk_widget_hide(self->findings);
     show_state(self, NULL, "Starting…", NULL);
@@ -126,8 +122,7 @@ static void show_interval(GuiResults *self, const json_t *interval)
     gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(self->progress),
                                   pks_json_get_number(interval, "progress"));
     plot_interval(self, interval, time_s);
-    gui_tally_add(self->so_far, interval);
-    gui_counters_show(self->counters, self->so_far);
+    gui_counters_show(self->counters, json_object_get(interval, "so_far"));
 }
 
 static void on_line(GuiResults *self, const json_t *line)
@@ -223,7 +218,6 @@ static void on_finished(GuiResults *self, const GError *error)
 
 static void finalize(GObject *object)
 {
-    json_decref(GUI_RESULTS(object)->so_far);
     G_OBJECT_CLASS(gui_results_parent_class)->finalize(object);
 }
 

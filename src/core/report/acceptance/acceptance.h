@@ -13,12 +13,10 @@ json_t *pks_link_test_json(const pks_session *session, const pks_trial *trial);
 json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result);
 json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result);
 
-/* Of what was sent alone: by several ports, and by one. */
-json_t *pks_sending_json(const pks_legs *run);
-json_t *pks_leg_sending_json(const pks_leg *leg);
+/* Of what named ports sent, and none counted. */
+json_t *pks_sending_json(const pks_run *run);
 
 json_t *pks_setup_json(const pks_session *session);
-json_t *pks_sample_json(const pks_sample *sample, bool with_streams);
 
 /* Whether a document is such a report, of a version that this program knows. */
 bool pks_acceptance_check(const json_t *report, GError **error);

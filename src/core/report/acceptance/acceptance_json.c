@@ -19,7 +19,7 @@ static json_t *port_json(const char *role, const pks_end *facts)
     const pks_port_info *info = &facts->info;
     pks_text mac = pks_format_mac(info->link.mac);
     return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:O*}", "role", role, "name",
-                     pks_json_text(facts->given), "host", pks_json_text(facts->host_name), "kernel",
+                     pks_json_text(facts->config->given), "host", pks_json_text(facts->host_name), "kernel",
                      pks_json_text(facts->kernel), "driver", pks_json_text(info->driver), "backend",
                      pks_json_text(info->backend), "mode", pks_json_text(info->mode), "speed_bps",
                      known(info->link.speed_bps), "mtu", known(info->link.mtu), "mac",
@@ -37,65 +37,23 @@ json_t *pks_setup_json(const pks_session *session)
     static const char *const output_options[] = {"json",   "json-lines", "quiet",    "stop-on-eof",
                                                  "report", "csv",        "customer", "circuit",
                                                  "site",   "technician", "note",     "logo"};
-    g_autoptr(pks_plan) plan = pks_plan_copy(session->plan);
+    g_autoptr(pks_plan) plan = pks_plan_copy(session->config->plan);
     for (size_t i = 0; i < G_N_ELEMENTS(output_options); i++)
         pks_entries_remove(plan->options, output_options[i]);
     g_autofree char *command_line = pks_plan_to_command_line(plan);
-    pks_entries_set(plan->options, "seed", pks_plan_text(session->plan, "seed"));
+    pks_entries_set(plan->options, "seed", pks_plan_text(session->config->plan, "seed"));
     g_autofree char *plan_text = pks_plan_to_text(plan, NULL);
 
     json_t *ports = json_array();
-    for (const pks_end *end = session->ends; end < session->ends + session->end_count; end++)
-        json_array_append_new(ports, port_json(pks_session_is_loop(session) ? "tx and rx" : end->name, end));
+    PKS_FOR_EACH_END (end, &session->bed)
+        json_array_append_new(
+            ports, port_json(pks_config_is_loop(session->config) ? "tx and rx" : end->config->name, end));
     return json_pack("{s:s, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "pktsmith", PKS_VERSION, "ports", ports,
-                     "bidirectional", session->direction_count > session->written_directions, "shared_clock",
+                     "bidirectional", session->config->is_bidirectional, "shared_clock",
                      session->shares_clock, "max_loss", pks_json_text(pks_plan_text(plan, "max-loss")),
                      "percentile", pks_json_text(pks_plan_text(plan, "percentile")), "rate_tolerance",
                      pks_json_text(pks_plan_text(plan, "rate-tolerance")), "command_line",
                      pks_json_text(command_line), "plan", pks_json_text(plan_text));
-}
-
-static json_t *rates_json(int64_t frames, int64_t bytes, uint64_t interval_ns)
-{
-    json_t *rates = pks_tx_counts_json(&(pks_tx_counts){.frames = (uint64_t)frames, .bytes = (uint64_t)bytes},
-                                       interval_ns);
-    json_object_del(rates, "failed");
-    json_object_del(rates, "skipped");
-    return rates;
-}
-
-static json_t *with_tally(json_t *object, const pks_traffic_tally *tally, uint64_t interval_ns)
-{
-    json_t *rx = rates_json(tally->received_frames, tally->received_bytes, interval_ns);
-    json_object_set_new(rx, "lost", json_integer(tally->lost));
-    json_object_set_new(object, "tx", rates_json(tally->sent_frames, tally->sent_bytes, interval_ns));
-    json_object_set_new(object, "rx", rx);
-    return object;
-}
-
-static json_t *interval_json(uint64_t end_ns, uint64_t interval_ns, const pks_traffic_tally *tally)
-{
-    return with_tally(json_pack("{s:o, s:o}", "elapsed_s", pks_json_seconds(end_ns), "interval_s",
-                                pks_json_seconds(interval_ns)),
-                      tally, interval_ns);
-}
-
-json_t *pks_sample_json(const pks_sample *sample, bool with_streams)
-{
-    json_t *line = interval_json(sample->time_ns, sample->interval_ns, &sample->total);
-    json_object_set_new(line, "time", pks_json_utc(pks_utc_ns()));
-    json_object_set_new(line, "phase", pks_json_text(sample->phase));
-    if (sample->progress >= 0)
-        json_object_set_new(line, "progress", pks_json_rate(sample->progress));
-    json_t *streams = json_array();
-    for (size_t i = 0; with_streams && i < sample->stream_count; i++) {
-        const pks_stream_tally *stream = &sample->streams[i];
-        json_t *row =
-            json_pack("{s:o, s:s}", "name", pks_json_text(stream->name), "direction", stream->direction);
-        json_array_append_new(streams, with_tally(row, &stream->tally, sample->interval_ns));
-    }
-    json_object_set_new(line, "streams", streams);
-    return line;
 }
 
 static json_t *history_json(const pks_history *history)
@@ -104,36 +62,25 @@ static json_t *history_json(const pks_history *history)
     pks_history_point before = {0};
     for (uint32_t i = 0; i < history->count; i++) {
         const pks_history_point *point = &history->points[i];
-        pks_traffic_tally change = pks_traffic_tally_since(&before.total, &point->total);
+        pks_traffic_counts change = pks_traffic_counts_since(&before.total, &point->total);
         json_array_append_new(intervals,
-                              interval_json(point->end_ns, point->end_ns - before.end_ns, &change));
+                              pks_interval_json(point->end_ns, point->end_ns - before.end_ns, &change));
         before = *point;
     }
     return intervals;
 }
 
-json_t *pks_leg_sending_json(const pks_leg *leg)
+static json_t *leg_json(const pks_config *config, const pks_leg *leg)
 {
-    const pks_end *from = leg->direction->from;
-    json_t *report =
-        pks_tx_report_new(leg->program, &from->info, &(pks_sender_options){.threads = from->threads});
-    pks_tx_report_add_totals(report, leg->program, leg->tx);
-    return report;
-}
-
-static json_t *leg_json(const pks_session *session, const pks_leg *leg)
-{
-    json_t *report = json_pack("{s:s}", "direction", leg->direction->name);
-    json_object_update_new(report, pks_leg_sending_json(leg));
+    json_t *report = json_pack("{s:s}", "direction", leg->from->direction);
+    json_object_update_new(report, pks_tx_report(leg));
     pks_rx_report_add_json(report, leg->rx, leg->program);
-    json_object_set_new(report, "rate_reached",
-                        json_boolean(pks_tx_totals_rate_share(leg->tx) >= 1 - leg->evidence.rate_tolerance));
     pks_streams_json_describe(json_object_get(report, "streams"), leg);
     for (uint32_t i = 0; i < leg->tx->stream_count; i++) {
         json_t *stream = json_array_get(json_object_get(report, "streams"), i);
         const pks_stream_limits *limits = &leg->limits[i];
-        pks_stream_json_add_ports(stream, session, leg, i);
-        json_object_set_new(stream, "direction", json_string(leg->direction->name));
+        pks_stream_json_add_ports(stream, config, leg, i);
+        json_object_set_new(stream, "direction", json_string(leg->from->direction));
         json_object_set_new(
             stream, "limits",
             json_pack(
@@ -154,7 +101,7 @@ static void set_sums(json_t *report, const pks_tx_counts *sent, uint64_t elapsed
     pks_rx_report_add_json(sums, received, NULL);
     json_t *rx = json_object_get(sums, "rx");
     const pks_rx_counts *counts = &received->total.counts;
-    json_object_update_new(rx, rates_json((int64_t)counts->frames, (int64_t)counts->bytes, elapsed_ns));
+    pks_json_with_rates(rx, (int64_t)counts->frames, (int64_t)counts->bytes, elapsed_ns);
     json_object_del(rx, "first_frame");
     json_object_del(rx, "last_frame");
     json_object_del(sums, "streams");
@@ -168,20 +115,18 @@ static void add_trial(json_t *report, const pks_trial *trial)
     json_auto_t *legs = json_array(), *streams = json_array();
     pks_tx_counts sent = {0};
     const pks_rx_results *received = trial->run.received;
-    uint64_t elapsed_ns = 0;
     for (uint32_t i = 0; i < trial->run.count; i++) {
-        json_t *leg = leg_json(trial->run.session, &trial->run.legs[i]);
+        json_t *leg = leg_json(trial->run.bed->config, &trial->run.legs[i]);
         json_array_extend(streams, json_object_get(leg, "streams"));
         json_object_del(leg, "streams");
         json_object_del(leg, "version");
         json_array_append_new(legs, leg);
         pks_tx_counts_add(&sent, &trial->run.legs[i].tx->total);
-        elapsed_ns = MAX(elapsed_ns, trial->run.legs[i].tx->elapsed_ns);
     }
     json_object_update_missing(report, json_array_get(legs, 0));
     json_object_del(report, "direction");
-    if (trial->run.count > 1 || trial->run.session->has_named_ports) {
-        set_sums(report, &sent, elapsed_ns, received);
+    if (trial->run.count > 1 || trial->run.bed->config->has_named_ports) {
+        set_sums(report, &sent, pks_run_elapsed_ns(&trial->run), received);
         json_object_set_new(report, "rate_reached", json_boolean(!(trial->findings & PKS_FOUND_SHORTFALL)));
         json_object_set(report, "directions", legs);
     }
@@ -191,34 +136,38 @@ static void add_trial(json_t *report, const pks_trial *trial)
     json_object_set_new(report, "loss_bound_percent", json_real(100 * bound));
     json_object_set(report, "streams", streams);
     pks_ports_json_add(report, &trial->run);
+    pks_events_json_add(report, &trial->run);
     json_object_set_new(report, "intervals", history_json(&trial->history));
 }
 
 static void add_all_trials(json_t *report, const pks_session *session)
 {
-    const pks_end *from = session->directions->from;
+    const pks_end *from = session->bed.ends;
+    while (!from->config->stream_count)
+        from++;
     pks_rx_results counts = *session->received;
     counts.total = (pks_rx_stream){.counts = counts.total.counts};
     json_object_update_new(
         report, json_pack("{s:o, s:o, s:I, s:o, s:o, s:[]}", "port", pks_json_text(from->info.link.name),
                           "backend", pks_json_text(from->info.backend), "threads", (json_int_t)from->threads,
-                          "seed", pks_json_count(pks_plan_whole(session->plan, "seed")), "rx_clock",
-                          pks_json_text(session->ends[session->end_count - 1].info.rx_clock), "streams"));
+                          "seed", pks_json_count(session->config->sending.seed), "rx_clock",
+                          pks_json_text(session->bed.ends[session->config->port_count - 1].info.rx_clock),
+                          "streams"));
     set_sums(report, &session->sent, session->sending_ns, &counts);
 }
 
-static void explain_loss(const pks_trial *trial, json_t *reasons)
+static void explain_loss(const pks_session *session, const pks_trial *trial, json_t *reasons)
 {
     enum {
         MAX_STREAMS_EXPLAINED = 4
     };
     unsigned explained = 0;
-    for (const pks_leg *leg = trial->run.legs; leg < trial->run.legs + trial->run.count; leg++) {
+    PKS_FOR_EACH_LEG (leg, &trial->run) {
         for (uint32_t i = 0; i < leg->rx->stream_count && explained < MAX_STREAMS_EXPLAINED; i++) {
             if (!pks_flow_loss_of(&leg->rx->streams[i]).is_concentrated)
                 continue;
             g_autofree char *flows = pks_rx_report_flows(leg->rx, leg->program, i);
-            g_autofree char *prefix = pks_direction_prefix(trial->run.session, leg->direction);
+            g_autofree char *prefix = pks_leg_prefix(session, leg);
             g_autofree char *reason = g_strdup_printf("%sstream %s: %s", prefix, leg->limits[i].name, flows);
             json_array_append_new(reasons, pks_json_text(reason));
             explained++;
@@ -230,9 +179,9 @@ json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict,
                                 const pks_trial *trial)
 {
     json_t *report = json_pack("{s:i, s:o, s:s, s:o, s:[], s:o, s:o}", "version", PKS_REPORT_VERSION,
-                               "command", pks_json_text(pks_plan_text(session->plan, "command")), "verdict",
-                               pks_verdict_name(verdict), "reasons", pks_json_texts(reasons), "warnings",
-                               "started", pks_json_utc(session->started_utc_ns), "duration_s",
+                               "command", pks_json_text(pks_plan_text(session->config->plan, "command")),
+                               "verdict", pks_verdict_name(verdict), "reasons", pks_json_texts(reasons),
+                               "warnings", "started", pks_json_utc(session->started_utc_ns), "duration_s",
                                pks_json_seconds(pks_monotonic_ns() - session->progress.began_ns));
     pks_rx_report_warn(trial && trial->run.count == 1 ? trial->run.legs[0].rx : session->received,
                        session->warnings);
@@ -245,7 +194,7 @@ json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict,
     else
         add_all_trials(report, session);
     if (trial && trial->findings & PKS_FOUND_LOSS)
-        explain_loss(trial, json_object_get(report, "reasons"));
+        explain_loss(session, trial, json_object_get(report, "reasons"));
     json_object_set_new(report, "setup", pks_setup_json(session));
     if (trial && trial->run.legs->evidence.pdv_percentile != PKS_P99_9)
         json_object_set(json_object_get(report, "setup"), "pdv_percentile",
@@ -253,39 +202,31 @@ json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict,
     return report;
 }
 
-static uint64_t longest_leg_ns(const pks_legs *run)
-{
-    uint64_t elapsed_ns = 0;
-    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++)
-        elapsed_ns = MAX(elapsed_ns, leg->tx->elapsed_ns);
-    return elapsed_ns;
-}
-
 json_t *pks_link_test_json(const pks_session *session, const pks_trial *trial)
 {
     json_t *report = pks_acceptance_json_new(session, pks_verdict_of(trial->findings), trial->reasons, trial);
-    json_object_set_new(report, "duration_s", pks_json_seconds(longest_leg_ns(&trial->run)));
+    json_object_set_new(report, "duration_s", pks_json_seconds(pks_run_elapsed_ns(&trial->run)));
     return report;
 }
 
-json_t *pks_sending_json(const pks_legs *run)
+json_t *pks_sending_json(const pks_run *run)
 {
     json_t *streams = json_array();
     pks_tx_counts sent = {0};
     bool is_rate_reached = true;
-    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
-        json_auto_t *own = pks_leg_sending_json(leg);
+    PKS_FOR_EACH_LEG (leg, run) {
+        json_auto_t *own = pks_tx_report(leg);
         for (uint32_t i = 0; i < leg->tx->stream_count; i++)
-            pks_stream_json_add_ports(json_array_get(json_object_get(own, "streams"), i), run->session, leg,
-                                      i);
+            pks_stream_json_add_ports(json_array_get(json_object_get(own, "streams"), i), run->bed->config,
+                                      leg, i);
         json_array_extend(streams, json_object_get(own, "streams"));
         pks_tx_counts_add(&sent, &leg->tx->total);
         is_rate_reached &= json_is_true(json_object_get(own, "rate_reached"));
     }
-    json_t *report =
-        json_pack("{s:i, s:o, s:o, s:b, s:b, s:o}", "version", PKS_REPORT_VERSION, "duration_s",
-                  pks_json_seconds(longest_leg_ns(run)), "tx", pks_tx_counts_json(&sent, longest_leg_ns(run)),
-                  "stopped", run->legs->tx->was_stopped, "rate_reached", is_rate_reached, "streams", streams);
+    json_t *report = json_pack(
+        "{s:i, s:o, s:o, s:b, s:b, s:o}", "version", PKS_REPORT_VERSION, "duration_s",
+        pks_json_seconds(pks_run_elapsed_ns(run)), "tx", pks_tx_counts_json(&sent, pks_run_elapsed_ns(run)),
+        "stopped", run->legs->tx->was_stopped, "rate_reached", is_rate_reached, "streams", streams);
     pks_ports_json_add(report, run);
     return report;
 }

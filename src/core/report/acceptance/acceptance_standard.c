@@ -94,19 +94,20 @@ static void add_size(json_t *report, const pks_rfc2544 *result, const pks_size_r
 json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result)
 {
     const pks_rfc2544_settings *settings = &result->settings;
-    json_t *report = pks_acceptance_json_new(session, result->verdict, result->reasons, NULL);
+    json_t *report =
+        pks_acceptance_json_new(session, result->procedure.verdict, result->procedure.reasons, NULL);
     json_t *sources = json_array();
-    const GPtrArray *streams = session->streams;
-    for (guint i = 0; i < streams->len; i++)
-        json_array_append_new(sources, pks_json_text(((const pks_stream *)streams->pdata[i])->source));
+    for (guint i = 0; i < pks_config_written_streams(session->config); i++)
+        json_array_append_new(sources, pks_json_text(pks_config_stream(session->config, i)->written->source));
     json_t *method = json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:o}", "trial_s", pks_json_seconds(settings->trial_ns), "search_trial_s",
         pks_json_seconds(settings->search_trial_ns), "settle_s", pks_json_seconds(settings->settle_ns),
         "burst_limit_s", pks_json_seconds(settings->burst_limit_ns), "resolution_percent",
         percent_json(settings->resolution, 1), "protocols", sources);
-    json_object_update_new(report, json_pack("{s:o, s:o, s:[], s:[], s:[], s:[], s:[]}", "method", method,
-                                             "departures", pks_json_texts(result->departures), "throughput",
-                                             "latency", "frame_loss", "back_to_back", "trials"));
+    json_object_update_new(report,
+                           json_pack("{s:o, s:o, s:[], s:[], s:[], s:[], s:[]}", "method", method,
+                                     "departures", pks_json_texts(result->procedure.departures), "throughput",
+                                     "latency", "frame_loss", "back_to_back", "trials"));
     for (guint i = 0; i < result->sizes->len; i++)
         add_size(report, result, &g_array_index(result->sizes, pks_size_result, i));
     return report;
@@ -143,7 +144,8 @@ static json_t *step_row(const pks_step_result *result)
 
 json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
 {
-    json_t *report = pks_acceptance_json_new(session, result->verdict, result->reasons, result->performance);
+    json_t *report = pks_acceptance_json_new(session, result->procedure.verdict, result->procedure.reasons,
+                                             result->performance);
     json_t *services = json_array();
     for (guint i = 0; i < result->services->len; i++) {
         const pks_service *service = &g_array_index(result->services, pks_service, i);
@@ -157,7 +159,7 @@ json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
                                                   pks_json_rate(service->terms.eir_bps), "frame_size",
                                                   pks_json_rate(service->frame_bits / 8), "steps", steps));
     }
-    json_object_set_new(report, "departures", pks_json_texts(result->departures));
+    json_object_set_new(report, "departures", pks_json_texts(result->procedure.departures));
     json_object_set_new(report, "services", services);
     return report;
 }

@@ -1,7 +1,6 @@
 #include "report/acceptance/acceptance.h"
 
 #include "base/clock.h"
-#include "plan/options.h"
 #include "report/acceptance/acceptance_tables.h"
 #include "report/ports.h"
 #include "report/rx.h"
@@ -14,21 +13,20 @@ enum {
 
 static void append_end(GString *text, const char *before, const pks_end *end)
 {
-    g_string_append_printf(text, "%s%s (%s%s%s)", before, end->given, end->info.backend,
+    g_string_append_printf(text, "%s%s (%s%s%s)", before, end->config->given, end->info.backend,
                            *end->info.mode ? ", " : "", end->info.mode);
 }
 
 char *pks_acceptance_text_heading(const pks_session *session, uint64_t expected_ns)
 {
-    GString *text = g_string_new(session->only_sends ? "Sending" : "Testing");
-    for (const pks_end *end = session->ends; end < session->ends + session->end_count; end++) {
-        g_autofree char *named = g_strdup_printf("%s %s=", end->index ? "," : " on", end->name);
-        append_end(text, session->has_named_ports ? named : end->index ? " to " : " from ", end);
+    GString *text = g_string_new(session->config->sending.is_test ? "Testing" : "Sending");
+    PKS_FOR_EACH_END (end, &session->bed) {
+        g_autofree char *named = g_strdup_printf("%s %s=", end->index ? "," : " on", end->config->name);
+        append_end(text, session->config->has_named_ports ? named : end->index ? " to " : " from ", end);
     }
-    if (pks_session_is_loop(session) || session->direction_count > session->written_directions)
+    if (pks_config_is_loop(session->config) || session->config->is_bidirectional)
         g_string_append(text, " and back");
-    bool is_estimate =
-        !session->only_sends && g_ascii_strcasecmp(pks_plan_text(session->plan, "command"), "test") != 0;
+    bool is_estimate = session->config->command & (PKS_FOR_RFC2544 | PKS_FOR_Y1564);
     if (expected_ns)
         g_string_append_printf(text, is_estimate ? "; it should take about %s" : " for %s",
                                pks_format_duration((double)expected_ns).text);
@@ -43,11 +41,11 @@ static pks_text wire_rate(int64_t frames, int64_t bytes, uint64_t interval_ns)
 
 char *pks_sample_text(const pks_sample *sample)
 {
-    const pks_traffic_tally *tally = &sample->total;
+    const pks_traffic_counts *tally = &sample->all.change;
     return g_strdup_printf("%9s  tx %s  rx %s  lost %s", pks_format_duration((double)sample->time_ns).text,
                            wire_rate(tally->sent_frames, tally->sent_bytes, sample->interval_ns).text,
                            wire_rate(tally->received_frames, tally->received_bytes, sample->interval_ns).text,
-                           pks_format_count((uint64_t)MAX(sample->trial_total.lost, 0)).text);
+                           pks_format_count((uint64_t)MAX(sample->all.so_far.lost, 0)).text);
 }
 
 static void append_column(GString **lines, const pks_column *column, const json_t *rows)
@@ -112,8 +110,8 @@ static void append_named_streams(GString *text, const json_t *streams)
 
 char *pks_trial_text(const pks_trial *trial, const json_t *report)
 {
-    const pks_legs *run = &trial->run;
-    if (run->session->has_named_ports) {
+    const pks_run *run = &trial->run;
+    if (run->bed->config->has_named_ports) {
         g_autofree char *matrix = pks_matrix_text(report);
         g_autofree char *totals = pks_rx_report_text(run->received, NULL);
         GString *text = g_string_new(totals);
@@ -121,14 +119,14 @@ char *pks_trial_text(const pks_trial *trial, const json_t *report)
         return g_string_free(text, false);
     }
     GString *text = g_string_new(NULL);
-    for (const pks_leg *leg = run->legs; leg < run->legs + run->count; leg++) {
-        const pks_end *from = leg->direction->from;
-        json_auto_t *sent = pks_leg_sending_json(leg);
+    PKS_FOR_EACH_LEG (leg, run) {
+        const pks_end *from = leg->from;
+        json_auto_t *sent = pks_tx_report(leg);
         g_autofree char *sending = pks_tx_text_summary(sent, MAX_SUMMARY_STREAMS);
         g_autofree char *receiving = pks_rx_report_text(leg->rx, leg->program);
         if (run->count > 1)
-            g_string_append_printf(text, "\nFrom %s to %s:\n", from->given,
-                                   run->session->ends[1 - from->index].given);
+            g_string_append_printf(text, "\nFrom %s to %s:\n", from->config->given,
+                                   run->bed->config->ports[1 - from->index].given);
         g_string_append_printf(text, "%s%s", sending, receiving);
     }
     return g_string_free(text, false);

@@ -1,0 +1,98 @@
+#include "job.h"
+
+#include "report/json.h"
+
+static void job_clear(cli_job *job)
+{
+    pks_session_close(job->session);
+    g_ptr_array_unref(job->warnings);
+    cli_result_files_free(job->files);
+    json_decref(job->report);
+    g_free(job->last_words);
+    g_clear_error(&job->failure);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_job, job_clear)
+
+static void print_warnings(cli_job *job)
+{
+    cli_print_warnings(job->warnings, &job->printed_warnings);
+}
+
+static void on_begin(void *context, const pks_run *heaviest, uint64_t expected_ns)
+{
+    cli_job *job = context;
+    cli_stop_requested(); /* from here on, a signal ends the run with its report */
+    print_warnings(job);
+    if (job->kind->on_begin)
+        job->kind->on_begin(job, heaviest, expected_ns);
+}
+
+static void on_sample(void *context, const pks_sample *sample)
+{
+    cli_job *job = context;
+    if (job->kind->on_sample)
+        job->kind->on_sample(job, sample);
+}
+
+static void on_news(void *context, const char *line)
+{
+    cli_say("%s\n", line);
+    print_warnings(context);
+}
+
+static cli_exit finish(cli_job *job)
+{
+    print_warnings(job);
+    if (job->last_words)
+        cli_say("%s", job->last_words);
+    g_autoptr(GError) file_error = NULL;
+    if (job->report) {
+        json_object_set_new(job->report, "warnings", pks_json_texts(job->warnings));
+        if (job->files)
+            cli_result_files_save(job->files, job->report, &file_error);
+        if (job->failure || file_error)
+            json_object_set_new(job->report, "error", cli_error_json(job->failure ?: file_error));
+        cli_emit_report(job->report);
+    }
+    if (job->failure)
+        cli_print_error(job->failure);
+    if (file_error)
+        cli_print_error(file_error);
+    return job->failure || file_error ? CLI_EXIT_SYSTEM
+           : job->verdict == PKS_PASS ? CLI_EXIT_OK
+           : job->verdict == PKS_FAIL ? CLI_EXIT_LINK_FAILED
+                                      : CLI_EXIT_INCONCLUSIVE;
+}
+
+cli_exit cli_run_job(pks_config *config, GError *const *error, const cli_job_kind *kind, void *context)
+{
+    g_autoptr(pks_config) owned = config;
+    if (!owned)
+        return cli_fail(*error);
+    g_autoptr(GError) problem = NULL;
+    g_auto(cli_job) job = {.kind = kind,
+                           .context = context,
+                           .plan = config->plan,
+                           .warnings = g_ptr_array_new_with_free_func(g_free)};
+    const pks_observer observer = {cli_stop_requested, &job, on_begin, on_sample, on_news};
+    cli_show_reading(job.plan);
+    if ((kind->files && !(job.files = cli_result_files_open(job.plan, kind->files, NULL, &problem))) ||
+        !(job.session = pks_session_open(config, kind->listener, &observer, job.warnings, &problem)) ||
+        !kind->run(&job, &problem)) {
+        print_warnings(&job);
+        return cli_fail(problem);
+    }
+    return finish(&job);
+}
+
+pks_trial *cli_job_send(cli_job *job, GError **error)
+{
+    pks_trial_request request = {.phase = job->session->config->has_named_ports ? "Send" : ""};
+    pks_trial *trial = pks_session_start(job->session, &request.load, 0, 0, error)
+                           ? pks_trial_run(job->session, &request, error)
+                           : NULL;
+    if (trial)
+        job->failure = g_steal_pointer(&trial->run.failure);
+    return trial;
+}

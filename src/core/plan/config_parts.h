@@ -1,0 +1,13 @@
+/* The steps of pks_config_new. */
+#pragma once
+
+#include "plan/config.h"
+
+bool pks_config_read_ports(pks_config *config, GError **error);
+bool pks_config_read_streams(pks_config *config, GError **error);
+
+/* Lays the limits among `entries` over `limits`. */
+bool pks_limits_read(const GPtrArray *entries, pks_limits *limits, GError **error);
+
+/* Gives a stream what its command asks of it, and refuses what that cannot run. */
+bool pks_config_fit_stream(const pks_config *config, pks_stream_config *stream, GError **error);

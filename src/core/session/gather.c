@@ -1,0 +1,132 @@
+/* Puts what each port counted of each sender together by stream. */
+#include "session/loop.h"
+
+static void take_stream(pks_rx_stream *into, pks_rx_stream *from)
+{
+    uint64_t misdelivered = into->counts.misdelivered;
+    pks_rx_stream_clear(into);
+    *into = *from;
+    into->counts.misdelivered = misdelivered;
+    from->flow_count = from->change_count = 0;
+    from->flows = NULL;
+    from->changes = NULL;
+}
+
+/* True if some of the leg's streams are meant for the port. */
+static bool add_port(pks_leg *leg, const pks_end *end, pks_rx_results *heard)
+{
+    pks_delivery *delivery = &leg->deliveries[end->index];
+    bool is_destination = false;
+    for (uint32_t i = 0; i < leg->rx->stream_count; i++) {
+        pks_port_set to = leg->streams[i]->to, own = pks_port_set_of(end->index);
+        pks_rx_stream *stream = &leg->rx->streams[i];
+        const pks_rx_counts *counts = heard ? &heard->streams[i].counts : &(pks_rx_counts){0};
+        if (!(to & own)) {
+            uint64_t strays = counts->frames + counts->corrupted;
+            stream->counts.misdelivered += strays;
+            delivery->counts.misdelivered += strays;
+            leg->limits[i].stray_port = strays ? end->config->name : leg->limits[i].stray_port;
+            continue;
+        }
+        is_destination = true;
+        delivery->sent += leg->tx->streams[i].frames;
+        pks_rx_counts_add(&delivery->counts, counts);
+        if (heard && (own == (to & -to) || pks_rx_faults(counts) > pks_rx_faults(&stream->counts))) {
+            take_stream(stream, &heard->streams[i]);
+            leg->limits[i].worst_port = to == own ? NULL : end->config->name;
+        }
+    }
+    return is_destination;
+}
+
+/* Frames that arrived were sent, whatever the sender last told before it went away, and whatever the counters
+ * of a card that lost its link show. */
+static void raise_to_arrivals(pks_tx_totals *tx, const pks_rx_results *rx, bool has_gone)
+{
+    for (uint32_t i = 0; i < tx->stream_count; i++) {
+        const pks_rx_counts *got = &rx->streams[i].counts;
+        pks_tx_counts *sent = &tx->streams[i];
+        uint64_t frames = got->frames + got->corrupted + (has_gone ? got->lost : 0);
+        if (frames <= sent->frames)
+            continue;
+        uint64_t mean_bytes = got->frames ? got->bytes / got->frames : sent->bytes / MAX(sent->frames, 1);
+        pks_tx_counts more = {.frames = frames - sent->frames,
+                              .bytes = (frames - sent->frames) * mean_bytes,
+                              .elapsed_ns = rx->streams[i].last_frame_ns - rx->streams[i].first_frame_ns};
+        pks_tx_counts_add(sent, &more);
+        pks_tx_counts_add(&tx->total, &more);
+        sent->failed -= MIN(sent->failed, more.frames);
+        tx->total.failed -= MIN(tx->total.failed, more.frames);
+        tx->elapsed_ns = MAX(tx->elapsed_ns, more.elapsed_ns);
+    }
+}
+
+static void gather_leg(pks_run *run, uint32_t index, bool is_final)
+{
+    pks_leg *leg = &run->legs[index];
+    pks_end *from = leg->from;
+    uint32_t stream_count = leg->rx->stream_count, destinations = 0;
+    if (from->snapshot.tx) {
+        g_free(leg->tx);
+        leg->tx = pks_tx_totals_copy(from->snapshot.tx);
+    }
+    pks_rx_results_free(leg->rx);
+    leg->rx = pks_rx_results_new(stream_count);
+    memset(leg->deliveries, 0, sizeof leg->deliveries);
+    leg->evidence.clock_was_set = from->snapshot.clock_was_set;
+
+    /* A port that dropped frames may have dropped those of a stream that must reach none. */
+    bool watches_all = false;
+    for (uint32_t i = 0; i < stream_count; i++)
+        watches_all |= leg->streams[i]->to == 0;
+    const pks_rx_stream *only_total = NULL;
+    PKS_FOR_EACH_END (end, run->bed) {
+        pks_rx_results *heard = end->snapshot.rx ? end->snapshot.rx->pdata[index] : NULL;
+        if (!(add_port(leg, end, heard) || watches_all) || !heard)
+            continue;
+        pks_rx_port_counts_add(leg->rx, end->snapshot.rx->pdata[0]);
+        leg->evidence.clock_was_set |= end->snapshot.clock_was_set;
+        only_total = destinations++ || watches_all ? NULL : &heard->total;
+    }
+
+    for (uint32_t i = 0; i < stream_count; i++)
+        pks_rx_stream_add(&leg->rx->total, &leg->rx->streams[i]);
+    /* One port's percentiles are exact, where those of a sum are bounds. */
+    if (only_total) {
+        leg->rx->total.latency = only_total->latency;
+        leg->rx->total.jitter = only_total->jitter;
+    }
+    if (is_final)
+        raise_to_arrivals(leg->tx, leg->rx, !from->snapshot.sent);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    uint64_t first_ns = ((const pks_event *)a)->time_ns, second_ns = ((const pks_event *)b)->time_ns;
+    return (first_ns > second_ns) - (first_ns < second_ns);
+}
+
+static void gather_events(pks_run *run)
+{
+    g_array_set_size(run->events, 0);
+    PKS_FOR_EACH_END (end, run->bed)
+        for (guint i = 0; end->snapshot.events && i < end->snapshot.events->len; i++) {
+            const pks_event *event = &g_array_index(end->snapshot.events, pks_event, i);
+            g_array_append_val(run->events, ((pks_event){event->time_ns, g_strdup(event->what)}));
+        }
+    g_array_sort(run->events, compare_times);
+}
+
+void pks_run_gather(pks_run *run, bool is_final)
+{
+    gather_events(run);
+    pks_rx_results_free(run->received);
+    run->received = pks_rx_results_new(0);
+    for (uint32_t i = 0; i < run->count; i++) {
+        gather_leg(run, i, is_final);
+        pks_rx_stream_add(&run->received->total, &run->legs[i].rx->total);
+    }
+    PKS_FOR_EACH_END (end, run->bed)
+        if (end->snapshot.rx)
+            pks_rx_port_counts_add(run->received, end->snapshot.rx->pdata[0]);
+}

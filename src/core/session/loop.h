@@ -1,0 +1,23 @@
+/* The one run loop: start together, tick, stop, drain. Every command that opens a port goes through it. */
+#pragma once
+
+#include "session/session.h"
+
+typedef struct {
+    const char *phase;    /* for the live line; NULL for a probe, which shows nothing and waits for nothing */
+    uint64_t learning_ns; /* from the learning frames to the load */
+    bool keeps_to_clock;  /* intervals end on whole seconds of UTC */
+    pks_history *history; /* may be NULL */
+
+    /* Asked at each tick; may be NULL. `waited_ns` leaves out any time for which the process was stopped. */
+    bool (*is_over)(void *context, const pks_run *run, uint64_t waited_ns);
+    void *context;
+} pks_loop;
+
+bool pks_session_announce(pks_session *session, const pks_run *run, GError **error);
+
+/* False if the run could not begin. A later failure is left in the run, beside its counts. */
+bool pks_session_run(pks_session *session, pks_run *run, const pks_loop *loop, GError **error);
+
+/* Makes a run's counts and events from its ports' snapshots. */
+void pks_run_gather(pks_run *run, bool is_final);
