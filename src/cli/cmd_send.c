@@ -1,6 +1,7 @@
 #include "job.h"
 #include "report/acceptance/acceptance.h"
 #include "report/csv.h"
+#include "report/intervals.h"
 #include "report/ports.h"
 #include "report/tx.h"
 #include "report/tx_text.h"

@@ -8,6 +8,7 @@ static void job_clear(cli_job *job)
     g_ptr_array_unref(job->warnings);
     cli_result_files_free(job->files);
     json_decref(job->report);
+    g_clear_pointer(&job->news, g_ptr_array_unref);
     g_free(job->last_words);
     g_clear_error(&job->failure);
 }
@@ -37,8 +38,11 @@ static void on_sample(void *context, const pks_sample *sample)
 
 static void on_news(void *context, const char *line)
 {
+    cli_job *job = context;
     cli_say("%s\n", line);
-    print_warnings(context);
+    if (job->news)
+        g_ptr_array_add(job->news, g_strdup(line));
+    print_warnings(job);
 }
 
 static cli_exit finish(cli_job *job)

@@ -25,6 +25,7 @@ struct cli_job {
     GPtrArray *warnings;
     guint printed_warnings;
     cli_result_files *files;
+    GPtrArray *news; /* the lines that were shown, for the command to take; may stay NULL */
 
     pks_verdict verdict;
     json_t *report;   /* may stay NULL */

@@ -1,6 +1,8 @@
 #include "result_files.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "capture/output.h"
 #include "capture/reader.h"
@@ -12,10 +14,14 @@ typedef struct {
     char *(*render)(const json_t *report);
     pks_format *format; /* in its place */
     pks_output *output;
+    char *draft_path; /* NULL if it is written in place */
 } result_file;
 
 struct cli_result_files {
     GArray *files;
+    GThreadPool *drafter; /* NULL before the first draft */
+    gint is_drafting;
+    GError *draft_error; /* the drafter's while it is drafting */
 };
 
 /* Devices and pipes are written in place, so sharing one loses nothing. */
@@ -101,6 +107,7 @@ static bool open_kind(GArray *files, const pks_plan *plan, const cli_result_kind
         if ((!kind->render && !(file.format = pks_format_of(path, error))) ||
             !(file.output = pks_output_open(path, error)))
             return false;
+        file.draft_path = pks_output_is_in_place(file.output) ? NULL : g_strdup(path);
         g_array_append_val(files, file);
     }
     return true;
@@ -109,13 +116,14 @@ static bool open_kind(GArray *files, const pks_plan *plan, const cli_result_kind
 static void clear_file(void *file)
 {
     pks_output_free(((result_file *)file)->output);
+    g_free(((result_file *)file)->draft_path);
 }
 
 cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_kind *kinds,
                                         const char *const *inputs, GError **error)
 {
     g_autoptr(cli_result_files) files = g_new(cli_result_files, 1);
-    *files = (cli_result_files){g_array_new(false, false, sizeof(result_file))};
+    *files = (cli_result_files){.files = g_array_new(false, false, sizeof(result_file))};
     g_array_set_clear_func(files->files, clear_file);
     for (const cli_result_kind *kind = kinds; kind->option; kind++)
         if (!cli_check_result_file(plan, kind->option, inputs, error))
@@ -137,30 +145,78 @@ static GBytes *render(const result_file *file, const json_t *report, pks_documen
     return file->format(*document, warnings, error);
 }
 
-static bool commit(pks_output *output, GBytes *bytes, GError **error)
+/* Once there are drafts, each save opens its file anew, since only then is it synced before it replaces one.
+ */
+static bool save_files(const cli_result_files *files, const json_t *report, bool is_draft,
+                       GPtrArray *warnings, GError **error)
 {
-    return pks_output_write(output, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error) &&
-           pks_output_commit(output, error);
+    g_autoptr(pks_document) document = NULL;
+    bool is_saved = true;
+    for (guint i = 0; i < files->files->len; i++) {
+        const result_file *file = &g_array_index(files->files, result_file, i);
+        if (is_draft && !file->draft_path)
+            continue;
+        GError **first = is_saved ? error : NULL;
+        g_autoptr(GBytes) bytes = render(file, report, &document, warnings, first);
+        gsize size = 0;
+        const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+        if (files->drafter && file->draft_path)
+            is_saved &= bytes && pks_output_save(file->draft_path, data, size, first);
+        else
+            is_saved &= bytes && pks_output_write(file->output, data, size, first) &&
+                        pks_output_commit(file->output, first);
+    }
+    return is_saved;
+}
+
+bool cli_result_files_take_drafts(const cli_result_files *files)
+{
+    for (guint i = 0; i < files->files->len; i++)
+        if (g_array_index(files->files, result_file, i).draft_path)
+            return true;
+    return false;
+}
+
+/* It gives way to the threads that send and receive. */
+static void write_draft(void *report, void *context)
+{
+    cli_result_files *files = context;
+    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MAX);
+    save_files(files, report, true, NULL, &files->draft_error);
+    json_decref(report);
+    g_atomic_int_set(&files->is_drafting, false);
+}
+
+void cli_result_files_draft(cli_result_files *files, json_t *report, GPtrArray *warnings)
+{
+    if (!g_atomic_int_compare_and_exchange(&files->is_drafting, false, true)) {
+        json_decref(report);
+        return;
+    }
+    if (files->draft_error)
+        pks_warn(warnings, "the report so far was not saved: %s", files->draft_error->message);
+    g_clear_error(&files->draft_error);
+    files->drafter = files->drafter ?: g_thread_pool_new(write_draft, files, 1, true, NULL);
+    g_thread_pool_push(files->drafter, report, NULL);
 }
 
 bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error)
 {
-    g_autoptr(pks_document) document = NULL;
+    while (g_atomic_int_get(&files->is_drafting))
+        g_usleep(G_TIME_SPAN_MILLISECOND);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    bool is_saved = true;
-    for (guint i = 0; i < files->files->len; i++) {
-        const result_file *file = &g_array_index(files->files, result_file, i);
-        GError **first = is_saved ? error : NULL;
-        g_autoptr(GBytes) bytes = render(file, report, &document, warnings, first);
-        is_saved &= bytes && commit(file->output, bytes, first);
-    }
+    bool is_saved = save_files(files, report, false, warnings, error);
     cli_print_warnings(warnings, &(guint){0});
     return is_saved;
 }
 
 void cli_result_files_free(cli_result_files *files)
 {
-    if (files)
-        g_array_unref(files->files);
+    if (!files)
+        return;
+    if (files->drafter)
+        g_thread_pool_free(files->drafter, false, true);
+    g_clear_error(&files->draft_error);
+    g_array_unref(files->files);
     g_free(files);
 }

@@ -20,6 +20,13 @@ bool cli_check_result_file(const pks_plan *plan, const char *option, const char 
 cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_kind *kinds,
                                         const char *const *inputs, GError **error);
 
+/* Whether any can be replaced more than once, as a pipe or a device cannot. */
+bool cli_result_files_take_drafts(const cli_result_files *files);
+
+/* Replaces those in the background, unless the last draft is still being written. It takes `report` over. A
+ * draft that could not be saved adds a warning at the next call. */
+void cli_result_files_draft(cli_result_files *files, json_t *report, GPtrArray *warnings);
+
 /* Saves all that it can, and gives the first error. */
 bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error);
 

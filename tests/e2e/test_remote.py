@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from links import BUSY_MACHINE, Running, add_far_machine, judged, script
+from model.models import ETHTOOL, can_statistics, preloaded
 from receiving import counts
 from support import PKTSMITH, WHATEVER_THE_RATE, pktsmith
 from wires import wait_for
@@ -37,6 +38,17 @@ def test_latency_needs_synchronised_clocks_and_jitter_does_not(lab, far):
     assert "jitter_ns" in report and "latency_ns" not in report
     assert judged(lab, *FROM_FAR, *HUNDRED, "--synced-clocks")["latency_ns"]["min"] > 0
     assert "--synced-clocks" in lab.pktsmith("test", *TO_FAR, "--max-latency", "1ms", status=2).stderr
+
+
+def test_a_far_ports_card_and_its_delays_over_time_reach_the_report(lab, far):
+    can_statistics("rx0", "mlx4_en", [])
+    Path("rx0.module").write_bytes(b"\x03" + bytes(19) + b"FAR OPTICS" + bytes(226))
+    program = script("far", f'cd {Path.cwd()}; exec {" ".join(map(str, preloaded(ETHTOOL)))} "$@"')
+    report = judged(lab, *TO_FAR, "eth/ip/udp", *HUNDRED, "--remote-program", program)
+    port = report["setup"]["ports"][1]
+    assert (port["card"]["firmware"], port["transceiver"]["vendor"]) == ("2.42.5000", "FAR OPTICS")
+    timed = [row["jitter_ns"]["max"] for row in report["intervals"] if "jitter_ns" in row]
+    assert max(timed) == report["jitter_ns"]["max"]
 
 
 def test_send_takes_its_files_along(lab, far):

@@ -4,14 +4,16 @@
  *     BEFORE AFTER COUNTER      one a line
  *
  * A counter goes from BEFORE to AFTER when the file "counted" is LAG_MS old. An AFTER of "wire" is what the
- * model card had sent that long ago. */
+ * model card had sent that long ago. A file NAME.module is the memory of its transceiver. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <glib.h>
 #include <linux/ethtool.h>
 #include <linux/if.h>
 #include <linux/sockios.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -50,6 +52,7 @@ static bool answer(const char *interface, char **lines, void *request)
     struct ethtool_stats *stats = request;
     if (command == ETHTOOL_GDRVINFO) {
         g_strlcpy(driver->driver, head[0], sizeof driver->driver);
+        g_strlcpy(driver->fw_version, "2.42.5000", sizeof driver->fw_version);
     } else if (command == ETHTOOL_GSSET_INFO && sets->sset_mask == 1U << ETH_SS_STATS) {
         sets->data[0] = count;
     } else if (command == ETHTOOL_GSTRINGS && names->string_set == ETH_SS_STATS) {
@@ -68,6 +71,28 @@ static bool answer(const char *interface, char **lines, void *request)
     return true;
 }
 
+static bool answer_for_module(const char *interface, void *request)
+{
+    g_autofree char *path = g_strconcat(interface, ".module", NULL), *memory = NULL;
+    gsize size;
+    uint32_t command = *(uint32_t *)request;
+    struct ethtool_modinfo *info = request;
+    struct ethtool_eeprom *part = request;
+    if (!g_file_get_contents(path, &memory, &size, NULL))
+        return false;
+    if (command == ETHTOOL_GMODULEINFO) {
+        info->type = memory[0] != 3                   ? ETH_MODULE_SFF_8636
+                     : size > ETH_MODULE_SFF_8079_LEN ? ETH_MODULE_SFF_8472
+                                                      : ETH_MODULE_SFF_8079;
+        info->eeprom_len = (uint32_t)size;
+    } else if (command == ETHTOOL_GMODULEEEPROM && part->offset + part->len <= size) {
+        memcpy(part->data, memory + part->offset, part->len);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 int ioctl(int fd, unsigned long command, ...)
 {
     va_list arguments;
@@ -76,10 +101,21 @@ int ioctl(int fd, unsigned long command, ...)
     va_end(arguments);
     g_autofree char *path = command == SIOCETHTOOL ? g_strconcat(request->ifr_name, ".ethtool", NULL) : NULL;
     g_autofree char *text = NULL;
+    if (path && answer_for_module(request->ifr_name, request->ifr_data))
+        return 0;
     if (path && g_file_get_contents(path, &text, NULL, NULL)) {
         g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);
         if (answer(request->ifr_name, lines, request->ifr_data))
             return 0;
     }
     return (int)syscall(SYS_ioctl, fd, command, request);
+}
+
+/* The ethtool program asks by ioctl only where it finds no netlink. */
+int socket(int domain, int type, int protocol)
+{
+    if (domain != AF_NETLINK || !g_str_equal(program_invocation_short_name, "ethtool"))
+        return (int)syscall(SYS_socket, domain, type, protocol);
+    errno = EAFNOSUPPORT;
+    return -1;
 }

@@ -23,8 +23,8 @@ static void run_init(run *r)
     *r = (run){0};
     for (int i = 0; i < STREAMS; i++) {
         r->sent[i].frames = SENT;
-        r->got[i].latency = (pks_delays){SENT, 1000, 2000, 2000, 5000, 9000, 50000};
-        r->got[i].jitter = (pks_delays){SENT, 0, 100, 100, 400, 800, 40000};
+        r->got[i].latency = (pks_delays){SENT, 1000, 2000, 2000, 5000, 9000, 50000, 0, 0};
+        r->got[i].jitter = (pks_delays){SENT, 0, 100, 100, 400, 800, 40000, 0, 0};
         r->limits[i] = (pks_stream_limits){.name = i ? "b" : "a",
                                            .latency_ns = PKS_FOREVER,
                                            .jitter_ns = PKS_FOREVER,
@@ -296,16 +296,45 @@ static void test_availability(void)
     g_assert_cmpuint(unavailable("xxxxxxxxxxxx..."), ==, 15);
 }
 
+/* A digit is the bad frames so far, and an x a second in which nothing came. */
+static uint64_t errored(const char *seconds)
+{
+    pks_availability availability = {0};
+    for (const char *second = seconds; *second; second++) {
+        pks_availability_add_second(&availability, 100, *second == 'x' ? 0 : 100);
+        pks_availability_count_errors(&availability,
+                                      *second == 'x' ? availability.bad_frames : (uint64_t)(*second - '0'));
+    }
+    return availability.errored_seconds;
+}
+
+static void test_errored_seconds(void)
+{
+    g_assert_cmpuint(errored("00111555"), ==, 2);
+    g_assert_cmpuint(errored("0130240"), ==, 0);
+    g_assert_cmpuint(errored("0115112"), ==, 2);
+    g_assert_cmpuint(errored("00xxx99"), ==, 4);
+    g_assert_cmpuint(errored("123456789"), ==, 9);
+}
+
 static void test_history_of_a_day(void)
 {
     g_autofree pks_history *history = g_new0(pks_history, 1);
-    const int64_t day_s = 86400;
+    const int64_t day_s = 86400, spike_s = 12345;
     for (int64_t second = 1; second <= day_s; second++)
         pks_history_add(history, (uint64_t)second * PKS_NS_PER_S,
-                        &(pks_traffic_counts){.sent_frames = second});
-    pks_history_close(history, (uint64_t)day_s * PKS_NS_PER_S, &(pks_traffic_counts){.sent_frames = day_s});
+                        &(pks_traffic_counts){.sent_frames = 1, .latency.max_ns = second == spike_s ? 9 : 1});
+    pks_history_close(history, (uint64_t)day_s * PKS_NS_PER_S);
     g_assert_cmpuint(history->count, >=, PKS_MAX_HISTORY_POINTS / 2);
-    g_assert_cmpint(history->points[history->count - 1].total.sent_frames, ==, day_s);
+    int64_t from_s = 0;
+    for (const pks_history_point *point = history->points; point < history->points + history->count;
+         point++) {
+        int64_t to_s = (int64_t)(point->end_ns / PKS_NS_PER_S);
+        g_assert_cmpint(point->change.sent_frames, ==, to_s - from_s);
+        g_assert_cmpint(point->change.latency.max_ns, ==, from_s < spike_s && spike_s <= to_s ? 9 : 1);
+        from_s = to_s;
+    }
+    g_assert_cmpint(from_s, ==, day_s);
     for (uint32_t i = 1; i < history->count; i++)
         g_assert_cmpuint(history->points[i].end_ns - history->points[i - 1].end_ns, <, 500 * PKS_NS_PER_S);
 }
@@ -327,6 +356,7 @@ int main(int argc, char **argv)
     g_test_add_func("/verdict/availability", test_a_service_that_was_out_fails_whatever_it_may_lose);
     g_test_add_func("/verdict/loss-bound", test_the_bound_on_loss);
     g_test_add_func("/availability", test_availability);
+    g_test_add_func("/errored-seconds", test_errored_seconds);
     g_test_add_func("/history/a-day", test_history_of_a_day);
     return g_test_run();
 }

@@ -5,6 +5,7 @@
 #include "agent/remote/message.h"
 #include "base/clock.h"
 #include "host/doctor.h"
+#include "host/hardware.h"
 #include "host/privilege.h"
 #include "port/dpdk/dpdk.h"
 
@@ -26,6 +27,8 @@ static bool open_port(pks_local_agent *agent, pks_end *end, GError **error)
     end->host_name = g_string_chunk_insert_const(bed->strings, system.nodename);
     end->kernel = g_string_chunk_insert_const(bed->strings, system.release);
     end->info = *pks_port_get_info(port);
+    if (bed->config->sending.is_test && !end->hardware)
+        end->hardware = pks_hardware_describe(end->config->device);
     PKS_FOR_EACH_OWN_END (other, &agent->base)
         if (bed->config->has_named_ports && other != end && end->info.interface_index &&
             other->info.interface_index == end->info.interface_index)

@@ -47,6 +47,7 @@ void pks_testbed_clear(pks_testbed *bed)
         pks_snapshot_clear(&end->snapshot);
         pks_program_free(end->content);
         json_decref(end->findings);
+        json_decref(end->hardware);
         g_free(end->next_hops);
     }
     g_string_chunk_free(bed->strings);

@@ -34,6 +34,7 @@ typedef struct {
     /* Once it is open. */
     const char *host_name, *kernel;
     pks_port_info info;
+    json_t *hardware; /* in a test; see pks_hardware_describe */
 
     /* Once it is started. */
     uint32_t threads; /* that send */

@@ -137,6 +137,11 @@ bool pks_output_commit(pks_output *output, GError **error)
     return true;
 }
 
+bool pks_output_is_in_place(const pks_output *output)
+{
+    return !output->target;
+}
+
 void pks_output_free(pks_output *output)
 {
     if (!output)

@@ -10,6 +10,8 @@ pks_output *pks_output_open(const char *path, GError **error);
 bool pks_output_write(pks_output *output, const void *bytes, size_t size, GError **error);
 bool pks_output_commit(pks_output *output, GError **error);
 
+bool pks_output_is_in_place(const pks_output *output);
+
 /* Without a commit, this leaves the old file as it was. */
 void pks_output_free(pks_output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_output, pks_output_free)

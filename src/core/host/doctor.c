@@ -135,7 +135,7 @@ static const char *after_prefix(const char *port, const char *prefix)
     return g_ascii_strncasecmp(port, prefix, strlen(prefix)) == 0 ? port + strlen(prefix) : NULL;
 }
 
-static bool admit(pks_patient *patient, const pks_doctor_request *request, GError **error)
+bool pks_doctor_admit(pks_patient *patient, const pks_doctor_request *request, GError **error)
 {
     const char *address;
     if ((address = after_prefix(request->port, "dpdk:")))
@@ -157,7 +157,7 @@ pks_diagnosis *pks_doctor_examine(const pks_doctor_request *request, GError **er
         .has_net_admin = pks_privilege_was_given(CAP_NET_ADMIN),
         .has_bpf = pks_privilege_was_given(CAP_BPF) || pks_privilege_was_given(CAP_SYS_ADMIN),
     };
-    return admit(&patient, request, error) ? pks_doctor_judge(request, &patient, error) : NULL;
+    return pks_doctor_admit(&patient, request, error) ? pks_doctor_judge(request, &patient, error) : NULL;
 }
 
 void pks_diagnosis_free(pks_diagnosis *diagnosis)

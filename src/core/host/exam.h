@@ -19,6 +19,8 @@ typedef struct {
     bool has_net_raw, has_net_admin, has_bpf;
 } pks_patient;
 
+/* Finds the port's interface and its place on the bus. */
+bool pks_doctor_admit(pks_patient *patient, const pks_doctor_request *request, GError **error);
 pks_diagnosis *pks_doctor_judge(const pks_doctor_request *request, const pks_patient *patient,
                                 GError **error);
 

@@ -9,6 +9,7 @@ core_sources += files(
   'drivers.c',
   'ethtool.c',
   'features.c',
+  'hardware.c',
   'interface.c',
   'janitor.c',
   'netlink.c',
@@ -19,4 +20,5 @@ core_sources += files(
   'routes.c',
   'statistics.c',
   'sysfs.c',
+  'transceiver.c',
 )

@@ -28,10 +28,19 @@ void pks_histogram_merge(pks_histogram *into, const pks_histogram *from)
     into->sum += from->sum;
     into->min = MIN(into->min, from->min);
     into->max = MAX(into->max, from->max);
+    into->recent_max = MAX(into->recent_max, from->recent_max);
     for (uint32_t row = 0; row < PKS_HISTOGRAM_ROWS; row++)
         for (uint32_t column = 0; from->rows[row] && column < 1U << from->precision_bits; column++)
             if (from->rows[row][column])
                 *pks_histogram_bucket(into, bucket_middle(from, row, column)) += from->rows[row][column];
+}
+
+void pks_histogram_mark(pks_histogram *histogram)
+{
+    if (histogram->repeats)
+        pks_histogram_add_many(histogram, histogram->repeated, histogram->repeats);
+    histogram->repeats = 0;
+    histogram->recent_max = 0;
 }
 
 uint64_t pks_percentile_rank(uint64_t samples, uint32_t per_mille)
@@ -70,5 +79,7 @@ pks_delays pks_histogram_summarise(const pks_histogram *histogram, int64_t unit_
         .p99 = percentile(histogram, 990) * unit_ns,
         .p99_9 = percentile(histogram, 999) * unit_ns,
         .max = histogram->max * unit_ns,
+        .sum = (double)(histogram->sum * unit_ns),
+        .recent_max = histogram->recent_max * unit_ns,
     };
 }

@@ -18,6 +18,7 @@ typedef struct {
     __int128 sum;
     uint64_t samples;
     int64_t min, max;
+    int64_t recent_max; /* since pks_histogram_mark */
     uint32_t precision_bits;
     uint64_t *rows[PKS_HISTOGRAM_ROWS];
 } pks_histogram;
@@ -51,6 +52,7 @@ static inline void pks_histogram_add_many(pks_histogram *histogram, int64_t valu
     histogram->sum += (__int128)value * (int64_t)count;
     histogram->min = MIN(histogram->min, value);
     histogram->max = MAX(histogram->max, value);
+    histogram->recent_max = MAX(histogram->recent_max, value);
     *pks_histogram_bucket(histogram, MAX(value, 0)) += count;
 }
 
@@ -68,6 +70,7 @@ static inline void pks_histogram_add(pks_histogram *histogram, int64_t value)
 }
 
 void pks_histogram_merge(pks_histogram *into, const pks_histogram *from);
+void pks_histogram_mark(pks_histogram *histogram);
 
 /* The nearest-rank method: the rank of the smallest value with at least this share of the samples at or
  * below. */

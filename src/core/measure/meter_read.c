@@ -20,8 +20,11 @@ static pks_tally *merge_queues(pks_meter *meter, uint32_t stream)
     for (uint32_t i = 0; i < meter->queue_count; i++) {
         pks_meter_queue *queue = meter->queues[i];
         g_mutex_lock(&queue->lock);
-        if (queue->tallies[stream])
+        if (queue->tallies[stream]) {
             pks_tally_merge(merged, queue->tallies[stream]);
+            pks_histogram_mark(&queue->tallies[stream]->latency);
+            pks_histogram_mark(&queue->tallies[stream]->jitter);
+        }
         g_mutex_unlock(&queue->lock);
     }
     return merged;

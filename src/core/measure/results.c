@@ -29,7 +29,9 @@ void pks_delays_add(pks_delays *sum, const pks_delays *part)
                         .p50 = MAX(sum->p50, part->p50),
                         .p99 = MAX(sum->p99, part->p99),
                         .p99_9 = MAX(sum->p99_9, part->p99_9),
-                        .max = MAX(sum->max, part->max)};
+                        .max = MAX(sum->max, part->max),
+                        .sum = sum->sum + part->sum,
+                        .recent_max = MAX(sum->recent_max, part->recent_max)};
 }
 
 void pks_rx_stream_add(pks_rx_stream *sum, const pks_rx_stream *part)

@@ -52,6 +52,10 @@ static inline uint64_t pks_rx_faults(const pks_rx_counts *counts)
 typedef struct {
     uint64_t samples;
     int64_t min, mean, p50, p99, p99_9, max;
+
+    /* For intervals, of latency and jitter. */
+    double sum;
+    int64_t recent_max; /* since the meter was last read; at least 0 */
 } pks_delays;
 
 /* For separate samples, whose percentiles can only be bounded by the greater. */

@@ -2,6 +2,7 @@ core_sources += files(
   'csv.c',
   'doctor.c',
   'head.c',
+  'intervals.c',
   'json.c',
   'ports.c',
   'rx.c',

@@ -15,10 +15,3 @@ json_t *pks_tx_report_new(const pks_leg *leg);
 
 /* The same with the times, "tx", "asked", "rate_reached", "device" and "streams" of the final totals. */
 json_t *pks_tx_report(const pks_leg *leg);
-
-/* One interval of any run that sends: time, elapsed_s, interval_s, total_frames, progress (where the end is
- * known), tx, rx (in a test) and, if asked for, streams and the counts so far. */
-json_t *pks_sample_json(const pks_sample *sample, bool with_streams);
-
-/* An interval's times, tx and rx alone. */
-json_t *pks_interval_json(uint64_t end_ns, uint64_t interval_ns, const pks_traffic_counts *change);

@@ -2,15 +2,41 @@
 
 #include "base/clock.h"
 
+static void add_delays(pks_delay_counts *sum, const pks_delay_counts *part, int64_t sign)
+{
+    sum->samples += sign * part->samples;
+    sum->sum_ns += (double)sign * part->sum_ns;
+    sum->max_ns = sign > 0 ? MAX(sum->max_ns, part->max_ns) : sum->max_ns;
+}
+
+static void add_counts(pks_traffic_counts *sum, const pks_traffic_counts *part, int64_t sign)
+{
+    sum->sent_frames += sign * part->sent_frames;
+    sum->sent_bytes += sign * part->sent_bytes;
+    sum->failed += sign * part->failed;
+    sum->skipped += sign * part->skipped;
+    sum->received_frames += sign * part->received_frames;
+    sum->received_bytes += sign * part->received_bytes;
+    sum->lost += sign * part->lost;
+    sum->corrupted += sign * part->corrupted;
+    sum->altered += sign * part->altered;
+    sum->duplicated += sign * part->duplicated;
+    sum->reordered += sign * part->reordered;
+    sum->misdelivered += sign * part->misdelivered;
+    add_delays(&sum->latency, &part->latency, sign);
+    add_delays(&sum->jitter, &part->jitter, sign);
+}
+
+void pks_traffic_counts_add(pks_traffic_counts *sum, const pks_traffic_counts *part)
+{
+    add_counts(sum, part, 1);
+}
+
 pks_traffic_counts pks_traffic_counts_since(const pks_traffic_counts *before, const pks_traffic_counts *now)
 {
-    return (pks_traffic_counts){now->sent_frames - before->sent_frames,
-                                now->sent_bytes - before->sent_bytes,
-                                now->failed - before->failed,
-                                now->skipped - before->skipped,
-                                now->received_frames - before->received_frames,
-                                now->received_bytes - before->received_bytes,
-                                now->lost - before->lost};
+    pks_traffic_counts change = *now;
+    add_counts(&change, before, -1);
+    return change;
 }
 
 void pks_progress_begin(pks_progress *progress, const pks_run *heaviest, uint64_t expected_ns)
@@ -52,32 +78,36 @@ static uint64_t end_before(const pks_history *history, uint32_t count)
     return count ? history->points[count - 1].end_ns : 0;
 }
 
-static void append(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total)
+static void append(pks_history *history, uint64_t time_ns)
 {
-    history->points[history->count++] = (pks_history_point){time_ns, *total};
+    history->points[history->count++] = (pks_history_point){time_ns, history->pending};
+    history->pending = (pks_traffic_counts){0};
 }
 
-void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total)
+void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_counts *change)
 {
+    pks_traffic_counts_add(&history->pending, change);
     if (time_ns <= end_before(history, history->count) + history->spacing_ns)
         return;
-    append(history, time_ns, total);
+    append(history, time_ns);
     if (history->count < PKS_MAX_HISTORY_POINTS)
         return;
     history->count /= 2;
-    for (uint32_t i = 0; i < history->count; i++)
+    for (uint32_t i = 0; i < history->count; i++) {
+        pks_traffic_counts_add(&history->points[2 * i + 1].change, &history->points[2 * i].change);
         history->points[i] = history->points[2 * i + 1];
+    }
     /* A little less than the mean, so that a point that comes slightly early is not passed over. */
     history->spacing_ns = time_ns / history->count / 10 * 9;
 }
 
-void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total)
+void pks_history_close(pks_history *history, uint64_t time_ns)
 {
     while (history->count) {
         uint64_t last_ns = end_before(history, history->count);
         if (time_ns > last_ns + (last_ns - end_before(history, history->count - 1)) / 2)
             break;
-        history->count--;
+        pks_traffic_counts_add(&history->pending, &history->points[--history->count].change);
     }
-    append(history, time_ns, total);
+    append(history, time_ns);
 }

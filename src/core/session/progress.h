@@ -3,16 +3,28 @@
 
 #include "agent/run.h"
 
+typedef struct {
+    int64_t samples;
+    double sum_ns;
+    int64_t max_ns;
+} pks_delay_counts;
+
 /* Signed, since a frame that one interval took for lost may turn up in the next. */
 typedef struct {
-    int64_t sent_frames, sent_bytes, failed, skipped, received_frames, received_bytes, lost;
+    int64_t sent_frames, sent_bytes, failed, skipped, received_frames, received_bytes;
+    int64_t lost, corrupted, altered, duplicated, reordered, misdelivered;
+    pks_delay_counts latency, jitter;
 } pks_traffic_counts;
 
+void pks_traffic_counts_add(pks_traffic_counts *sum, const pks_traffic_counts *part);
+
+/* The highest delays are those of `now`. */
 pks_traffic_counts pks_traffic_counts_since(const pks_traffic_counts *before, const pks_traffic_counts *now);
 
 typedef struct {
     const char *name, *direction;
-    pks_traffic_counts change, so_far; /* in the interval, and in the run */
+    pks_traffic_counts change, so_far;    /* in the interval, and in the run */
+    const pks_availability *availability; /* so far; NULL for all streams, and one that must not arrive */
 } pks_stream_sample;
 
 /* One interval of a run. */
@@ -54,17 +66,18 @@ enum {
 
 typedef struct {
     uint64_t end_ns;
-    pks_traffic_counts total; /* up to then */
+    pks_traffic_counts change; /* since the point before */
 } pks_history_point;
 
-/* Starts zeroed. When it is full it keeps every other point, so a day takes no more room than a minute. */
+/* Starts zeroed. When it is full it joins its points in pairs, so a day takes no more room than a minute. */
 typedef struct {
     uint32_t count;
     uint64_t spacing_ns;
+    pks_traffic_counts pending; /* since the last point */
     pks_history_point points[PKS_MAX_HISTORY_POINTS];
 } pks_history;
 
-void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total);
+void pks_history_add(pks_history *history, uint64_t time_ns, const pks_traffic_counts *change);
 
 /* The last point, which takes the place of any that lie close before it. */
-void pks_history_close(pks_history *history, uint64_t time_ns, const pks_traffic_counts *total);
+void pks_history_close(pks_history *history, uint64_t time_ns);

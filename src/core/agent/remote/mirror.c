@@ -5,10 +5,11 @@
 
 static json_t *pack_facts(const pks_end *end)
 {
-    return json_pack("{s:o, s:o, s:o, s:I, s:b, s:b, s:O*, s:o*}", "host", pks_words_pack(end->host_name),
-                     "kernel", pks_words_pack(end->kernel), "info", pks_port_info_pack(&end->info), "threads",
-                     (json_int_t)end->threads, "has_bounced", end->has_bounced, "hears_spanning_tree",
-                     end->hears_spanning_tree, "findings", end->findings, "next_hops",
+    return json_pack("{s:o, s:o, s:o, s:I, s:b, s:b, s:O*, s:O*, s:o*}", "host",
+                     pks_words_pack(end->host_name), "kernel", pks_words_pack(end->kernel), "info",
+                     pks_port_info_pack(&end->info), "threads", (json_int_t)end->threads, "has_bounced",
+                     end->has_bounced, "hears_spanning_tree", end->hears_spanning_tree, "findings",
+                     end->findings, "hardware", end->hardware, "next_hops",
                      end->next_hops ? pks_row_pack(end->next_hops, end->config->stream_count) : NULL);
 }
 
@@ -32,6 +33,8 @@ static bool unpack_facts(json_t *json, pks_testbed *bed, pks_end *end, GError **
     json_t *findings = json_object_get(json, "findings"), *next_hops = json_object_get(json, "next_hops");
     if (!end->findings && json_is_array(findings))
         end->findings = json_incref(findings);
+    if (!end->hardware)
+        end->hardware = json_incref(json_object_get(json, "hardware"));
     if (!next_hops || end->next_hops)
         return true;
     end->next_hops = g_new0(uint64_t, end->config->stream_count);

@@ -5,6 +5,7 @@
 #include "measure/flows.h"
 #include "plan/options.h"
 #include "report/csv.h"
+#include "report/intervals.h"
 #include "report/ports.h"
 #include "report/rx.h"
 #include "report/tx.h"
@@ -18,13 +19,15 @@ static json_t *port_json(const char *role, const pks_end *facts)
 {
     const pks_port_info *info = &facts->info;
     pks_text mac = pks_format_mac(info->link.mac);
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:O*}", "role", role, "name",
-                     pks_json_text(facts->config->given), "host", pks_json_text(facts->host_name), "kernel",
-                     pks_json_text(facts->kernel), "driver", pks_json_text(info->driver), "backend",
-                     pks_json_text(info->backend), "mode", pks_json_text(info->mode), "speed_bps",
-                     known(info->link.speed_bps), "mtu", known(info->link.mtu), "mac",
-                     pks_json_text(info->link.has_mac ? mac.text : NULL), "sending_threads",
-                     (json_int_t)facts->threads, "findings", facts->findings);
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:O*, s:O*, s:O*}", "role",
+                     role, "name", pks_json_text(facts->config->given), "host",
+                     pks_json_text(facts->host_name), "kernel", pks_json_text(facts->kernel), "driver",
+                     pks_json_text(info->driver), "backend", pks_json_text(info->backend), "mode",
+                     pks_json_text(info->mode), "speed_bps", known(info->link.speed_bps), "mtu",
+                     known(info->link.mtu), "mac", pks_json_text(info->link.has_mac ? mac.text : NULL),
+                     "sending_threads", (json_int_t)facts->threads, "findings", facts->findings, "card",
+                     json_object_get(facts->hardware, "card"), "transceiver",
+                     json_object_get(facts->hardware, "transceiver"));
 }
 
 static json_t *time_limit_json(uint64_t time_ns)
@@ -54,20 +57,6 @@ json_t *pks_setup_json(const pks_session *session)
                      "percentile", pks_json_text(pks_plan_text(plan, "percentile")), "rate_tolerance",
                      pks_json_text(pks_plan_text(plan, "rate-tolerance")), "command_line",
                      pks_json_text(command_line), "plan", pks_json_text(plan_text));
-}
-
-static json_t *history_json(const pks_history *history)
-{
-    json_t *intervals = json_array();
-    pks_history_point before = {0};
-    for (uint32_t i = 0; i < history->count; i++) {
-        const pks_history_point *point = &history->points[i];
-        pks_traffic_counts change = pks_traffic_counts_since(&before.total, &point->total);
-        json_array_append_new(intervals,
-                              pks_interval_json(point->end_ns, point->end_ns - before.end_ns, &change));
-        before = *point;
-    }
-    return intervals;
 }
 
 static json_t *leg_json(const pks_config *config, const pks_leg *leg)
@@ -137,7 +126,7 @@ static void add_trial(json_t *report, const pks_trial *trial)
     json_object_set(report, "streams", streams);
     pks_ports_json_add(report, &trial->run);
     pks_events_json_add(report, &trial->run);
-    json_object_set_new(report, "intervals", history_json(&trial->history));
+    json_object_set_new(report, "intervals", pks_history_json(&trial->history));
 }
 
 static void add_all_trials(json_t *report, const pks_session *session)
@@ -253,7 +242,8 @@ static void add_rows(json_t *rows, const char *scope, const json_t *list, const 
 
 char *pks_acceptance_csv(const json_t *report)
 {
-    static const char *const total_keys[] = {"verdict", "duration_s", "tx", "rx", "latency_ns", "jitter_ns"};
+    static const char *const total_keys[] = {"verdict", "unfinished", "duration_s", "tx",
+                                             "rx",      "latency_ns", "jitter_ns"};
     static const char *const lists[][2] = {{"throughput", "throughput"}, {"latency", "latency"},
                                            {"frame_loss", "frame_loss"}, {"back_to_back", "back_to_back"},
                                            {"trials", "trial"},          {"matrix", "pair"},

@@ -8,5 +8,5 @@
 json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict, const GPtrArray *reasons,
                                 const pks_trial *trial);
 
-/* Sets "frame" and "verdict" in the elements for a leg's streams. */
+/* Sets "frame", "verdict" and "seconds" in the elements for a leg's streams. */
 void pks_streams_json_describe(json_t *streams, const pks_leg *leg);

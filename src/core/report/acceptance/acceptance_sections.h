@@ -14,7 +14,8 @@ void pks_add_rows(pks_document *document, const pks_column *columns, const json_
 /* The elements of the list at `path` in each of `owners`, with their owner's name, way and role. */
 json_t *pks_rows_within(const json_t *owners, const char *path);
 
-/* The report's streams. Unless all go forward, each has the "way" that it goes. */
+/* The report's streams. Unless all go forward, each has the "way" that it goes. Of more than a table shows,
+ * those that failed come first. */
 json_t *pks_stream_rows(const json_t *report);
 
 /* A line for each figure of a row. */

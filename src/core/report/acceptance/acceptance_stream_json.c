@@ -1,5 +1,7 @@
-/* What a report says of a stream besides its counts: its frames, and its own verdict. */
+/* What a report says of a stream besides its counts: its frames, its own verdict and its errored seconds. */
 #include "report/acceptance/acceptance_json.h"
+
+#include "report/intervals.h"
 
 enum {
     MAX_LISTED_VALUES = 4
@@ -103,5 +105,11 @@ void pks_streams_json_describe(json_t *streams, const pks_leg *leg)
         json_t *stream = json_array_get(streams, i);
         json_object_set_new(stream, "frame", frame_json(leg, i));
         json_object_set_new(stream, "verdict", json_string(pks_verdict_name(verdicts[i])));
+        /* A second can seem errored for a frame that was only on its way. */
+        const pks_rx_counts *got = &leg->rx->streams[i].counts;
+        if (leg->streams[i]->to)
+            json_object_set_new(
+                stream, "seconds",
+                pks_seconds_json(&leg->availability[i], got->lost + got->corrupted + got->altered));
     }
 }

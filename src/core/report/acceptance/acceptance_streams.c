@@ -13,14 +13,19 @@ enum {
         "Direction", "way", PKS_CELL_TEXT                                                                    \
     }
 
-static const pks_column traffic_columns[] = {
+static const pks_column frame_columns[] = {
     STREAM_COLUMNS,
-    {"Frames", "frame.source", PKS_CELL_TEXT},
+    {"Source", "frame.source", PKS_CELL_TEXT},
     {"Size", "frame.size", PKS_CELL_TEXT},
     {"VLAN", "frame.vlan", PKS_CELL_TEXT},
     {"Priority", "frame.priority", PKS_CELL_TEXT},
     {"DSCP", "frame.dscp", PKS_CELL_TEXT},
-    {"Asked", "asked.wire_bps", PKS_CELL_BPS},
+    {0},
+};
+
+static const pks_column rate_columns[] = {
+    STREAM_COLUMNS,
+    {"Rate asked", "asked.wire_bps", PKS_CELL_BPS},
     {"Sent", "tx.wire_bps", PKS_CELL_BPS},
     {"Received", "rx.wire_bps", PKS_CELL_BPS},
     {"Verdict", "verdict", PKS_CELL_VERDICT},
@@ -101,7 +106,7 @@ json_t *pks_stream_rows(const json_t *report)
     const json_t *streams = json_object_get(report, "streams");
     bool has_two_ways = pks_column_is_used(&(pks_column){.path = "direction"}, streams);
     json_t *rows = json_array();
-    for (size_t i = 0; i < json_array_size(streams); i++) {
+    for (size_t i = 0, leading = 0; i < json_array_size(streams); i++) {
         json_t *row = json_copy(json_array_get(streams, i));
         if (json_object_get(report, "matrix"))
             json_object_set_new(
@@ -109,7 +114,9 @@ json_t *pks_stream_rows(const json_t *report)
                 json_sprintf("%s → %s", pks_json_get_text(row, "from"), pks_json_get_text(row, "to")));
         else if (has_two_ways)
             json_object_set(row, "way", json_object_get(row, "direction"));
-        json_array_append_new(rows, row);
+        bool leads = json_array_size(streams) > PKS_MAX_TABLE_ROWS &&
+                     g_str_equal(pks_json_get_text(row, "verdict"), "fail");
+        json_array_insert_new(rows, leads ? leading++ : i, row);
     }
     return rows;
 }
@@ -182,7 +189,7 @@ static void add_case(pks_document *document, const json_t *report, const json_t 
     g_autofree char *full_name = g_strdup_printf("%s, %s", name, way);
     g_autofree char *subject = g_strdup_printf("stream %s: ", name);
     g_autoptr(GString) details = g_string_new(NULL);
-    pks_append_row(details, traffic_columns, stream);
+    pks_append_row(details, rate_columns, stream);
     pks_append_row(details, loss_columns, stream);
     pks_append_row(details, order_columns, stream);
     pks_append_row(details, delay_columns, stream);
@@ -196,10 +203,12 @@ void pks_add_streams(pks_document *document, const json_t *report)
     if (json_array_size(streams) == 0)
         return;
     pks_document_heading(document, is_of_services ? "Performance test" : "Streams");
-    pks_add_rows(document, traffic_columns, streams, PKS_MAX_TABLE_ROWS);
-    pks_document_note(document,
-                      "Sizes are in bytes, without the FCS. Rates are wire rates, which count the FCS, "
-                      "the preamble and the gap.");
+    if (pks_column_is_used(&(pks_column){.path = "frame"}, streams)) {
+        pks_add_rows(document, frame_columns, streams, PKS_MAX_TABLE_ROWS);
+        pks_document_note(document, "Sizes are in bytes, without the FCS.");
+    }
+    pks_add_rows(document, rate_columns, streams, PKS_MAX_TABLE_ROWS);
+    pks_document_note(document, "These are wire rates, which count each frame's FCS, preamble and gap.");
     pks_document_subheading(document, "Frames");
     pks_add_rows(document, loss_columns, streams, PKS_MAX_TABLE_ROWS);
     if (pks_json_at(report, "rx.duplicated"))

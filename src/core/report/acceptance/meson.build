@@ -11,4 +11,5 @@ core_sources += files(
   'acceptance_tables.c',
   'acceptance_text.c',
   'acceptance_timeline.c',
+  'journal.c',
 )

@@ -35,7 +35,7 @@ static const char style[] =
     "thead th{background:#f5f7f9;font-size:.8rem;vertical-align:bottom;border-color:#d5dae1}\n"
     ".facts th{width:28%;padding-left:0;font-weight:400}.facts "
     "td{overflow-wrap:anywhere;white-space:pre-wrap;unicode-bidi:plaintext}\n"
-    ".number{text-align:right}td.number{white-space:nowrap}\n"
+    ".number+:not(.number){padding-left:20px}.number{text-align:right}td.number{white-space:nowrap}\n"
     "td.long{min-width:9em;overflow-wrap:anywhere}\n"
     "td.good,td.bad,td.caution{color:var(--ink);font-weight:600}\n"
     "figure{margin:24px 0}svg{display:block;width:100%;height:auto}figcaption{margin:6px 4px 0}\n"

@@ -195,7 +195,7 @@ static void add_chart(pks_pages *pages, const pks_block *block)
         add_text(pages, pks_block_text(block, 0), small_font, 0, (pks_row_style){.padding = 1});
 }
 
-/* A heading stays with the start of what it heads. */
+/* A heading or a paragraph stays with the start of what it leads to. */
 static double room_for_heading(const pks_document *document, guint index)
 {
     double height = 0;
@@ -205,7 +205,9 @@ static double room_for_heading(const pks_document *document, guint index)
             return height + CHART_HEIGHT + 3 * INSET;
         if (block->kind == PKS_BLOCK_TABLE)
             return height + pks_table_opening_height(block);
-        if (block->kind > PKS_BLOCK_SUBHEADING)
+        if (block->kind == PKS_BLOCK_PREFORMATTED)
+            return height + PKS_TALLEST_WHOLE_ROW;
+        if (block->kind > PKS_BLOCK_PARAGRAPH)
             break;
     }
     return height + LEAST_AFTER_HEADING;
@@ -230,7 +232,7 @@ static void lay_out(pks_pages *pages, const pks_document *document, cairo_surfac
     add_title(pages, document);
     for (guint i = 0; i < document->blocks->len; i++) {
         const pks_block *block = &g_array_index(document->blocks, pks_block, i);
-        if (block->kind <= PKS_BLOCK_SUBHEADING)
+        if (block->kind <= PKS_BLOCK_PARAGRAPH)
             pks_pages_need(pages, room_for_heading(document, i));
         if (block->kind == PKS_BLOCK_HEADING) {
             g_autofree char *place = g_strdup_printf("page=%u pos=[0 %ld]", pages->recordings->len,

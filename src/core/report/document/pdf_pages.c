@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define TALLEST_WHOLE_ROW (PKS_PAGE_HEIGHT / 4)
 #define BAR_WIDTH 4.0
 #define RULE_WIDTH 0.5
 
@@ -162,7 +161,7 @@ void pks_pages_row(pks_pages *pages, const pks_text_box *boxes, guint count, pks
         pages->lacks_glyphs |= pango_layout_get_unknown_glyphs_count(layout) > 0;
     }
     for (double left; (left = height_left(texts, count)) > 0;) {
-        pks_pages_need(pages, fmin(left + 2 * style.padding, TALLEST_WHOLE_ROW));
+        pks_pages_need(pages, fmin(left + 2 * style.padding, PKS_TALLEST_WHOLE_ROW));
         double room = PKS_PAGE_HEIGHT - pages->y - 2 * style.padding;
         double height = fmin(left, room) + 2 * style.padding;
         /* They reach under the next row's, or a viewer would show a seam. */

@@ -60,9 +60,13 @@ static void place_columns(part *p, const column_width *widths)
     double share = wanted > 0 ? CLAMP(spare / wanted, 0, 1) : 0;
     for (guint i = 0; i < p->count; i++) {
         const column_width *own = &widths[p->columns[i]];
-        double ems = own->least + share * (own->whole - own->least) + (spare - share * wanted) / p->count;
-        p->boxes[i] =
-            (pks_text_box){.x = (x + GUTTER_EMS / 2) * p->size, .width = (ems - GUTTER_EMS) * p->size};
+        double text_ems = own->least + share * (own->whole - own->least),
+               slack = (spare - share * wanted) / p->count;
+        /* Text that follows figures would else stand right against them. */
+        double indent = i && pks_block_cell(p->table, p->columns[i - 1])->is_figure ? slack / 2 : 0;
+        double ems = text_ems + slack;
+        p->boxes[i] = (pks_text_box){.x = (x + indent + GUTTER_EMS / 2) * p->size,
+                                     .width = (ems - indent - GUTTER_EMS) * p->size};
         x += ems;
     }
 }
