@@ -299,7 +299,7 @@ def test_page_csv_and_json_hold_the_same_and_the_plan_repeats_it(switch):
     report = judged(switch, *PORTS, *THOUSAND, f"name={name}", *files, verdict="fail")
     page = Page("link.html")
     assert page.texts.index("FAIL") < page.texts.index("Set-up") < page.texts.index(name)
-    assert "990" in page.texts and page.tags.count("svg") == 3 and "script" not in page.tags
+    assert "990" in page.texts and page.tags.count("svg") == 4 and "script" not in page.tags
     with open("link.csv") as file:
         stream, total, *rest = csv.DictReader(file)
     assert (stream["name"], stream["rx_lost"], total["verdict"]) == (f"'{name}", "10", "fail")
