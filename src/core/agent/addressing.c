@@ -76,7 +76,9 @@ void pks_address_macs(pks_testbed *bed, const pks_end *end)
 {
     for (uint32_t i = 0; i < end->config->stream_count; i++) {
         pks_stream_config *stream = pks_end_stream(bed, end, i);
-        if (!pks_spec_field(stream->spec, "eth.dst", 1))
+        /* A split capture has the MACs of both sides already. */
+        if (!pks_spec_field(stream->spec, "eth.dst", 1) &&
+            (!stream->spec->side || bed->config->sending.is_test))
             set_bytes(stream->spec, "eth.dst", destination_mac(bed, end, stream->to), PKS_MAC_BYTES);
     }
 }
@@ -136,7 +138,8 @@ bool pks_address_ips(pks_testbed *bed, const pks_end *end, bool *has_changed, GE
         const pks_end *to = far_end_of(bed, end, stream->to);
         if (end->config->gateways->len && !check_family(stream->spec, (sample){end->content, i}, to, error))
             return false;
-        *has_changed |= set_ips(stream, (sample){end->content, i}, end, to);
+        /* Its hosts make a split capture's conversations. */
+        *has_changed |= !stream->spec->side && set_ips(stream, (sample){end->content, i}, end, to);
     }
     return true;
 }

@@ -99,10 +99,32 @@ static bool start_receiving(pks_local_agent *agent, const pks_run *run, GError *
                                                            agent->max_rx_threads, error));
 }
 
+/* Both halves of a split capture are on this host. A run may leave one out. */
+static bool pair_halves(const pks_agent *agent, const pks_run *run, bool *has_halves, GError **error)
+{
+    PKS_FOR_EACH_LEG (leg, run) {
+        for (uint32_t i = 0; agent->ports & pks_port_set_of(leg->from->index) && i < leg->stream_count; i++) {
+            if (pks_program_stream_spec(leg->program, i)->side != PKS_CLIENTS)
+                continue;
+            *has_halves = true;
+            const pks_leg *back =
+                pks_run_leg_from(run, &run->bed->ends[__builtin_ctzll(leg->streams[i]->to)]);
+            for (uint32_t k = 0; back && k < back->stream_count; k++)
+                if (back->streams[k]->written == leg->streams[i]->written &&
+                    !pks_program_pair_halves(leg->program, i, back->program, k, error))
+                    return false;
+        }
+    }
+    return true;
+}
+
 static bool start_sending(pks_local_agent *agent, const pks_run *run, GError **error)
 {
     pks_sender *senders[PKS_MAX_PORTS];
     uint32_t count = 0;
+    bool has_halves = false;
+    if (!pair_halves(&agent->base, run, &has_halves, error))
+        return false;
     PKS_FOR_EACH_OWN_END (end, &agent->base) {
         pks_local_port *own = &agent->ports[end->index];
         const pks_leg *leg = pks_run_leg_from(run, end);
@@ -120,7 +142,9 @@ static bool start_sending(pks_local_agent *agent, const pks_run *run, GError **e
         options.pacing.shares_cpu = agent->shares_cpus;
         senders[count++] = own->sender = pks_sender_new(leg->program, own->port, &options);
     }
-    if (count && !(agent->senders = pks_tx_pool_start(senders, count, agent->max_tx_threads, error)))
+    /* Halves take turns, which costs nothing on one thread. */
+    uint32_t threads = has_halves && count == 2 ? 1 : agent->max_tx_threads;
+    if (count && !(agent->senders = pks_tx_pool_start(senders, count, threads, error)))
         return false;
     agent->began_ns = pks_monotonic_ns();
     return pks_local_watch_begin(agent, error);

@@ -223,6 +223,8 @@ static bool send_next(pks_worker *worker, uint64_t due_ns, uint64_t release_ns)
     size_t sent = now_ns >= release_ns ? send_batch(worker, &slots, buffers, &rendered) : 0;
     for (size_t i = sent; i < rendered; i++)
         pks_stock_hold(&worker->stock, buffers[i]);
+    if (slots.frames)
+        pks_schedule_pass_turns(worker->schedule, false);
     if (sent) {
         worker->first_frame_ns = MIN(worker->first_frame_ns, now_ns);
         worker->last_frame_ns = now_ns;
@@ -248,6 +250,8 @@ static void end_sending(pks_worker *worker)
 {
     if (worker->error)
         pks_sender_stop(worker->sender);
+    if (worker->schedule)
+        pks_schedule_pass_turns(worker->schedule, true);
     uint64_t stopped_ns = run_time_ns(worker);
     drain(worker);
     worker->has_ended = true;
@@ -270,6 +274,13 @@ static void end_run(pks_worker *worker)
     worker->sender->ended_workers++;
 }
 
+/* Of a split capture, which another thread sends. */
+static void await_other_half(pks_worker *worker)
+{
+    wait_until(worker, pks_pacer_release_ns(&worker->pacer, pks_schedule_due_ns(worker->schedule)));
+    g_thread_yield();
+}
+
 /* Sends one batch. With `may_wait` false it does so only if that is due, and gives the time when it is. */
 static uint64_t take_turn(pks_worker *worker, bool may_wait)
 {
@@ -279,8 +290,11 @@ static uint64_t take_turn(pks_worker *worker, bool may_wait)
         uint64_t release_ns = pks_pacer_release_ns(&worker->pacer, due_ns);
         if (!may_wait && !worker->is_offline && run_time_ns(worker) < release_ns)
             return release_ns;
-        if (send_next(worker, due_ns, release_ns))
+        if (send_next(worker, due_ns, release_ns)) {
+            if (may_wait && pks_schedule_is_held(worker->schedule))
+                await_other_half(worker);
             return 0;
+        }
     }
     end_sending(worker);
     return 0;

@@ -63,60 +63,71 @@ bool pks_layout_find_steered(const pks_layout *layout, const uint8_t *bytes, siz
     return false;
 }
 
-typedef struct {
-    pks_u128 value;
-    uint32_t bits, prefix_bits;
-} prefix;
+static pks_u128 mask_of(uint32_t address_bits, uint32_t length)
+{
+    return pks_bits_mask(address_bits) & ~pks_bits_mask(address_bits - length);
+}
 
-static bool parse_prefix(char *text, prefix *parsed, GError **error)
+static uint32_t length_of(const pks_prefix *prefix)
+{
+    return (uint32_t)(__builtin_popcountll((uint64_t)prefix->mask) +
+                      __builtin_popcountll((uint64_t)(prefix->mask >> 64)));
+}
+
+/* The bits beyond the length are kept in *whole. */
+static bool parse_prefix(const char *text, pks_prefix *prefix, pks_u128 *whole, GError **error)
 {
     static const char *const like[] = {"udp.srcport", "ip.src", "eth.src", "ipv6.src"};
-    g_strstrip(text);
     g_autofree char *address = g_strndup(text, strcspn(text, "/"));
     const char *length = strchr(text, '/');
-    for (size_t i = 0; i < G_N_ELEMENTS(like); i++) {
+    /* Twelve digits are a MAC. */
+    for (size_t i = strlen(address) > strlen("65535"); i < G_N_ELEMENTS(like); i++) {
         const pks_field *field = pks_field_find(like[i]);
         guint64 bits = field->bit_width;
-        /* Twelve digits are a MAC. */
-        if ((i == 0 && strlen(address) > strlen("65535")) ||
-            !pks_field_parse(field, address, &parsed->value, NULL))
+        if (!pks_field_parse(field, address, whole, NULL))
             continue;
         if (length && !g_ascii_string_to_unsigned(length + 1, 10, 0, field->bit_width, &bits, NULL))
             return pks_fail_input(error, "'%s' has no prefix length; after / give 0 to %u", text,
                                   field->bit_width);
-        *parsed = (prefix){parsed->value, field->bit_width, (uint32_t)bits};
+        pks_u128 mask = mask_of(field->bit_width, (uint32_t)bits);
+        *prefix = (pks_prefix){field->bit_width / 8u, mask, *whole & mask};
         return true;
     }
-    return pks_fail_input(
-        error, "'%s' is not an IPv4, IPv6 or MAC address, or a port; write one such as 198.18.0.0/24", text);
+    return pks_fail_input(error, "'%s' is not an address or a prefix; write one such as 198.18.0.0/24", text);
+}
+
+bool pks_prefix_parse(const char *text, pks_prefix *prefix, GError **error)
+{
+    return parse_prefix(text, prefix, &(pks_u128){0}, error);
 }
 
 static bool parse_rule(const char *text, pks_map_rule *rule, GError **error)
 {
     g_auto(GStrv) sides = g_strsplit(text, "=", -1);
-    prefix old, new;
+    pks_prefix old, new;
+    pks_u128 new_address;
     if (g_strv_length(sides) != 2)
         return pks_fail_input(error, "'%s' is not OLD=NEW; write a rule such as 10.0.0.0/16=198.18.0.0/16",
                               text);
-    if (!parse_prefix(sides[0], &old, error) || !parse_prefix(sides[1], &new, error))
+    if (!pks_prefix_parse(g_strstrip(sides[0]), &old, error) ||
+        !parse_prefix(g_strstrip(sides[1]), &new, &new_address, error))
         return false;
-    if (old.bits != new.bits)
+    if (old.address_bytes != new.address_bytes)
         return pks_fail_input(error,
                               "%s and %s are different kinds of address; map each to one of its own kind",
                               sides[0], sides[1]);
-    if (new.prefix_bits > old.prefix_bits)
+    if (new.mask > old.mask)
         return pks_fail_input(error,
                               "%s does not fit into %s, so hosts would merge; give the new prefix as /%u",
-                              sides[0], sides[1], old.prefix_bits);
-    pks_u128 mask = pks_bits_mask(old.bits) & ~pks_bits_mask(old.bits - old.prefix_bits);
-    *rule = (pks_map_rule){g_strdup(sides[0]), old.bits / 8, mask, old.value & mask, new.value &mask};
+                              sides[0], sides[1], length_of(&old));
+    *rule = (pks_map_rule){g_strdup(sides[0]), old, new_address & old.mask};
     return true;
 }
 
 static int longest_first(gconstpointer left, gconstpointer right, gpointer data G_GNUC_UNUSED)
 {
     const pks_map_rule *a = left, *b = right;
-    return (a->mask < b->mask) - (a->mask > b->mask);
+    return (a->old.mask < b->old.mask) - (a->old.mask > b->old.mask);
 }
 
 pks_address_map *pks_address_map_parse(const char *text, GError **error)
@@ -134,8 +145,8 @@ pks_address_map *pks_address_map_parse(const char *text, GError **error)
         if (!parse_rule(rules[i], rule, error))
             return NULL;
         for (const pks_map_rule *earlier = map->rules; earlier < rule; earlier++) {
-            if (earlier->address_bytes == rule->address_bytes && earlier->mask == rule->mask &&
-                earlier->old_bits == rule->old_bits) {
+            if (earlier->old.mask == rule->old.mask &&
+                pks_prefix_holds(&earlier->old, rule->old.bits, rule->old.address_bytes)) {
                 pks_fail_input(error, "%s is mapped twice; keep one of its rules", rule->old_text);
                 return NULL;
             }
@@ -166,9 +177,9 @@ static void map_address(void *context, uint32_t offset, uint32_t bytes)
     pks_u128 address = pks_bits_get(m->bytes, place);
     for (size_t i = 0; i < m->map->count; i++) {
         const pks_map_rule *rule = &m->map->rules[i];
-        if (rule->address_bytes != bytes || (address & rule->mask) != rule->old_bits)
+        if (!pks_prefix_holds(&rule->old, address, bytes))
             continue;
-        pks_bits_set(m->bytes, place, rule->new_bits | (address & ~rule->mask));
+        pks_bits_set(m->bytes, place, rule->new_bits | (address & ~rule->old.mask));
         m->met_rules |= i < 64 ? UINT64_C(1) << i : 0;
         m->has_met = true;
         return;

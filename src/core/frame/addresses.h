@@ -10,14 +10,28 @@ void pks_layout_visit_addresses(const pks_layout *layout, const uint8_t *bytes, 
 /* The outer address that layer `index` decides, as a group decides a MAC; false if the frame has none. */
 bool pks_layout_find_steered(const pks_layout *layout, const uint8_t *bytes, size_t index, pks_place *place);
 
+/* Of IPv4, IPv6 or MAC addresses, or of ports. */
+typedef struct {
+    uint32_t address_bytes;
+    pks_u128 mask, bits;
+} pks_prefix;
+
+/* With no /LENGTH, it is one address. */
+bool pks_prefix_parse(const char *text, pks_prefix *prefix, GError **error);
+
+static inline bool pks_prefix_holds(const pks_prefix *prefix, pks_u128 address, uint32_t address_bytes)
+{
+    return prefix->address_bytes == address_bytes && (address & prefix->mask) == prefix->bits;
+}
+
 enum {
     PKS_MAX_MAP_RULES = 1024
 };
 
 typedef struct {
     char *old_text;
-    uint32_t address_bytes;
-    pks_u128 mask, old_bits, new_bits;
+    pks_prefix old;
+    pks_u128 new_bits;
 } pks_map_rule;
 
 typedef struct {

@@ -88,11 +88,50 @@ static bool add_copies(pks_config *config, const pks_stream *stream, uint32_t fr
     return true;
 }
 
+/* The clients' half goes from from= to to=, and the servers' half the other way. */
+static bool place_half(pks_config *config, const pks_stream *stream, uint32_t from, GError **error)
+{
+    const char *name = pks_entries_get(stream->settings, "from");
+    uint32_t clients = 0;
+    pks_port_set to = 0;
+    if (config->command & (PKS_FOR_RFC2544 | PKS_FOR_Y1564))
+        return pks_fail_input(error, "stream %s: split= is for pktsmith send and test; remove it",
+                              stream->name);
+    if (config->has_named_ports && ((name && !find_port(config, stream, name, &clients, error)) ||
+                                    !read_destinations(config, stream, clients, &to, error)))
+        return false;
+    if (config->has_named_ports && config->port_count == 2 && !pks_entries_get(stream->settings, "to"))
+        to = pks_port_set_of(1 - clients);
+    if (__builtin_popcountll(to) != 1 || to == pks_port_set_of(clients) || (!name && config->port_count > 2))
+        return pks_fail_input(
+            error,
+            "stream %s: split= needs two named ports; give --port a=PORT --port b=PORT, and from=a to=b",
+            stream->name);
+    uint32_t servers = (uint32_t)__builtin_ctzll(to), far = from == clients ? servers : clients;
+    if (!g_str_equal(config->ports[clients].host, config->ports[servers].host))
+        return pks_fail_input(
+            error, "stream %s: split= cannot keep two machines in step; use two ports of one", stream->name);
+    if (config->sending.order == PKS_ORDER_RANDOM)
+        return pks_fail_input(error, "stream %s: split= keeps the capture's order; leave out --order random",
+                              stream->name);
+    if (from != clients && from != servers)
+        return true;
+    pks_stream_spec *half = add_stream(config, stream, pks_port_set_of(far), error);
+    if (!half)
+        return false;
+    half->side = from == clients ? PKS_CLIENTS : PKS_SERVERS;
+    g_free(half->name);
+    half->name = g_strdup_printf("%s:%s>%s", stream->name, config->ports[from].name, config->ports[far].name);
+    return true;
+}
+
 static bool place_stream(pks_config *config, const pks_stream *stream, uint32_t from, GError **error)
 {
     const char *pattern = pks_plan_text(config->plan, "pattern"),
                *name = pks_entries_get(stream->settings, "from");
     bool has_to = pks_entries_get(stream->settings, "to");
+    if (pks_entries_get(stream->settings, "split"))
+        return place_half(config, stream, from, error);
     if (!config->has_named_ports && (name || has_to))
         return pks_fail_input(
             error, "stream %s: from= and to= take named ports; give each as --port NAME=PORT", stream->name);

@@ -59,7 +59,7 @@ const pks_option pks_run_options[] = {
      "where to send: eth1, raw:eth1, xdp:eth1, dpdk:DEVICE or file:PATH", NULL},
     {"port", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=PORT", NULL, NULL,
      "name a port for from= and to=; give it once for each, up to 64", refuse_in_plan},
-    {"port-address", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS, "NAME=ADDR", NULL, NULL,
+    {"port-address", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=ADDR", NULL, NULL,
      "a named port's IP address, which it sends from and answers for", refuse_in_plan},
     {"port-gateway", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=ADDR", NULL, NULL,
      "the next hop from a named port", refuse_in_plan},

@@ -39,6 +39,7 @@ void pks_stream_spec_free(pks_stream_spec *spec)
     g_array_unref(spec->fields);
     g_array_unref(spec->expectations);
     g_clear_pointer(&spec->payload, pks_payload_free);
+    g_clear_pointer(&spec->client_nets, g_array_unref);
     pks_address_map_free(spec->map);
     g_free(spec->size_text);
     pks_values_clear(&spec->sizes);
@@ -82,8 +83,8 @@ static bool set_source(pks_stream_spec *spec, const pks_plan *plan, const pks_st
 
 bool pks_setting_is_for_captures(const char *key)
 {
-    static const char *const keys[] = {"speed", "max-gap", "frame", "filter", "fcs", "pop",
-                                       "push",  "swap",    "map",   "unique", "mtu", NULL};
+    static const char *const keys[] = {"speed", "max-gap", "frame",  "filter", "fcs", "pop", "push",
+                                       "swap",  "map",     "unique", "split",  "mtu", NULL};
     return g_strv_contains(keys, key);
 }
 

@@ -25,6 +25,18 @@ typedef enum {
     PKS_PACE_IPG,
 } pks_pace_kind;
 
+/* Of a capture that is split over two ports. */
+typedef enum {
+    PKS_NO_SIDE,
+    PKS_CLIENTS,
+    PKS_SERVERS,
+} pks_side;
+
+static inline pks_side pks_other_side(pks_side side)
+{
+    return side == PKS_CLIENTS ? PKS_SERVERS : PKS_CLIENTS;
+}
+
 typedef struct {
     char *name;
     char *where;  /* starts a message about it: "stream s2", "jumbo.plan:7: stream s2" */
@@ -62,6 +74,8 @@ typedef struct {
     uint64_t weight_millionths; /* PKS_RATE_SCALE unless given */
 
     /* Captures only. */
+    pks_side side;       /* with split=, the one whose frames it sends */
+    GArray *client_nets; /* pks_prefix; empty for split=auto, NULL with no split= */
     pks_stack pops, pushes;
     pks_address_map *map;
     bool is_unique;

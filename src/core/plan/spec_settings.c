@@ -182,6 +182,23 @@ static bool set_unique(pks_stream_spec *spec, const char *text, GError **error)
     return pks_parse_flag(text, &spec->is_unique, error);
 }
 
+static bool set_split(pks_stream_spec *spec, const char *text, GError **error)
+{
+    spec->client_nets = g_array_new(false, false, sizeof(pks_prefix));
+    if (g_ascii_strcasecmp(text, "auto") == 0)
+        return true;
+    g_auto(GStrv) nets = g_strsplit(*text ? text : ",", ",", PKS_MAX_MAP_RULES);
+    for (char **net = nets; *net; net++) {
+        pks_prefix prefix;
+        if (!pks_prefix_parse(g_strstrip(*net), &prefix, NULL) ||
+            (prefix.address_bytes != 4 && prefix.address_bytes != 16))
+            return pks_fail_input(
+                error, "'%s' is not an IP network; give the clients' as 198.18.0.0/16, or auto", *net);
+        g_array_append_val(spec->client_nets, prefix);
+    }
+    return true;
+}
+
 static bool set_mtu(pks_stream_spec *spec, const char *text, GError **error)
 {
     uint64_t mtu;
@@ -222,6 +239,7 @@ static const struct {
     {"map", set_map},
     {"unique", set_unique},
     {"mtu", set_mtu},
+    {"split", set_split},
 };
 
 /* For the settings that their row's kind checks in full. */

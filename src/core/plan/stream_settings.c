@@ -40,6 +40,9 @@ const pks_option pks_stream_settings[] = {
     SETTING("start", DURATION, "TIME", NULL, "Start delay", "delay before the first frame"),
     SETTING("from", TEXT, "NAME", NULL, NULL, "the named port that sends it"),
     SETTING("to", TEXT, "NAME,...|none", NULL, NULL, "the named ports that it must reach, and no others"),
+    SETTING(
+        "split", TEXT, "auto|NET/LEN,...", NULL, NULL,
+        "send a capture's clients' frames by from= and its servers' by to=, in order; NET holds the clients"),
     SETTING("divide", COUNT, "N", NULL, NULL, "send at 1/N of its own rate, as the copies of --pattern do"),
     SETTING("weight", NUMBER, "NUMBER", "1", "Weight", "the stream's share of --rate"),
     SETTING("speed", NUMBER, "NUMBER", NULL, "Replay speed", "replay a capture this many times as fast"),

@@ -33,6 +33,11 @@ typedef struct {
     uint8_t *bytes; /* indexed from the start of the frame; NULL for replays, which copy every frame whole */
 } pks_body;
 
+/* What the two halves of a split capture share in a run: how many frames each has sent, by its pks_side. */
+typedef struct {
+    _Atomic uint64_t sent[PKS_SERVERS + 1];
+} pks_turns;
+
 typedef struct {
     const pks_stream_spec *spec;
     uint32_t origin;         /* its place in the content */
@@ -51,6 +56,7 @@ typedef struct {
     bool has_destination;
     uint8_t destination[6];
 
+    pks_turns *turns; /* NULL unless its other half is in the run */
     pks_timing timing;
     pks_demand demand;
     uint64_t never_sent; /* the frames of a stream that has nothing to send */

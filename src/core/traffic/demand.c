@@ -46,6 +46,19 @@ static void raise_rates(pks_demand *demand, double frame_bytes, double gap_ns)
     }
 }
 
+/* Half a split capture keeps the time of the whole. */
+static void leave_out_other_side(pks_compiled_stream *stream)
+{
+    const pks_replay_facts *facts = pks_replay_get_facts(stream->replay);
+    pks_demand *demand = &stream->demand;
+    demand->pps *= (double)facts->own_frames / (double)facts->frames;
+    demand->data_bps *= (double)facts->own_bytes / (double)facts->bytes;
+    demand->wire_bps = demand->data_bps + demand->pps * PKS_WIRE_OVERHEAD_BYTES * 8;
+    if (demand->frames != PKS_FOREVER)
+        demand->frames = demand->frames / facts->frames * facts->own_frames +
+                         MIN(demand->frames % facts->frames, facts->own_frames);
+}
+
 void pks_demand_of_stream(const pks_program *program, pks_compiled_stream *stream)
 {
     const pks_timing *timing = &stream->timing;
@@ -71,6 +84,8 @@ void pks_demand_of_stream(const pks_program *program, pks_compiled_stream *strea
             raise_rates(demand, stream->mean_frame_bytes, gap_ns);
         duration_ns = gap_ns * (double)demand->frames;
     }
+    if (spec->side)
+        leave_out_other_side(stream);
     bool is_endless = demand->frames == PKS_FOREVER && (!timing->step_count || timing->passes == PKS_FOREVER);
     if (!is_endless && demand->is_flat_out && !timing->step_count)
         return;

@@ -160,6 +160,7 @@ static void clear_program(void *data)
     pks_program *program = data;
     for (uint32_t i = 0; program->content && i < program->stream_count; i++) {
         g_free(program->streams[i].timing.paces);
+        g_clear_pointer(&program->streams[i].turns, g_rc_box_release);
         g_clear_pointer(&program->retimed[i].rates, g_array_unref);
     }
     if (program->content)
@@ -189,6 +190,26 @@ void pks_program_set_destination(pks_program *program, uint32_t stream, const ui
 const uint8_t *pks_program_destination(const pks_program *program, uint32_t stream)
 {
     return program->streams[stream].has_destination ? program->streams[stream].destination : NULL;
+}
+
+bool pks_program_pair_halves(pks_program *program, uint32_t stream, pks_program *other, uint32_t other_stream,
+                             GError **error)
+{
+    pks_compiled_stream *halves[] = {&program->streams[stream], &other->streams[other_stream]};
+    if (!halves[0]->replay || !halves[1]->replay)
+        return true;
+    const pks_replay_facts *a = pks_replay_get_facts(halves[0]->replay),
+                           *b = pks_replay_get_facts(halves[1]->replay);
+    if (a->frames != b->frames || a->bytes != b->bytes || a->own_frames + b->own_frames != a->frames)
+        return pks_fail_input(
+            error, "%s: %s and %s would make different frames of %s; give them the same MTU",
+            halves[0]->spec->where, program->link.name, other->link.name, halves[0]->spec->capture_path);
+    pks_turns *turns = g_rc_box_new0(pks_turns);
+    for (size_t i = 0; i < G_N_ELEMENTS(halves); i++) {
+        g_clear_pointer(&halves[i]->turns, g_rc_box_release);
+        halves[i]->turns = i ? g_rc_box_acquire(turns) : turns;
+    }
+    return true;
 }
 
 const pks_demand *pks_program_demand(const pks_program *program)

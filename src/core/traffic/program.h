@@ -55,6 +55,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_program, pks_program_free)
 void pks_program_set_destination(pks_program *program, uint32_t stream, const uint8_t *mac);
 const uint8_t *pks_program_destination(const pks_program *program, uint32_t stream); /* NULL unless set so */
 
+/* Makes the two halves of a split capture take turns in their next run. */
+bool pks_program_pair_halves(pks_program *program, uint32_t stream, pks_program *other, uint32_t other_stream,
+                             GError **error);
+
 const pks_demand *pks_program_demand(const pks_program *program);
 const pks_send_options *pks_program_options(const pks_program *program);
 

@@ -6,5 +6,6 @@ core_sources += files(
   'replay_feed.c',
   'replay_pass.c',
   'replay_survey.c',
+  'sides.c',
   'super_frames.c',
 )

@@ -64,6 +64,12 @@ static pks_capture_reader *open_source(pks_replay_source *source, GPtrArray *war
     const pks_stream_spec *spec = source->recipe.spec;
     const char *path = spec->capture_path;
     bool is_pipe = pks_replay_is_pipe(path);
+    if (is_pipe && spec->side) {
+        source->fd = -1;
+        pks_fail_input(error, "split= reads %s once for each port; save it to a file first",
+                       source->recipe.name);
+        return NULL;
+    }
     source->fd = is_pipe ? open_spool(source->recipe.name, error) : open(path, O_RDONLY | O_CLOEXEC);
     if (is_pipe && source->fd < 0)
         return NULL;
@@ -98,11 +104,13 @@ static bool take_record(pks_replay *replay, pks_replay_pass *pass, pks_replay_su
     return true;
 }
 
-/* A template has no passes to renumber, and is one frame. */
+/* A template has no passes to renumber and no sides, and is one frame. */
 static bool needs_replay(const pks_replay_recipe *recipe, const pks_record *record)
 {
-    if (recipe->spec->is_unique || !recipe->spec->segments_oversize)
-        return recipe->spec->is_unique;
+    if (recipe->spec->is_unique || recipe->spec->side)
+        return true;
+    if (!recipe->spec->segments_oversize)
+        return false;
     g_auto(pks_replay_pass) trial = {.recipe = recipe};
     pks_prepared_frame prepared;
     return pks_replay_pass_prepare(&trial, record, &prepared, NULL) && trial.segment;
@@ -235,7 +243,8 @@ bool pks_replay_next(pks_replay_cursor *cursor, pks_replay_frame *frame, GError 
     if (G_UNLIKELY(cursor->at == cursor->end) && !take_block(cursor, error))
         return false;
     const pks_packed_frame *packed = (const pks_packed_frame *)cursor->at;
-    *frame = (pks_replay_frame){packed->bytes, packed->size, packed->skipped_before, packed->gap_ns};
+    *frame = (pks_replay_frame){packed->is_foreign ? NULL : packed->bytes, packed->size,
+                                packed->skipped_before, packed->gap_ns};
     size_t packed_bytes = pks_packed_frame_bytes(packed);
     /* Each size leads to the next, so without this every frame would wait for memory in turn. */
     for (size_t offset = 0; offset < MIN(packed_bytes, PREFETCH_BYTES); offset += CACHE_LINE_BYTES)
@@ -260,7 +269,7 @@ void pks_replay_patch(const pks_replay *replay, const pks_replay_frame *frame, c
                       uint64_t frame_number, uint8_t *copy)
 {
     const pks_replay_facts *facts = &replay->source.facts;
-    uint64_t pass = replay->source.recipe.spec->is_unique ? frame_number / facts->frames : 0;
+    uint64_t pass = replay->source.recipe.spec->is_unique ? frame_number / facts->own_frames : 0;
     pks_patches_apply(frame->bytes + pks_patches_offset(frame->size),
                       packed_of(frame)->patch_words * (size_t)4, sequences, frame_number,
                       (uint32_t)pass * facts->address_stride, copy);
@@ -272,7 +281,8 @@ static bool copy_pass(const pks_replay *replay, FILE *copy, GError **error)
     pks_replay_frame frame;
     uint64_t copied = 0;
     for (; copied < replay->source.facts.frames && pks_replay_next(cursor, &frame, error); copied++)
-        fwrite(packed_of(&frame), 1, pks_packed_frame_bytes(packed_of(&frame)), copy);
+        if (frame.bytes)
+            fwrite(packed_of(&frame), 1, pks_packed_frame_bytes(packed_of(&frame)), copy);
     pks_replay_cursor_free(cursor);
     return copied == replay->source.facts.frames;
 }
@@ -303,16 +313,17 @@ bool pks_replay_index(pks_replay *replay, GError **error)
         return false;
     const uint8_t *at =
         replay->copy ? (const uint8_t *)g_mapped_file_get_contents(replay->copy) : replay->kept.bytes;
-    replay->index = g_new(const pks_packed_frame *, replay->source.facts.frames);
-    for (uint64_t i = 0; i < replay->source.facts.frames; i++) {
-        replay->index[i] = (const pks_packed_frame *)at;
-        at += pks_packed_frame_bytes(replay->index[i]);
+    replay->index = g_new(const pks_packed_frame *, replay->source.facts.own_frames);
+    for (uint64_t i = 0; i < replay->source.facts.own_frames;) {
+        const pks_packed_frame *packed = replay->index[i] = (const pks_packed_frame *)at;
+        at += pks_packed_frame_bytes(packed);
+        i += !packed->is_foreign;
     }
     return true;
 }
 
 pks_replay_frame pks_replay_frame_at(const pks_replay *replay, uint64_t frame_number)
 {
-    const pks_packed_frame *packed = replay->index[frame_number % replay->source.facts.frames];
+    const pks_packed_frame *packed = replay->index[frame_number % replay->source.facts.own_frames];
     return (pks_replay_frame){packed->bytes, packed->size, packed->skipped_before, packed->gap_ns};
 }

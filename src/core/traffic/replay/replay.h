@@ -8,9 +8,10 @@
 #include "traffic/schedule/sequence.h"
 
 typedef struct {
-    uint64_t picked_frames; /* left by frame= and filter=; at least 1 */
-    uint64_t frames;        /* those that the link carries; may be 0 with oversize=skip */
-    uint64_t bytes;         /* of those, as they will be sent */
+    uint64_t picked_frames;         /* left by frame= and filter=; at least 1 */
+    uint64_t frames;                /* those that the link carries; may be 0 with oversize=skip */
+    uint64_t bytes;                 /* of those, as they will be sent */
+    uint64_t own_frames, own_bytes; /* the same, less the other side's where the capture is split */
     uint32_t max_frame_bytes;
     uint64_t duration_ns; /* the sum of their gaps */
     bool has_ipv4, has_ipv6;
@@ -21,7 +22,9 @@ typedef struct {
 } pks_replay_facts;
 
 typedef struct {
-    const uint8_t *bytes; /* valid while the next 2 x PKS_BATCH_FRAMES frames are read */
+    /* Valid while the next 2 x PKS_BATCH_FRAMES frames are read. NULL for one of the other side's.
+     */
+    const uint8_t *bytes;
     uint32_t size;
     uint32_t skipped_before; /* oversize frames passed over just before it; the last also has those after */
     uint64_t gap_ns;         /* as recorded since the frame before: 0 for the first, never above max-gap= */
@@ -44,7 +47,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_replay, pks_replay_free)
 /* Makes the frames ready for pks_replay_frame_at. Those that were not kept in memory go to a temporary file.
  */
 bool pks_replay_index(pks_replay *replay, GError **error);
-/* The count goes on from pass to pass. Any thread may call it. */
+/* Only own frames count, and the count goes on from pass to pass. Any thread may call it. */
 pks_replay_frame pks_replay_frame_at(const pks_replay *replay, uint64_t frame_number);
 
 /* Gives `copy`, which holds one of the replay's frames, the values that it has as frame `frame_number`. */

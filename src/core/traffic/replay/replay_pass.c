@@ -7,18 +7,21 @@
 void pks_frame_block_append(pks_frame_block *block, const pks_prepared_frame *prepared)
 {
     const pks_replay_frame *frame = &prepared->frame;
-    size_t used = block->used + pks_packed_bytes(frame->size, prepared->patch_bytes);
+    pks_packed_frame head = {frame->size & 0x7ffff, prepared->patch_bytes / 4 & 0xfff, prepared->is_foreign,
+                             frame->skipped_before, frame->gap_ns};
+    size_t used = block->used + pks_packed_frame_bytes(&head);
     if (used > block->capacity) {
         block->capacity = used + used / 2;
         block->bytes = g_realloc(block->bytes, block->capacity);
     }
     pks_packed_frame *packed = (pks_packed_frame *)(block->bytes + block->used);
-    *packed = (pks_packed_frame){frame->size & 0x7ffff, prepared->patch_bytes / 4 & 0x1fff,
-                                 frame->skipped_before, frame->gap_ns};
+    *packed = head;
+    block->used = used;
+    if (head.is_foreign)
+        return;
     memcpy(packed->bytes, frame->bytes, frame->size);
     if (prepared->patch_bytes)
         memcpy(packed->bytes + pks_patches_offset(frame->size), prepared->patches, prepared->patch_bytes);
-    block->used = used;
 }
 
 bool pks_replay_pass_pick(pks_replay_pass *pass, pks_record *record, GError **error)
@@ -149,6 +152,10 @@ bool pks_replay_pass_prepare(pks_replay_pass *pass, const pks_record *record, pk
     pks_replay_frame *frame = &prepared->frame;
     const pks_frame *made;
     *prepared = (pks_prepared_frame){.frame = {.bytes = record->bytes, .size = record->size}};
+    if (recipe->spec->side && !pks_replay_pass_has_segments(pass))
+        pass->side = pks_sides_take(&pass->sides, recipe->spec->client_nets, record->bytes, record->size,
+                                    &prepared->stays_on_side);
+    prepared->is_foreign = pass->side != recipe->spec->side;
     if (!make_frame(pass, record, prepared, &made, error) ||
         (made && pks_spec_patches_replay(recipe->spec) && !make_patches(pass, made, prepared, error))) {
         g_prefix_error(error, "frame %" PRIu64 " of %s: ", record->number, recipe->name);
@@ -182,6 +189,7 @@ void pks_replay_pass_clear(pks_replay_pass *pass)
     g_clear_pointer(&pass->edited, pks_frame_free);
     g_clear_pointer(&pass->segment, pks_frame_free);
     g_clear_pointer(&pass->patches, g_byte_array_unref);
+    pks_sides_clear(&pass->sides);
     pks_super_frames_clear(&pass->super_frames);
     pks_segmenter_clear(&pass->segmenter);
     g_clear_pointer(&pass->padded, g_free);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "traffic/replay/replay.h"
+#include "traffic/replay/sides.h"
 #include "traffic/replay/super_frames.h"
 
 /* Frames packed one after another, each behind a pks_packed_frame. */
@@ -12,14 +13,15 @@ typedef struct {
 
 /* Its patches follow the frame, from the next multiple of 4 bytes. */
 typedef struct {
-    uint32_t size : 19, patch_words : 13;
+    uint32_t size : 19, patch_words : 12;
+    uint32_t is_foreign : 1; /* the other side sends it, so only its size and time are kept */
     uint32_t skipped_before;
     uint64_t gap_ns;
     uint8_t bytes[];
 } pks_packed_frame;
 
 enum {
-    PKS_MAX_PATCH_BYTES = 4 * ((1 << 13) - 1)
+    PKS_MAX_PATCH_BYTES = 4 * ((1 << 12) - 1)
 };
 
 static inline uint32_t pks_patches_offset(uint32_t frame_bytes)
@@ -35,7 +37,7 @@ static inline size_t pks_packed_bytes(uint32_t frame_bytes, uint32_t patch_bytes
 
 static inline size_t pks_packed_frame_bytes(const pks_packed_frame *packed)
 {
-    return pks_packed_bytes(packed->size, packed->patch_words * 4u);
+    return packed->is_foreign ? sizeof *packed : pks_packed_bytes(packed->size, packed->patch_words * 4u);
 }
 
 /* What every pass is made from. */
@@ -60,6 +62,8 @@ typedef struct {
     pks_super_frames super_frames;
     pks_segmenter segmenter;
     GByteArray *patches;
+    pks_sides sides;
+    pks_side side; /* of the record in hand */
 } pks_replay_pass;
 
 /* Valid until the pass moves on. */
@@ -70,10 +74,11 @@ typedef struct {
     const pks_frame *edited;  /* the whole record; NULL unless the stream has edits */
     const pks_layout *layout; /* of the frame; NULL unless it is edited or a segment */
     bool is_later_segment;
-    bool moves_address; /* by unique=yes */
-    bool is_oversize;   /* then it has no gap, and is not to be sent */
-    bool is_raised;     /* above its size in the mix */
-    bool is_backward;   /* its time is before that of the frame before */
+    bool is_foreign, stays_on_side; /* see pks_packed_frame and pks_sides_take */
+    bool moves_address;             /* by unique=yes */
+    bool is_oversize;               /* then it has no gap, and is not to be sent */
+    bool is_raised;                 /* above its size in the mix */
+    bool is_backward;               /* its time is before that of the frame before */
 } pks_prepared_frame;
 
 void pks_frame_block_append(pks_frame_block *block, const pks_prepared_frame *prepared);

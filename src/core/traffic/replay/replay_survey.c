@@ -74,11 +74,15 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
     }
     facts->frames++;
     facts->bytes += frame->size;
+    facts->own_frames += !prepared->is_foreign;
+    facts->own_bytes += prepared->is_foreign ? 0 : frame->size;
     facts->max_frame_bytes = MAX(facts->max_frame_bytes, frame->size);
     add_gap(survey, record->number, frame->gap_ns);
 
     if (prepared->is_later_segment)
         return;
+    if (prepared->stays_on_side)
+        pks_frame_tally_add(&survey->one_sided, record->number);
     if (prepared->is_raised)
         pks_frame_tally_add(&survey->raised, record->number);
     if (prepared->is_backward)
@@ -128,6 +132,19 @@ static bool check_edits(const pks_replay_survey *survey, GError **error)
                           survey->recipe->name);
 }
 
+static bool check_sides(const pks_replay_survey *survey, GError **error)
+{
+    const pks_stream_spec *spec = survey->recipe->spec;
+    const pks_replay_facts *facts = &survey->facts;
+    if (!spec->side || (facts->own_frames > 0 && facts->own_frames < facts->frames))
+        return true;
+    bool lacks_clients = (facts->own_frames == 0) == (spec->side == PKS_CLIENTS);
+    return pks_fail_input(error,
+                          "split= finds no frame from a %s in %s; give the clients' network, as in "
+                          "split=198.18.0.0/16, or leave split= out",
+                          lacks_clients ? "client" : "server", survey->recipe->name);
+}
+
 /* The largest is the one to name, because the MTU that carries it carries all. */
 static bool check_sizes(const pks_replay_survey *survey, GError **error)
 {
@@ -150,6 +167,10 @@ static void warn_of_frames(const pks_replay_survey *survey, GPtrArray *warnings)
         pks_warn(warnings, "%s: skipping %s too long for %s, of up to %u bytes", name,
                  pks_frame_tally_describe(&survey->oversize).text, survey->recipe->link->name,
                  survey->largest_oversize.size);
+    if (survey->one_sided.count)
+        pks_warn(warnings,
+                 "%s: split= puts both hosts of %s on one side, so nothing between the ports sees them talk",
+                 name, pks_frame_tally_describe(&survey->one_sided).text);
     if (survey->raised.count)
         pks_warn(warnings, "%s: raised %s above the imix size, to hold the headers%s", name,
                  pks_frame_tally_describe(&survey->raised).text,
@@ -185,7 +206,8 @@ bool pks_replay_survey_judge(const pks_replay_survey *survey, uint64_t records_r
 {
     if (!check_picks(survey, records_read, error))
         return false;
-    if (!survey->facts.template_frame && !(check_edits(survey, error) && check_sizes(survey, error)))
+    if (!survey->facts.template_frame &&
+        !(check_edits(survey, error) && check_sizes(survey, error) && check_sides(survey, error)))
         return false;
     if (!survey->facts.template_frame)
         pks_edit_tally_warn(&survey->edits, warnings);

@@ -8,7 +8,8 @@ enum {
 
 typedef struct {
     pks_timeline timeline;
-    pks_u128 turn, turn_step; /* flat out: its place in the weighted round */
+    pks_u128 turn, turn_step;            /* flat out: its place in the weighted round */
+    uint64_t own_frames, foreign_frames; /* taken so far, of a split capture */
 } member;
 
 struct pks_merge {
@@ -16,6 +17,8 @@ struct pks_merge {
     member *members;
     pks_heap waiting; /* by time */
     pks_heap ready;   /* flat-out streams that are not pausing, by turn */
+    GArray *halves;   /* the streams that take turns with another port's */
+    GArray *held;     /* those of them that are in neither heap until the next batch */
     pks_u128 last_turn;
     uint32_t worker, workers;
     uint32_t stride; /* after a frame of ours, the next that need be looked at is this far on */
@@ -94,6 +97,8 @@ pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t w
         .members = g_new0(member, program->stream_count),
         .waiting.entries = g_new0(pks_heap_entry, program->stream_count),
         .ready.entries = g_new0(pks_heap_entry, program->stream_count),
+        .halves = g_array_new(false, false, sizeof(uint32_t)),
+        .held = g_array_sized_new(false, false, sizeof(uint32_t), program->stream_count),
         .worker = worker,
         .workers = workers,
         .stride = needs_every_frame ? 1 : workers,
@@ -109,6 +114,8 @@ pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t w
             pks_merge_free(merge);
             return NULL;
         }
+        if (stream->turns)
+            g_array_append_val(merge->halves, i);
         m->turn_step = ((pks_u128)PKS_RATE_SCALE << 40) / MAX(stream->spec->weight_millionths, 1);
         pks_timeline_start_pass(&m->timeline, PKS_FINE_NS(stream->spec->start_ns) + stream->timing.phase);
         if (!merge->takes_turns)
@@ -124,6 +131,8 @@ void pks_merge_free(pks_merge *merge)
 {
     for (uint32_t i = 0; i < merge->program->stream_count; i++)
         pks_timeline_clear(&merge->members[i].timeline);
+    g_array_unref(merge->halves);
+    g_array_unref(merge->held);
     g_free(merge->members);
     g_free(merge->waiting.entries);
     g_free(merge->ready.entries);
@@ -141,7 +150,51 @@ uint64_t pks_merge_due_ns(const pks_merge *merge)
 {
     if (merge->ready.count || merge->pausing != NO_STREAM)
         return (uint64_t)(merge->batch_time >> 64);
-    return merge->waiting.count ? (uint64_t)(merge->waiting.entries[0].key >> 64) : PKS_FOREVER;
+    uint64_t due_ns = merge->waiting.count ? (uint64_t)(merge->waiting.entries[0].key >> 64) : PKS_FOREVER;
+    for (guint i = 0; i < merge->held->len; i++) {
+        const member *m = &merge->members[g_array_index(merge->held, uint32_t, i)];
+        due_ns = MIN(due_ns, (uint64_t)((is_flat_out(m) ? merge->batch_time : m->timeline.due) >> 64));
+    }
+    return due_ns;
+}
+
+bool pks_merge_is_held(const pks_merge *merge)
+{
+    return merge->held->len;
+}
+
+void pks_merge_pass_turns(pks_merge *merge, bool is_over)
+{
+    for (guint i = 0; i < merge->halves->len; i++) {
+        const member *m = &merge->members[g_array_index(merge->halves, uint32_t, i)];
+        const pks_compiled_stream *stream = m->timeline.stream;
+        atomic_store_explicit(&stream->turns->sent[stream->spec->side], is_over ? PKS_FOREVER : m->own_frames,
+                              memory_order_release);
+    }
+}
+
+static bool is_foreign(const member *m)
+{
+    return m->timeline.replay && !m->timeline.frame.bytes;
+}
+
+static bool awaits_other_half(const member *m)
+{
+    const pks_compiled_stream *stream = m->timeline.stream;
+    return stream->turns && !is_foreign(m) &&
+           atomic_load_explicit(&stream->turns->sent[pks_other_side(stream->spec->side)],
+                                memory_order_acquire) < m->foreign_frames;
+}
+
+static void release_held(pks_merge *merge)
+{
+    for (; merge->held->len; g_array_set_size(merge->held, merge->held->len - 1)) {
+        uint32_t stream = g_array_index(merge->held, uint32_t, merge->held->len - 1);
+        if (is_flat_out(&merge->members[stream]))
+            pks_heap_push(&merge->ready, ready_entry(merge, stream));
+        else
+            pks_heap_push(&merge->waiting, waiting_entry(merge, stream));
+    }
 }
 
 void pks_merge_begin_batch(pks_merge *merge, uint64_t now_ns)
@@ -156,6 +209,7 @@ void pks_merge_begin_batch(pks_merge *merge, uint64_t now_ns)
         wait_for_time(merge, (uint32_t)merge->pausing);
         merge->pausing = NO_STREAM;
     }
+    release_held(merge);
     merge->batch_time = now;
     if (now >= merge->limit && merge->ready.count) {
         merge->ready.count = 0;
@@ -196,6 +250,11 @@ static int64_t after_pass(pks_merge *merge, uint32_t stream, pks_fine_ns sent)
 bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, GError **error)
 {
     pks_heap *heap = merge->pausing == NO_STREAM ? pick(merge, now_ns) : NULL;
+    while (heap && merge->halves->len && awaits_other_half(&merge->members[heap->entries[0].stream])) {
+        g_array_append_val(merge->held, heap->entries[0].stream);
+        pks_heap_drop_first(heap);
+        heap = pick(merge, now_ns);
+    }
     if (!heap)
         return false;
     uint32_t stream = heap->entries[0].stream;
@@ -205,7 +264,9 @@ bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, 
     pks_fine_ns sent = flat_out ? merge->batch_time : timeline->due;
     bool is_ours = merge->workers == 1 ||
                    pks_program_worker_of(stream, timeline->frame_number, merge->workers) == merge->worker;
-    *frame = (pks_merged_frame){stream, is_ours, (uint64_t)(sent >> 64), timeline->frame};
+    *frame = (pks_merged_frame){stream, is_ours, is_foreign(m), (uint64_t)(sent >> 64), timeline->frame};
+    m->foreign_frames += frame->is_foreign;
+    m->own_frames += !frame->is_foreign;
     uint32_t steps = 0, wanted_steps = is_ours ? merge->stride : 1;
     while (steps < wanted_steps && pks_timeline_advance_steadily(timeline))
         steps++;

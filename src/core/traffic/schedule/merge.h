@@ -8,7 +8,8 @@ typedef struct pks_merge pks_merge;
 
 typedef struct {
     uint32_t stream;
-    bool is_ours; /* in this worker's share */
+    bool is_ours;    /* in this worker's share */
+    bool is_foreign; /* the other half of a split capture sends it */
     uint64_t time_ns;
     pks_replay_frame frame;
 } pks_merged_frame;
@@ -28,6 +29,13 @@ void pks_merge_begin_batch(pks_merge *merge, uint64_t now_ns);
 
 /* False if no frame may go at `now_ns`, if the batch has to end here, or on an error. */
 bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, GError **error);
+
+/* Whether the last batch left a frame that was due, because the other half of its capture had yet to send one
+ * that comes before it. */
+bool pks_merge_is_held(const pks_merge *merge);
+
+/* Tells the other halves that all frames taken so far are sent; or with `is_over`, that no more will be. */
+void pks_merge_pass_turns(pks_merge *merge, bool is_over);
 
 /* Where the gap after the last frame taken ends, for the stream where that is latest. */
 uint64_t pks_merge_end_ns(const pks_merge *merge);

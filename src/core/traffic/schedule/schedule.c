@@ -60,16 +60,18 @@ uint64_t pks_schedule_due_ns(const pks_schedule *schedule)
 
 static size_t take_merged(pks_schedule *schedule, uint64_t now_ns, GError **error)
 {
-    size_t count = 0;
+    /* A replay keeps only so many frames valid, whoever sends them. */
+    size_t count = 0, foreign_count = 0;
     pks_merged_frame next;
     pks_merge_begin_batch(schedule->merge, now_ns);
-    while (count < PKS_BATCH_FRAMES && schedule->frames_left &&
+    while (count + foreign_count < PKS_BATCH_FRAMES && schedule->frames_left &&
            pks_merge_next(schedule->merge, now_ns, &next, error)) {
         uint64_t time_ns = next.time_ns;
         if (schedule->shuffled_merge && !pks_merge_next(schedule->shuffled_merge, PKS_FOREVER, &next, error))
             break;
         schedule->frames_left--;
-        if (!next.is_ours)
+        foreign_count += next.is_foreign;
+        if (!next.is_ours || next.is_foreign)
             continue;
         schedule->streams[count] = next.stream;
         schedule->frames[count] = next.frame;
@@ -92,6 +94,17 @@ bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots
     if (failure)
         g_propagate_error(error, failure);
     return !failure;
+}
+
+bool pks_schedule_is_held(const pks_schedule *schedule)
+{
+    return schedule->merge && pks_merge_is_held(schedule->merge);
+}
+
+void pks_schedule_pass_turns(pks_schedule *schedule, bool is_over)
+{
+    if (schedule->merge)
+        pks_merge_pass_turns(schedule->merge, is_over);
 }
 
 uint64_t pks_schedule_end_ns(const pks_schedule *schedule)

@@ -32,6 +32,11 @@ uint64_t pks_schedule_due_ns(const pks_schedule *schedule);
  */
 bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots, GError **error);
 
+/* The halves of a split capture follow one schedule on two ports, and each holds a frame back until the other
+ * has sent those before it. Pass the turns once a batch is sent, and with `is_over` when no more will be. */
+bool pks_schedule_is_held(const pks_schedule *schedule);
+void pks_schedule_pass_turns(pks_schedule *schedule, bool is_over);
+
 /* Once none is left: the end of the last frame's gap, or of the run's duration if that cut it short. */
 uint64_t pks_schedule_end_ns(const pks_schedule *schedule);
 
