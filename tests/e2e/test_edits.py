@@ -69,6 +69,17 @@ def test_a_guess_changes_no_byte():
     assert edit(frames, f"ip.src={NEW}") == [ethernet(datagram(*other, (NEW, ENDS[1]))) for other in others]
 
 
+def test_data_is_not_taken_for_a_hidden_packet():
+    """Text between runs of zeros and small numbers, as RPC has, is the nearest thing to an IPv6 header."""
+    rng = random.Random(4)
+    words = [bytes(4), bytes(4), b"\0\0\0\1", b"\0\0\0(", b"cell", b"a.b\0", b" \0\0\0", b"`\0\0\0"]
+    frames = [
+        ethernet(datagram(7000, b"".join(rng.choices(words, k=rng.randrange(10, 40))))) for _ in range(3000)
+    ]
+    assert {len(frame) for frame in edit(frames, "size=60")} == {60}
+    assert "the IP packet behind" in refusal([ethernet(datagram(7000, bytes(8) + INNER6))], "size=60")
+
+
 def test_fields_are_found_behind_the_carriers_layers():
     def wrapped(inner):
         pseudowires = [

@@ -59,7 +59,8 @@ def as_in_lab(previous, word):
 
 def supply_capture(name):
     frame = read_pcap(ROOT / "pcaps/udp-1514.pcap")[0][1]
-    write_pcap(name, [(index * 10_000, frame) for index in range(30)])
+    answer = frame[:26] + frame[30:34] + frame[26:30] + frame[34:] if "two-sided" in name else frame
+    write_pcap(name, [(index * 10_000, (frame, answer)[index % 2]) for index in range(30)])
     if name.endswith(".gz"):
         Path(name).write_bytes(gzip.compress(Path(name).read_bytes()))
 

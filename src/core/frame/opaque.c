@@ -70,7 +70,10 @@ uint32_t pks_find_hidden_packet(const pks_frame *frame)
         if (!proto || !proto->is_evident(start, payload.end - at))
             continue;
         uint32_t end = at + proto->length.start + pks_load16(start + proto->length.offset);
-        if (end <= payload.end && end + MAX_TUNNEL_TRAILER_BYTES >= payload.end)
+        /* IPv6 is less evident, and too long to be padded. */
+        if (proto == &pks_proto_ip ? end <= payload.end && end + MAX_TUNNEL_TRAILER_BYTES >= payload.end
+                                   : end > at + proto->header_bytes &&
+                                         (end == payload.end || end + PKS_FCS_BYTES == payload.end))
             return at;
     }
     return 0;

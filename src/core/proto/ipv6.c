@@ -35,23 +35,26 @@ static void find_addresses(const uint8_t *frame G_GNUC_UNUSED, pks_span header, 
                                  .destination = {header.start + 24, header.start + 40}};
 }
 
-/* Global, local, multicast, or one of those that start with zeros (RFC 4291). */
+/* Global as allocated so far, local, multicast, or for translation (RFC 4291, RFC 6052). */
 static bool is_assigned(const uint8_t *address)
 {
-    return address[0] >> 5 == 1 || address[0] >= 0xfc || pks_load32(address) == 0 ||
+    return address[0] >> 4 == 2 || pks_load16(address) >> 1 == 0x3ffe >> 1 || address[0] >= 0xfc ||
            pks_load32(address) == 0x0064ff9b;
 }
 
-/* With no checksum to go by, it takes a known next header and two addresses from ranges in use. */
+/* With no checksum to go by, it takes a length that fits, a known next header and two addresses from ranges
+ * in use. */
 static bool is_evident(const uint8_t *at, uint32_t available)
 {
-    if (available < HEADER_BYTES)
+    static const uint8_t unspecified[16];
+    if (available < HEADER_BYTES || at[0] >> 4 != 6)
         return false;
     uint32_t size = HEADER_BYTES + pks_load16(at + 4);
-    return at[0] >> 4 == 6 && is_assigned(at + 8) && at[8] != 0xff && is_assigned(at + 24) &&
-           size + MAX_TRAILER_BYTES >= available &&
-           (pks_carried_find(pks_ip_protocols, at[6]) || pks_value_name(pks_ip_protocol_names, at[6]) ||
-            size == available);
+    bool has_source = at[24] == 0xff && memcmp(at + 8, unspecified, sizeof unspecified) == 0;
+    has_source |= is_assigned(at + 8) && at[8] != 0xff;
+    bool is_known = pks_carried_find(pks_ip_protocols, at[6]) || pks_value_name(pks_ip_protocol_names, at[6]);
+    return has_source && is_assigned(at + 24) &&
+           (size == available || (is_known && size > HEADER_BYTES && size + MAX_TRAILER_BYTES >= available));
 }
 
 /* RFC 2464, section 7. */
