@@ -33,7 +33,7 @@ static json_t *read_report(FILE *file, GError **error)
     json_auto_t *report = NULL;
     g_autoptr(pks_journal) journal = NULL;
     for (int next; (next = fgetc(file)) != EOF;) {
-        if (g_ascii_isspace(next) || memchr(BYTE_ORDER_MARK, next, strlen(BYTE_ORDER_MARK)))
+        if (g_ascii_isspace(next) || (next && strchr(BYTE_ORDER_MARK, next)))
             continue;
         ungetc(next, file);
         json_error_t problem;

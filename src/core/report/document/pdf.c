@@ -199,7 +199,7 @@ static void add_chart(pks_pages *pages, const pks_block *block)
 static double room_for_heading(const pks_document *document, guint index)
 {
     double height = 0;
-    for (; index < document->blocks->len; index++, height += HEADING_HEIGHT) {
+    for (; index < document->blocks->len; index++) {
         const pks_block *block = &g_array_index(document->blocks, pks_block, index);
         if (block->kind == PKS_BLOCK_CHART)
             return height + CHART_HEIGHT + 3 * INSET;
@@ -209,6 +209,7 @@ static double room_for_heading(const pks_document *document, guint index)
             return height + PKS_TALLEST_WHOLE_ROW;
         if (block->kind > PKS_BLOCK_PARAGRAPH)
             break;
+        height += HEADING_HEIGHT;
     }
     return height + LEAST_AFTER_HEADING;
 }
