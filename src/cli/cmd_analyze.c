@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "capture/output.h"
+#include "plan/report_options.h"
 #include "report/analysis/analysis.h"
 #include "result_files.h"
 
@@ -16,7 +16,7 @@ static const pks_option OPTIONS[] = {
      NULL},
     {"join", 0, PKS_VALUE_FLAG, 0, NULL, NULL, "Join",
      "read two files as one rotated capture, not as before and after", NULL},
-    {"report", 0, PKS_VALUE_PATH, 0, "FILE", NULL, "Report", "write an HTML page with charts", NULL},
+    {"report", 0, PKS_VALUE_PATHS, 0, "FILE", NULL, "Report", PKS_REPORT_HELP, NULL},
     {"json", 0, PKS_VALUE_FLAG, 0, NULL, NULL, "JSON", "print the figures as JSON", NULL},
     {"quiet", 'q', PKS_VALUE_FLAG, 0, NULL, NULL, "Quiet", "print only warnings and errors", NULL},
     {0},
@@ -34,11 +34,11 @@ static bool show_progress(double fraction, void *next_ns)
 
 static bool check_usage(const pks_plan *plan, const char *const *words, GError **error)
 {
-    const char *report = pks_plan_text(plan, "report");
-    if (report && g_str_equal(report, "-"))
-        return pks_fail_input(error, "--report needs a file; name one, such as gaps.html");
-    if (!cli_check_result_file(plan, "report", words, error))
-        return false;
+    for (guint i = 0; i < plan->options->len; i++) {
+        const pks_entry *entry = plan->options->pdata[i];
+        if (g_str_equal(entry->key, "report") && g_str_equal(entry->value, "-"))
+            return pks_fail_input(error, "--report needs a file; name one, such as gaps.html");
+    }
     if (pks_plan_text(plan, "burst-gap") && pks_plan_whole(plan, "burst-gap") == 0)
         return pks_fail_input(error, "--burst-gap must be at least 1ns; leave it out to have one chosen");
     return *words || pks_fail_input(error, "there is nothing to analyze; name a capture, or two to compare");
@@ -60,7 +60,7 @@ static void warn_if_rotated(const pks_analysis *first, const pks_analysis *after
 }
 
 static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_analysis *after,
-                     GPtrArray *warnings, pks_output *page)
+                     GPtrArray *warnings, cli_result_files *files)
 {
     guint printed = 0;
     if (after)
@@ -70,9 +70,9 @@ static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_
     cli_say("%s", text);
 
     g_autoptr(GError) error = NULL;
-    if (page) {
-        g_autofree char *html = pks_analysis_html(first, after, warnings);
-        if (!pks_output_write(page, html, strlen(html), &error) || !pks_output_commit(page, &error))
+    if (pks_plan_text(plan, "report")) {
+        g_autoptr(pks_document) document = pks_analysis_document(first, after, warnings);
+        if (!cli_result_files_save_document(files, document, &error))
             return cli_fail(error);
         cli_say("\nWrote the report to %s\n", pks_plan_text(plan, "report"));
     }
@@ -84,9 +84,10 @@ static cli_exit show(const pks_plan *plan, const pks_analysis *first, const pks_
 static cli_exit run(const pks_plan *plan, const char *const *words)
 {
     g_autoptr(GError) error = NULL;
-    const char *page_path = pks_plan_text(plan, "report");
-    g_autoptr(pks_output) page = NULL; /* opened before reading, which may take long */
-    if (!check_usage(plan, words, &error) || (page_path && !(page = pks_output_open(page_path, &error))))
+    static const cli_result_kind kinds[] = {{"report", NULL}, {0}};
+    g_autoptr(cli_result_files) files =
+        check_usage(plan, words, &error) ? cli_result_files_open(plan, kinds, words, &error) : NULL;
+    if (!files)
         return cli_fail(error);
 
     uint64_t next_progress_ns = pks_monotonic_ns() + PROGRESS_INTERVAL_NS;
@@ -104,7 +105,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
     g_autoptr(pks_analysis) first = pks_analyze(compares ? before : words, &options, warnings, &error);
     g_autoptr(pks_analysis) after =
         first && compares ? pks_analyze(words + 1, &options, warnings, &error) : NULL;
-    return error ? cli_fail(error) : show(plan, first, after, warnings, page);
+    return error ? cli_fail(error) : show(plan, first, after, warnings, files);
 }
 
 const cli_command cli_command_analyze = {

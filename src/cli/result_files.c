@@ -85,8 +85,7 @@ static bool check_entry(const pks_plan *plan, const pks_entry *entry, const char
     return true;
 }
 
-bool cli_check_result_file(const pks_plan *plan, const char *option, const char *const *inputs,
-                           GError **error)
+static bool check_option(const pks_plan *plan, const char *option, const char *const *inputs, GError **error)
 {
     for (guint i = 0; i < plan->options->len; i++) {
         const pks_entry *entry = plan->options->pdata[i];
@@ -126,7 +125,7 @@ cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_k
     *files = (cli_result_files){.files = g_array_new(false, false, sizeof(result_file))};
     g_array_set_clear_func(files->files, clear_file);
     for (const cli_result_kind *kind = kinds; kind->option; kind++)
-        if (!cli_check_result_file(plan, kind->option, inputs, error))
+        if (!check_option(plan, kind->option, inputs, error))
             return NULL;
     for (const cli_result_kind *kind = kinds; kind->option; kind++)
         if (!open_kind(files->files, plan, kind, error))
@@ -134,30 +133,31 @@ cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_k
     return g_steal_pointer(&files);
 }
 
-static GBytes *render(const result_file *file, const json_t *report, pks_document **document,
+static GBytes *render(const result_file *file, const json_t *report, const pks_document *document,
                       GPtrArray *warnings, GError **error)
 {
     if (file->render) {
         char *text = file->render(report);
         return g_bytes_new_take(text, strlen(text));
     }
-    *document = *document ?: pks_acceptance_document(report);
-    return file->format(*document, warnings, error);
+    return file->format(document, warnings, error);
 }
 
 /* Once there are drafts, each save opens its file anew, since only then is it synced before it replaces one.
  */
-static bool save_files(const cli_result_files *files, const json_t *report, bool is_draft,
-                       GPtrArray *warnings, GError **error)
+static bool save_files(const cli_result_files *files, const json_t *report, const pks_document *document,
+                       bool is_draft, GPtrArray *warnings, GError **error)
 {
-    g_autoptr(pks_document) document = NULL;
+    g_autoptr(pks_document) own = NULL;
     bool is_saved = true;
     for (guint i = 0; i < files->files->len; i++) {
         const result_file *file = &g_array_index(files->files, result_file, i);
         if (is_draft && !file->draft_path)
             continue;
+        if (file->format && !document)
+            document = own = pks_acceptance_document(report);
         GError **first = is_saved ? error : NULL;
-        g_autoptr(GBytes) bytes = render(file, report, &document, warnings, first);
+        g_autoptr(GBytes) bytes = render(file, report, document, warnings, first);
         gsize size = 0;
         const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
         if (files->drafter && file->draft_path)
@@ -182,7 +182,7 @@ static void write_draft(void *report, void *context)
 {
     cli_result_files *files = context;
     setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MAX);
-    save_files(files, report, true, NULL, &files->draft_error);
+    save_files(files, report, NULL, true, NULL, &files->draft_error);
     json_decref(report);
     g_atomic_int_set(&files->is_drafting, false);
 }
@@ -200,14 +200,25 @@ void cli_result_files_draft(cli_result_files *files, json_t *report, GPtrArray *
     g_thread_pool_push(files->drafter, report, NULL);
 }
 
-bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error)
+static bool save_last(cli_result_files *files, const json_t *report, const pks_document *document,
+                      GError **error)
 {
     while (g_atomic_int_get(&files->is_drafting))
         g_usleep(G_TIME_SPAN_MILLISECOND);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    bool is_saved = save_files(files, report, false, warnings, error);
+    bool is_saved = save_files(files, report, document, false, warnings, error);
     cli_print_warnings(warnings, &(guint){0});
     return is_saved;
+}
+
+bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error)
+{
+    return save_last(files, report, NULL, error);
+}
+
+bool cli_result_files_save_document(cli_result_files *files, const pks_document *document, GError **error)
+{
+    return save_last(files, NULL, document, error);
 }
 
 void cli_result_files_free(cli_result_files *files)

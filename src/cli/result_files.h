@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli.h"
+#include "report/document/document.h"
 
 typedef struct {
     const char *option;                    /* that names the file; NULL ends a list */
@@ -10,13 +11,9 @@ typedef struct {
 
 typedef struct cli_result_files cli_result_files;
 
-/* Refuses a file that is a capture, the plan's own file, any other path in the plan, or one of `inputs`,
- * which NULL ends and may be NULL. */
-bool cli_check_result_file(const pks_plan *plan, const char *option, const char *const *inputs,
-                           GError **error);
-
-/* Checks and opens those that the plan names. Call it before the run, so that a bad path does not cost an
- * hour's results. */
+/* Opens those that the plan names. Call it before the run, so that a bad path does not cost an hour's
+ * results. It refuses a capture, the plan's own file, any other path in the plan, and each of `inputs`, which
+ * NULL ends and may be NULL. */
 cli_result_files *cli_result_files_open(const pks_plan *plan, const cli_result_kind *kinds,
                                         const char *const *inputs, GError **error);
 
@@ -29,6 +26,9 @@ void cli_result_files_draft(cli_result_files *files, json_t *report, GPtrArray *
 
 /* Saves all that it can, and gives the first error. */
 bool cli_result_files_save(cli_result_files *files, const json_t *report, GError **error);
+
+/* The same for files that all show a document. */
+bool cli_result_files_save_document(cli_result_files *files, const pks_document *document, GError **error);
 
 void cli_result_files_free(cli_result_files *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_result_files, cli_result_files_free)

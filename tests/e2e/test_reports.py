@@ -103,6 +103,16 @@ def test_stored_reports_give_every_format_with_the_same_rows(command, list_name)
     assert len(figures) > 10 and figures <= words
 
 
+def test_an_analysis_has_every_format_too():
+    pktsmith("build", "eth/ip/udp", "count=1234", "rate=1G", "-o", "in.pcap")
+    pktsmith("analyze", "in.pcap", "--report", "r.pdf", "--report", "r.html", "--report", "r.xml")
+    row = ["Capture", "in.pcap"]
+    assert row in Page("r.html").rows and " ".join(row) in pdf_lines("r.pdf")
+    assert "1,234" in " ".join(pdf_pages("r.pdf")[0]).split()
+    assert junit_cases("r.xml") == {"analyze in.pcap": "pass"}
+    assert "end it in .html" in pktsmith("analyze", "in.pcap", "--report", "r.txt", status=2).stderr
+
+
 def test_users_text_stays_text():
     text = '<b>&amp; "Söhne" %s ]]> Ωμέγα Юг office'
     report = stored()

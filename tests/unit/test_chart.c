@@ -5,13 +5,6 @@
 #include "report/chart/chart_scale.h"
 #include "report/document/formats.h"
 
-/* fontconfig never frees what it reads from its configuration. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libfontconfig";
-}
-
 static void check_ticks(pks_axis axis, double low, double high, const char *expected)
 {
     pks_scale scale;

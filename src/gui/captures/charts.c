@@ -1,9 +1,9 @@
 #include "captures/charts.h"
 
-#include "capture/output.h"
 #include "model/job.h"
 #include "model/wording.h"
 #include "report/analysis/analysis.h"
+#include "report/document/formats.h"
 #include "widgets/ask.h"
 #include "widgets/chart_view.h"
 #include "widgets/style.h"
@@ -154,8 +154,9 @@ static void on_save(GuiCaptureCharts *self)
         return;
     g_autofree char *name = g_filename_display_basename(path);
     g_autoptr(GError) error = NULL;
-    g_autofree char *html = pks_analysis_html(self->shown->analysis, NULL, self->shown->warnings);
-    if (pks_output_save(path, html, strlen(html), &error))
+    g_autoptr(pks_document) document =
+        pks_analysis_document(self->shown->analysis, NULL, self->shown->warnings);
+    if (pks_document_save(document, path, NULL, &error))
         gui_toast_say(self->context->toast, "Saved the report to %s", name);
     else
         gui_toast_problem(self->context->toast, error->message);

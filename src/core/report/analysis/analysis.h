@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "analyze/gap_analysis.h"
-#include "report/chart/chart.h"
+#include "report/document/document.h"
 
 /* The main points, a sentence each, in valid UTF-8. Free with g_strfreev. */
 char **pks_analysis_findings(const pks_analysis *first, const pks_analysis *after);
@@ -14,4 +14,5 @@ GPtrArray *pks_analysis_charts(const pks_analysis *first, const pks_analysis *af
 
 char *pks_analysis_text(const pks_analysis *first, const pks_analysis *after);
 json_t *pks_analysis_json(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings);
-char *pks_analysis_html(const pks_analysis *first, const pks_analysis *after, const GPtrArray *warnings);
+pks_document *pks_analysis_document(const pks_analysis *first, const pks_analysis *after,
+                                    const GPtrArray *warnings);

@@ -57,7 +57,7 @@ uint64_t pks_gap_bins_count(const pks_gap_bins *bins, guint bin, const pks_gap_h
 
 typedef struct {
     const char *title;
-    GPtrArray *columns; /* as pks_html_table takes them */
+    GPtrArray *columns; /* as pks_document_table takes them */
     GPtrArray *cells;   /* row by row */
     char *note;         /* may be NULL */
 } pks_analysis_table;

@@ -43,6 +43,9 @@ static column_width measure(pks_pages *pages, const pks_block *table, guint colu
         double ems =
             pks_pages_text_width(pages, cell->text, font_of(cell, !row, USUAL_SIZE), !row) / USUAL_SIZE;
         width.least = fmax(width.least, cell->is_figure && row ? ems : fmin(ems, WIDEST_UNBROKEN_EMS));
+        if (row == 0)
+            ems =
+                pks_pages_text_width(pages, cell->text, font_of(cell, true, USUAL_SIZE), false) / USUAL_SIZE;
         width.whole = fmax(width.whole, ems);
     }
     /* The extra allows for rounding at another size. */
