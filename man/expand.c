@@ -8,8 +8,11 @@
 static const struct {
     const char *name;
     unsigned kind;
-} COMMANDS[] = {
-    {"send", PKS_FOR_SEND}, {"test", PKS_FOR_TEST}, {"rfc2544", PKS_FOR_RFC2544}, {"y1564", PKS_FOR_Y1564}};
+} COMMANDS[] = {{"send", PKS_FOR_SEND},
+                {"test", PKS_FOR_TEST},
+                {"rfc2544", PKS_FOR_RFC2544},
+                {"y1564", PKS_FOR_Y1564},
+                {"stamp", PKS_FOR_STAMP}};
 
 /* Escaped, and broken into the short lines that roff wants. */
 static void print_text(const char *text)
@@ -38,13 +41,14 @@ static void print_term(const char *bold, const char *italic)
     fputs("\\fR\n", stdout);
 }
 
-static void print_help(const pks_option *row, bool names_commands)
+/* It names the row's commands, unless they are `every` one or that is 0. */
+static void print_help(const pks_option *row, unsigned every)
 {
     g_autoptr(GString) text = g_string_new(row->help);
     if (row->default_text)
         g_string_append_printf(text, " (default %s)", row->default_text);
     const char *separator = "; for ";
-    for (size_t i = 0; names_commands && row->commands != PKS_FOR_ALL && i < G_N_ELEMENTS(COMMANDS); i++) {
+    for (size_t i = 0; every && row->commands != every && i < G_N_ELEMENTS(COMMANDS); i++) {
         if (row->commands & COMMANDS[i].kind) {
             g_string_append_printf(text, "%s%s", separator, COMMANDS[i].name);
             separator = ", ";
@@ -59,7 +63,7 @@ static void print_settings(void)
     for (const pks_option *row = pks_stream_settings; row->name; row++) {
         g_autofree char *term = g_strconcat(row->name, "=", NULL);
         print_term(term, row->value_hint);
-        print_help(row, true);
+        print_help(row, PKS_FOR_ALL);
     }
 }
 
@@ -75,7 +79,7 @@ static void print_options(unsigned kind)
             g_string_printf(term, "-%c, ", row->short_name);
         g_string_append_printf(term, "--%s%s", row->name, row->kind == PKS_VALUE_FLAG ? "" : " ");
         print_term(term->str, row->kind == PKS_VALUE_FLAG ? NULL : row->value_hint);
-        print_help(row, false);
+        print_help(row, 0);
     }
 }
 
@@ -86,7 +90,7 @@ static void print_plan_options(const pks_option *table)
             continue;
         g_autofree char *term = g_strconcat(row->name, " = ", NULL);
         print_term(term, row->kind == PKS_VALUE_FLAG ? "yes|no" : row->value_hint);
-        print_help(row, true);
+        print_help(row, PKS_FOR_ANY);
     }
 }
 
@@ -135,6 +139,7 @@ static bool print_reference(const char *marker)
         print_plan_options(pks_run_options);
         print_plan_options(pks_test_options);
         print_plan_options(pks_standard_options);
+        print_plan_options(pks_socket_options);
     } else {
         return false;
     }

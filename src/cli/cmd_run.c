@@ -36,5 +36,5 @@ const cli_command cli_command_run = {
                    "every stream. A plan takes the options of the command that it is for.",
     .run = run,
     .learns_ports_later = true,
-    .plan_kind = PKS_FOR_ALL,
+    .plan_kind = PKS_FOR_ANY,
 };

@@ -3,13 +3,14 @@
 #include "base/nearest.h"
 #include "host/privilege.h"
 #include "plan/remote_port.h"
+#include "plan/socket_config.h"
 #include "plan/spec.h"
 #include "report/json.h"
 
 /* clang-format off */
 #define CLI_COMMANDS(X) \
     X(build) X(show) X(fields) X(ports) X(send) X(run) X(recv) X(reflect) X(resolve) \
-    X(test) X(rfc2544) X(y1564) X(report) X(capture) X(analyze) X(doctor) X(complete) X(far_end)
+    X(test) X(rfc2544) X(y1564) X(stamp) X(report) X(capture) X(analyze) X(doctor) X(complete) X(far_end)
 /* clang-format on */
 
 #define DECLARE(name) extern const cli_command cli_command_##name;
@@ -52,7 +53,7 @@ GPtrArray *cli_command_options(const cli_command *command)
 unsigned cli_command_stream_kind(const cli_command *command)
 {
     if (command->plan_kind)
-        return command->plan_kind;
+        return command->plan_kind & PKS_FOR_ALL;
     return command->arguments && strstr(command->arguments, "STREAM") ? PKS_FOR_SEND : 0;
 }
 
@@ -100,7 +101,7 @@ cli_exit cli_run_plan(pks_plan *plan)
 {
     g_autoptr(GError) error = NULL;
     const cli_command *command = cli_command_find(pks_plan_text(plan, "command"), &error);
-    if (!command)
+    if (!command || !pks_socket_plan_check(plan, &error))
         return cli_fail(error);
     g_autofree char *path = pks_plan_path(plan, "save-plan");
     if (path)

@@ -74,7 +74,7 @@ void cli_print_help(const cli_command *command)
         printf("\nOptions:\n");
     for (guint i = 0; i < rows->len; i++)
         print_option(rows->pdata[i]);
-    if (strstr(arguments, "STREAM") || command->run_plan)
+    if (strstr(arguments, "STREAM") || (command->run_plan && cli_command_stream_kind(command)))
         print_settings(cli_command_stream_kind(command));
 }
 

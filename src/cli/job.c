@@ -69,25 +69,33 @@ static cli_exit finish(cli_job *job)
                                       : CLI_EXIT_INCONCLUSIVE;
 }
 
-cli_exit cli_run_job(pks_config *config, GError *const *error, const cli_job_kind *kind, void *context)
+static cli_exit run(const pks_plan *plan, pks_config *config, const cli_job_kind *kind, void *context)
 {
-    g_autoptr(pks_config) owned = config;
-    if (!owned)
-        return cli_fail(*error);
     g_autoptr(GError) problem = NULL;
-    g_auto(cli_job) job = {.kind = kind,
-                           .context = context,
-                           .plan = config->plan,
-                           .warnings = g_ptr_array_new_with_free_func(g_free)};
+    g_auto(cli_job) job = {
+        .kind = kind, .context = context, .plan = plan, .warnings = g_ptr_array_new_with_free_func(g_free)};
     const pks_observer observer = {cli_stop_requested, &job, on_begin, on_sample, on_news};
+    job.observer = &observer;
     cli_show_reading(job.plan);
     if ((kind->files && !(job.files = cli_result_files_open(job.plan, kind->files, NULL, &problem))) ||
-        !(job.session = pks_session_open(config, kind->listener, &observer, job.warnings, &problem)) ||
+        (config &&
+         !(job.session = pks_session_open(config, kind->listener, &observer, job.warnings, &problem))) ||
         !kind->run(&job, &problem)) {
         print_warnings(&job);
         return cli_fail(problem);
     }
     return finish(&job);
+}
+
+cli_exit cli_run_job(pks_config *config, GError *const *error, const cli_job_kind *kind, void *context)
+{
+    g_autoptr(pks_config) owned = config;
+    return owned ? run(owned->plan, owned, kind, context) : cli_fail(*error);
+}
+
+cli_exit cli_run_socket_job(const pks_plan *plan, const cli_job_kind *kind, void *context)
+{
+    return run(plan, NULL, kind, context);
 }
 
 pks_trial *cli_job_send(cli_job *job, GError **error)

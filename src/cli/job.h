@@ -21,7 +21,8 @@ struct cli_job {
     const cli_job_kind *kind;
     void *context; /* the command's */
     const pks_plan *plan;
-    pks_session *session;
+    const pks_observer *observer;
+    pks_session *session; /* NULL in a test on sockets */
     GPtrArray *warnings;
     guint printed_warnings;
     cli_result_files *files;
@@ -35,6 +36,9 @@ struct cli_job {
 
 /* Takes `config` over; where that is NULL, `error` says why. */
 cli_exit cli_run_job(pks_config *config, GError *const *error, const cli_job_kind *kind, void *context);
+
+/* The same for a test on sockets, which has no ports to open. */
+cli_exit cli_run_socket_job(const pks_plan *plan, const cli_job_kind *kind, void *context);
 
 /* The streams as they are written, once; its failure goes into the job. */
 pks_trial *cli_job_send(cli_job *job, GError **error);

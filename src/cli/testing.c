@@ -5,13 +5,15 @@
 #include "report/head.h"
 #include "report/intervals.h"
 #include "report/json.h"
+#include "report/sockets/sockets.h"
 
 #define DRAFT_PERIOD_NS (60 * PKS_NS_PER_S)
 
 typedef struct {
     cli_method *method;
     json_t *head;
-    pks_journal *journal; /* NULL unless the run is long enough for drafts of its files */
+    const pks_socket_config *socket; /* where there is no session */
+    pks_journal *journal;            /* NULL unless the run is long enough for drafts of its files */
     uint64_t draft_due_ns;
     bool is_in_trial;
     uint64_t trial_began_ns;
@@ -21,13 +23,15 @@ typedef struct {
 static void on_begin(cli_job *job, G_GNUC_UNUSED const pks_run *heaviest, uint64_t expected_ns)
 {
     test *own = job->context;
-    g_autofree char *heading = pks_acceptance_text_heading(job->session, expected_ns);
+    g_autofree char *heading = own->socket ? pks_socket_text_heading(own->socket, expected_ns)
+                                           : pks_acceptance_text_heading(job->session, expected_ns);
     cli_say("%s\n", heading);
     json_auto_t *start =
         json_pack("{s:o, s:o, s:o, s:O*, s:o}", "command", pks_json_text(pks_plan_text(job->plan, "command")),
-                  "started", pks_json_utc(job->session->started_utc_ns), "expected_s",
-                  expected_ns ? pks_json_seconds(expected_ns) : json_null(), "head",
-                  json_object_size(own->head) ? own->head : NULL, "setup", pks_setup_json(job->session));
+                  "started", pks_json_utc(own->socket ? pks_utc_ns() : job->session->started_utc_ns),
+                  "expected_s", expected_ns ? pks_json_seconds(expected_ns) : json_null(), "head",
+                  json_object_size(own->head) ? own->head : NULL, "setup",
+                  own->socket ? pks_socket_setup_json(own->socket, NULL) : pks_setup_json(job->session));
     cli_emit_line("start", start);
     job->news = g_ptr_array_new_with_free_func(g_free);
     if ((!expected_ns || expected_ns > DRAFT_PERIOD_NS) && cli_result_files_take_drafts(job->files))
@@ -52,7 +56,7 @@ static json_t *take_events(cli_job *job, const pks_sample *sample)
     for (guint i = 0; i < job->news->len; i++)
         json_array_append_new(events, event_json(own->trial_began_ns, job->news->pdata[i]));
     g_ptr_array_set_size(job->news, 0);
-    for (; own->told_events < sample->run->events->len; own->told_events++) {
+    for (; sample->run && own->told_events < sample->run->events->len; own->told_events++) {
         const pks_event *event = &g_array_index(sample->run->events, pks_event, own->told_events);
         json_array_append_new(events, event_json(own->trial_began_ns + event->time_ns, event->what));
     }
@@ -105,9 +109,16 @@ cli_exit cli_run_test(const pks_plan *plan, cli_method *method)
     cli_stop_requested(); /* from here on, a signal ends the test with its report */
     json_auto_t *head = pks_head_json(plan, &error);
     test own = {.method = method, .head = head};
-    cli_exit status = cli_run_job(head ? pks_config_new(plan, &error) : NULL, &error, &kind, &own);
+    cli_exit status = head && pks_plan_kind(plan) & PKS_FOR_SOCKETS
+                          ? cli_run_socket_job(plan, &kind, &own)
+                          : cli_run_job(head ? pks_config_new(plan, &error) : NULL, &error, &kind, &own);
     pks_journal_free(own.journal);
     return status;
+}
+
+void cli_test_towards(cli_job *job, const pks_socket_config *socket)
+{
+    ((test *)job->context)->socket = socket;
 }
 
 void cli_end_procedure(cli_job *job, pks_procedure *procedure, json_t *report)

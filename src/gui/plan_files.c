@@ -15,7 +15,10 @@ bool gui_plan_open(const gui_context *context, const char *path)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(pks_plan) plan = pks_plan_load(path, &error);
-    if (!plan) {
+    if (plan && pks_plan_kind(plan) & PKS_FOR_SOCKETS)
+        pks_fail_input(&error, "%s is a plan for %s, which has no frames to edit; give it to pktsmith run",
+                       path, pks_plan_text(plan, "command"));
+    if (error) {
         gui_toast_problem(context->toast, error->message);
         return false;
     }

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
+from stamp_reflector import start_reflector
 from support import PKTSMITH, ROOT, TIMEOUT_S, WHATEVER_THE_RATE, read_pcap, write_pcap
 
 BLOCKS = {
@@ -73,6 +74,9 @@ def prepare(lab, words):
             supply_capture(word)
         if word.endswith(".rules"):
             Path(word).write_text('alert tcp any any -> any 80 (msg:"example"; content:"example"; sid:1;)\n')
+        if previous == "--to" and words[1] == "stamp":
+            lab.sh(f"ip address replace {word} dev lo")
+            start_reflector(lab, word)
         if previous in ("--gateway", "--rx-gateway") or (words[1] == "resolve" and word.count(".") == 3):
             port = "eth1" if previous == "--rx-gateway" else "eth2"
             lab.sh(f"ip address replace {word}/{'64 nodad' if ':' in word else 24} dev {port}")

@@ -157,7 +157,7 @@ static void test_defaults_and_inheritance(void)
 
 static void test_defaults_pass_their_own_checks(void)
 {
-    g_autoptr(GPtrArray) rows = pks_run_options_for(PKS_FOR_ALL);
+    g_autoptr(GPtrArray) rows = pks_run_options_for(PKS_FOR_ANY);
     for (guint i = 0; i < rows->len; i++) {
         const pks_option *row = rows->pdata[i];
         g_assert_true(!row->default_text || pks_option_check(row, row->default_text, NULL));

@@ -18,6 +18,7 @@ core_sources += files(
   'privilege.c',
   'roles.c',
   'routes.c',
+  'socket.c',
   'statistics.c',
   'sysfs.c',
   'transceiver.c',

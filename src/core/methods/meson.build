@@ -8,3 +8,4 @@ core_sources += files(
   'y1564.c',
   'y1564_steps.c',
 )
+subdir('stamp')

@@ -10,6 +10,11 @@ static unsigned choice_of(const pks_plan *plan, const char *name)
     return 0;
 }
 
+pks_percentile pks_percentile_of(const pks_plan *plan)
+{
+    return (pks_percentile)choice_of(plan, "percentile");
+}
+
 pks_send_options pks_send_options_of(const pks_plan *plan)
 {
     const char *rate = pks_plan_text(plan, "rate");
@@ -101,7 +106,7 @@ static pks_config *read_config(const pks_plan *plan, unsigned command, GError **
         .limits = {.latency_ns = PKS_FOREVER,
                    .jitter_ns = PKS_FOREVER,
                    .availability = pks_plan_number(plan, "min-availability")},
-        .percentile = (pks_percentile)choice_of(plan, "percentile"),
+        .percentile = pks_percentile_of(plan),
         .remote_program = pks_plan_text(plan, "remote-program"),
         .remote_sudo = pks_plan_flag(plan, "remote-sudo"),
     };

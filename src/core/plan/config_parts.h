@@ -6,6 +6,8 @@
 bool pks_config_read_ports(pks_config *config, GError **error);
 bool pks_config_read_streams(pks_config *config, GError **error);
 
+pks_percentile pks_percentile_of(const pks_plan *plan);
+
 /* Lays the limits among `entries` over `limits`. */
 bool pks_limits_read(const GPtrArray *entries, pks_limits *limits, GError **error);
 

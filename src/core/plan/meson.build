@@ -12,6 +12,8 @@ core_sources += files(
   'remote_port.c',
   'run_options.c',
   'series.c',
+  'socket_config.c',
+  'socket_options.c',
   'spec.c',
   'spec_edit.c',
   'spec_settings.c',

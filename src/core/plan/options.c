@@ -4,7 +4,8 @@
 #include "plan/paths.h"
 
 /* The most particular first: where two rows have one name, it wins. */
-static const pks_option *const RUN_TABLES[] = {pks_standard_options, pks_test_options, pks_run_options};
+static const pks_option *const RUN_TABLES[] = {pks_standard_options, pks_test_options, pks_run_options,
+                                               pks_socket_options};
 
 const pks_option *pks_option_find(const pks_option *table, const char *name)
 {
@@ -25,14 +26,15 @@ static const pks_option *find_for(unsigned commands, const char *name)
 
 const pks_option *pks_run_option_find(const char *name)
 {
-    return find_for(PKS_FOR_ALL, name);
+    return find_for(PKS_FOR_ANY, name);
 }
 
 /* Adds the rows that `commands` take, leaving out those that all commands take unless `with_common`. */
 static void add_rows(GPtrArray *rows, const pks_option *table, unsigned commands, bool with_common)
 {
     for (const pks_option *row = table; row->name; row++)
-        if (row == find_for(commands, row->name) && (with_common || row->commands != PKS_FOR_ALL) &&
+        if (row == find_for(commands, row->name) &&
+            (with_common || (row->commands & PKS_FOR_ALL) != PKS_FOR_ALL) &&
             !g_ptr_array_find(rows, row, NULL))
             g_ptr_array_add(rows, (gpointer)row);
 }
@@ -41,6 +43,7 @@ GPtrArray *pks_run_options_for(unsigned commands)
 {
     GPtrArray *rows = g_ptr_array_new();
     /* In the order of --help: a command's own options lead. */
+    add_rows(rows, pks_socket_options, commands, true);
     add_rows(rows, pks_test_options, commands, false);
     add_rows(rows, pks_standard_options, commands, true);
     add_rows(rows, pks_run_options, commands, true);
@@ -53,7 +56,10 @@ unsigned pks_plan_kind(const pks_plan *plan)
     static const struct {
         const char *name;
         unsigned kind;
-    } tests[] = {{"test", PKS_FOR_TEST}, {"rfc2544", PKS_FOR_RFC2544}, {"y1564", PKS_FOR_Y1564}};
+    } tests[] = {{"test", PKS_FOR_TEST},
+                 {"rfc2544", PKS_FOR_RFC2544},
+                 {"y1564", PKS_FOR_Y1564},
+                 {"stamp", PKS_FOR_STAMP}};
     const char *command = pks_entries_get(plan->options, "command");
     for (size_t i = 0; command && i < G_N_ELEMENTS(tests); i++)
         if (g_ascii_strcasecmp(command, tests[i].name) == 0)
@@ -126,10 +132,10 @@ bool pks_option_check(const pks_option *option, const char *text, GError **error
 
 static bool refuse_unknown(const pks_plan *plan, const char *name, GError **error)
 {
-    if (pks_plan_kind(plan) != PKS_FOR_SEND && g_str_equal(name, "interface"))
+    if (pks_plan_kind(plan) & PKS_FOR_TESTS && g_str_equal(name, "interface"))
         return pks_fail_input(error, "not an option of %s, which has two ports; give --tx and --rx",
                               pks_plan_text(plan, "command"));
-    if (pks_run_option_find(name))
+    if (find_for(pks_option_find(pks_stream_settings, name) ? PKS_FOR_ALL : PKS_FOR_ANY, name))
         return pks_fail_input(error, "not an option of %s; see pktsmith %s --help",
                               pks_plan_text(plan, "command"), pks_plan_text(plan, "command"));
     if (pks_option_find(pks_stream_settings, name) || strchr(name, '.'))

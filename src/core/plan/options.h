@@ -24,7 +24,11 @@ enum {
     PKS_FOR_RFC2544 = 1 << 2,
     PKS_FOR_Y1564 = 1 << 3,
     PKS_FOR_TESTS = PKS_FOR_TEST | PKS_FOR_RFC2544 | PKS_FOR_Y1564,
-    PKS_FOR_ALL = PKS_FOR_SEND | PKS_FOR_TESTS,
+    PKS_FOR_ALL = PKS_FOR_SEND | PKS_FOR_TESTS, /* that have ports and streams */
+    PKS_FOR_STAMP = 1 << 5,
+    PKS_FOR_RFC6349 = 1 << 6,
+    PKS_FOR_SOCKETS = PKS_FOR_STAMP | PKS_FOR_RFC6349,
+    PKS_FOR_ANY = PKS_FOR_ALL | PKS_FOR_SOCKETS,
 };
 
 typedef struct pks_option {
@@ -43,6 +47,7 @@ extern const pks_option pks_stream_settings[];
 extern const pks_option pks_run_options[];
 extern const pks_option pks_test_options[];     /* more run options, for all the tests */
 extern const pks_option pks_standard_options[]; /* and for rfc2544 and y1564 */
+extern const pks_option pks_socket_options[];   /* and for those that use sockets */
 
 /* From any table of run options; NULL if unknown. */
 const pks_option *pks_run_option_find(const char *name);

@@ -63,7 +63,7 @@ static json_t *times_json(uint64_t end_ns, uint64_t interval_ns)
 
 static json_t *with_sample(json_t *object, const pks_sample *sample, bool is_so_far, bool with_streams)
 {
-    bool is_test = sample->run->bed->config->sending.is_test;
+    bool is_test = !sample->run || sample->run->bed->config->sending.is_test;
     json_t *streams = json_array();
     for (size_t i = 0; with_streams && i < sample->stream_count; i++) {
         const pks_stream_sample *stream = &sample->streams[i];

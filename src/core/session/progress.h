@@ -29,7 +29,7 @@ typedef struct {
 
 /* One interval of a run. */
 typedef struct {
-    const pks_run *run;
+    const pks_run *run; /* NULL in a test on sockets */
     const char *phase;
     double progress;  /* of the whole test, from 0 to 1; negative if its length is not known */
     uint64_t time_ns; /* since the test began */

@@ -17,6 +17,7 @@ json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result);
 json_t *pks_sending_json(const pks_run *run);
 
 json_t *pks_setup_json(const pks_session *session);
+json_t *pks_plan_setup_json(const pks_plan *given); /* the part of it that needs no ports */
 
 /* Whether a document is such a report, of a version that this program knows. */
 bool pks_acceptance_check(const json_t *report, GError **error);

@@ -3,6 +3,7 @@
 
 #include "report/acceptance/acceptance_sections.h"
 #include "report/head.h"
+#include "report/sockets/sockets.h"
 
 static char *as_sentence(const char *text)
 {
@@ -137,7 +138,8 @@ pks_document *pks_acceptance_document(const json_t *report)
     g_autofree char *footer =
         g_strjoin(" · ", pks_verdict_headline(report),
                   json_string_value(json_object_get(head, "circuit")) ?: ports, started, NULL);
-    pks_document *document = pks_document_new(title_of(report), ports);
+    const pks_socket_report *own = pks_socket_report_of(report);
+    pks_document *document = pks_document_new(own ? own->title : title_of(report), ports);
     pks_document_set_footer(document, footer);
     pks_document_add_head(document, head);
     add_times(document, report);
@@ -148,7 +150,7 @@ pks_document *pks_acceptance_document(const json_t *report)
         pks_document_signature(document, "Tested by", pks_json_get_text(head, "technician"));
         pks_document_signature(document, "For the customer", "");
     }
-    pks_add_setup(document, report);
+    (own ? own->add_sections : pks_add_setup)(document, report);
     pks_add_method_results(document, report);
     pks_add_streams(document, report);
     pks_add_timeline(document, report);

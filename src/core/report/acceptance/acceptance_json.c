@@ -35,28 +35,40 @@ static json_t *time_limit_json(uint64_t time_ns)
     return time_ns == PKS_FOREVER ? json_null() : pks_json_count(time_ns);
 }
 
-json_t *pks_setup_json(const pks_session *session)
+json_t *pks_plan_setup_json(const pks_plan *given)
 {
     static const char *const output_options[] = {"json",   "json-lines", "quiet",    "stop-on-eof",
                                                  "report", "csv",        "customer", "circuit",
                                                  "site",   "technician", "note",     "logo"};
-    g_autoptr(pks_plan) plan = pks_plan_copy(session->config->plan);
+    g_autoptr(pks_plan) plan = pks_plan_copy(given);
     for (size_t i = 0; i < G_N_ELEMENTS(output_options); i++)
         pks_entries_remove(plan->options, output_options[i]);
     g_autofree char *command_line = pks_plan_to_command_line(plan);
-    pks_entries_set(plan->options, "seed", pks_plan_text(session->config->plan, "seed"));
+    if (pks_plan_kind(plan) & PKS_FOR_ALL)
+        pks_entries_set(plan->options, "seed", pks_plan_text(given, "seed"));
     g_autofree char *plan_text = pks_plan_to_text(plan, NULL);
+    json_t *setup = json_pack("{s:s}", "pktsmith", PKS_VERSION);
+    static const char *const limits[][2] = {
+        {"max-loss", "max_loss"}, {"percentile", "percentile"}, {"rate-tolerance", "rate_tolerance"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
+        if (pks_plan_option(plan, limits[i][0])->commands & pks_plan_kind(plan) ||
+            pks_plan_kind(plan) & PKS_FOR_ALL)
+            json_object_set_new(setup, limits[i][1], pks_json_text(pks_plan_text(plan, limits[i][0])));
+    json_object_set_new(setup, "command_line", pks_json_text(command_line));
+    json_object_set_new(setup, "plan", pks_json_text(plan_text));
+    return setup;
+}
 
-    json_t *ports = json_array();
+json_t *pks_setup_json(const pks_session *session)
+{
+    json_t *ports = json_array(), *setup = pks_plan_setup_json(session->config->plan);
     PKS_FOR_EACH_END (end, &session->bed)
         json_array_append_new(
             ports, port_json(pks_config_is_loop(session->config) ? "tx and rx" : end->config->name, end));
-    return json_pack("{s:s, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "pktsmith", PKS_VERSION, "ports", ports,
-                     "bidirectional", session->config->is_bidirectional, "shared_clock",
-                     session->shares_clock, "max_loss", pks_json_text(pks_plan_text(plan, "max-loss")),
-                     "percentile", pks_json_text(pks_plan_text(plan, "percentile")), "rate_tolerance",
-                     pks_json_text(pks_plan_text(plan, "rate-tolerance")), "command_line",
-                     pks_json_text(command_line), "plan", pks_json_text(plan_text));
+    json_object_update_new(setup, json_pack("{s:o, s:b, s:b}", "ports", ports, "bidirectional",
+                                            session->config->is_bidirectional, "shared_clock",
+                                            session->shares_clock));
+    return setup;
 }
 
 static json_t *leg_json(const pks_config *config, const pks_leg *leg)

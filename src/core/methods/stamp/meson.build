@@ -1,0 +1,6 @@
+core_sources += files(
+  'book.c',
+  'packet.c',
+  'stamp.c',
+  'verdict.c',
+)
