@@ -48,6 +48,7 @@ static const pks_option OPTIONS[] = {
     {"json-lines", 0, PKS_VALUE_FLAG, 0, NULL, NULL, "JSON lines",
      "print a line of JSON for each interval, and the report last", NULL},
     {"quiet", 'q', PKS_VALUE_FLAG, 0, NULL, NULL, "Quiet", "print only warnings and errors", NULL},
+    {"stop-on-eof", 0, PKS_VALUE_FLAG, 0, NULL, NULL, "Stop with stdin", "stop when stdin closes", NULL},
     {0},
 };
 
@@ -340,6 +341,8 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
                    }};
     if (!claim || !check_request(plan, words, &error) || !pks_log_check(&job.log_options, &error))
         return cli_fail(error);
+    if (pks_plan_flag(plan, "stop-on-eof"))
+        cli_stop_with_stdin();
     pks_listener listener = {&job, false, ask, start, record, stop};
     cli_exit status = cli_run_listening(
         plan, words, &(cli_job_kind){NULL, &listener, on_begin, on_sample, capture_frames}, &job);

@@ -7,12 +7,18 @@
 #include "model/stream_edits.h"
 #include "plan_files.h"
 #include "run/launch.h"
+#include "tools/doctor.h"
+#include "tools/recorder.h"
 #include "widgets/ask.h"
+#include "widgets/focus.h"
 
 static void new_plan(GuiWindow *window)
 {
-    if (gui_plan_may_close(&window->context))
-        gui_plan_start_new(&window->context);
+    if (!gui_plan_may_close(&window->context))
+        return;
+    gui_plan_start_new(&window->context);
+    gui_window_show_page(window, "frame");
+    gui_actions_refresh(window);
 }
 
 static void open_chosen(GuiWindow *window, const char *title, gui_file_kind kind)
@@ -100,31 +106,43 @@ static void move_down(GuiWindow *window)
     gui_streams_move(window->context.document, 1);
 }
 
-/* Where it is missing, the chooser opens in place of a complaint. */
-static bool has_port(GuiWindow *window)
+/* Where one is missing, its chooser opens in place of a complaint. */
+static bool has_ports(GuiWindow *window, bool needs_all)
 {
-    if (gui_plan_tx_port(gui_document_plan(window->context.document)))
+    const pks_plan *plan = gui_document_plan(window->context.document);
+    if (!gui_plan_has_streams_and_ports(plan))
         return true;
-    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(window->port_chooser), TRUE);
+    bool has_sender = gui_stream_tx_port(plan, gui_document_stream(window->context.document));
+    GtkWidget *chooser = !has_sender && !plan->ports->len ? window->port_chooser
+                         : !has_sender || needs_all       ? gui_run_page_open_question(window->run_page)
+                                                          : NULL;
+    if (!chooser)
+        return true;
+    gui_bring_into_sight(chooser);
+    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(chooser), TRUE);
     return false;
 }
 
 static void send_once(GuiWindow *window)
 {
-    if (has_port(window))
+    if (has_ports(window, false))
         gui_launch_once(&window->context);
 }
 
 static void start(GuiWindow *window)
 {
-    if (!has_port(window))
-        return;
-    const pks_plan *plan = gui_document_plan(window->context.document);
-    bool lacks_receiver = pks_plan_kind(plan) != PKS_FOR_SEND && !pks_entries_get(plan->options, "rx");
-    if (lacks_receiver || gui_launch_run(&window->context))
+    if (has_ports(window, true) && gui_launch_run(&window->context))
         gtk_stack_set_visible_child_name(window->pages, "run");
-    if (lacks_receiver)
-        gui_run_page_ask_for_receiver(window->run_page);
+}
+
+static void record(GuiWindow *window)
+{
+    gui_recorder_show(&window->context);
+}
+
+static void show_doctor(GuiWindow *window)
+{
+    gui_doctor_show(&window->context, NULL);
 }
 
 static void stop(GuiWindow *window)
@@ -175,6 +193,8 @@ static const struct {
     {"start", start, {"F5"}},
     {"stop", stop, {"<Shift>F5", "<Primary>period"}},
     {"address-book", show_address_book, {"<Primary>b"}},
+    {"record", record, {"<Primary>r"}},
+    {"doctor", show_doctor, {NULL}},
     {"about", show_about, {NULL}},
     {"close", close_window, {"<Primary>w", "<Primary>q"}},
 };
@@ -186,7 +206,7 @@ static void open_path(G_GNUC_UNUSED GSimpleAction *action, GVariant *path, void 
 
 static void show_page(G_GNUC_UNUSED GSimpleAction *action, GVariant *name, void *window)
 {
-    gtk_stack_set_visible_child_name(GUI_WINDOW(window)->pages, g_variant_get_string(name, NULL));
+    gui_window_show_page(window, g_variant_get_string(name, NULL));
 }
 
 void gui_actions_add(GuiWindow *window)
@@ -227,14 +247,17 @@ void gui_actions_refresh(GuiWindow *window)
     GuiRunner *runner = window->context.runner;
     guint count = gui_document_plan(document)->streams->len, selection = gui_document_selection(document);
     bool is_running = gui_runner_is_running(runner);
-    enable(window, "undo", gui_document_can_undo(document));
-    enable(window, "redo", gui_document_can_redo(document));
-    enable(window, "add-stream", count < PKS_MAX_STREAMS);
-    enable(window, "duplicate-stream", count && count < PKS_MAX_STREAMS);
-    enable(window, "rename-stream", count);
-    enable(window, "remove-stream", count);
-    enable(window, "move-up", selection > 0);
-    enable(window, "move-down", selection + 1 < count);
+    enable(window, "new", !is_running);
+    enable(window, "undo", !is_running && gui_document_can_undo(document));
+    enable(window, "redo", !is_running && gui_document_can_redo(document));
+    enable(window, "add-stream",
+           !is_running && gui_plan_has_streams_and_ports(gui_document_plan(document)) &&
+               count < PKS_MAX_STREAMS);
+    enable(window, "duplicate-stream", !is_running && count && count < PKS_MAX_STREAMS);
+    enable(window, "rename-stream", !is_running && count);
+    enable(window, "remove-stream", !is_running && count);
+    enable(window, "move-up", !is_running && selection > 0);
+    enable(window, "move-down", !is_running && selection + 1 < count);
     enable(window, "save-frames", count);
     enable(window, "save-report", !is_running && gui_runner_report(runner));
     enable(window, "send-once", count && !is_running);

@@ -9,7 +9,7 @@
 typedef struct {
     GtkWindow *window;
     GuiDocument *document;
-    GuiPreview *preview;
+    GuiPreview *preview; /* NULL in a dialog that edits a document of its own */
     GuiRunner *runner;
     GuiToast *toast;
 } gui_context;
@@ -18,5 +18,6 @@ typedef struct {
 static inline void gui_context_watch(const gui_context *context, GCallback refresh, void *view)
 {
     g_signal_connect_object(context->document, "changed", refresh, view, G_CONNECT_SWAPPED);
-    g_signal_connect_object(context->preview, "changed", refresh, view, G_CONNECT_SWAPPED);
+    if (context->preview)
+        g_signal_connect_object(context->preview, "changed", refresh, view, G_CONNECT_SWAPPED);
 }

@@ -2,16 +2,20 @@
 
 #include "capture/output.h"
 #include "capture/writer.h"
-#include "model/first_frame.h"
 #include "model/frames.h"
 #include "model/plan_ports.h"
+#include "model/stream_frame.h"
+#include "plan/report_options.h"
 #include "report/acceptance/acceptance.h"
 #include "report/document/formats.h"
+#include "report/head.h"
 #include "widgets/ask.h"
+#include "widgets/card.h"
 #include "widgets/style.h"
 
 enum {
-    MAX_SAVED_FRAMES = 10000000
+    MAX_SAVED_FRAMES = 10000000,
+    HEAD_WIDTH_PX = 720,
 };
 
 void gui_export_frame(const gui_context *context, const pks_frame *frame, const char *path)
@@ -33,13 +37,13 @@ static void on_saved(GuiRunner *runner, const GError *error, GuiToast *toast)
         gui_toast_problem(toast, error->message);
         return;
     }
-    g_autofree char *name = g_filename_display_basename(gui_plan_tx_port(gui_runner_plan(runner)));
+    g_autofree char *name = g_filename_display_basename(gui_stream_tx_port(gui_runner_plan(runner), NULL));
     double frames = gui_json_number(gui_runner_report(runner), "tx", "frames");
     gui_toast_say(toast, "Saved %s frames to %s", pks_format_count((uint64_t)frames).text, name);
 }
 
 /* A run of the stream into a file: port, which stamps each frame with its time in the schedule. */
-static void save_many(const gui_context *context, const pks_frame *first, int count, const char *path)
+static void save_many(const gui_context *context, const pks_frame *shown, int count, const char *path)
 {
     const pks_plan *whole = gui_document_plan(context->document);
     const pks_stream *original = gui_document_stream(context->document);
@@ -48,12 +52,13 @@ static void save_many(const gui_context *context, const pks_frame *first, int co
     for (guint i = 0; i < original->settings->len; i++) {
         const pks_entry *entry = original->settings->pdata[i];
         const pks_option *setting = pks_option_find(pks_stream_settings, entry->key);
-        if (setting && setting->commands & PKS_FOR_SEND && !g_str_equal(entry->key, "enabled"))
+        if (setting && setting->commands & PKS_FOR_SEND &&
+            !g_strv_contains((const char *const[]){"enabled", "from", "to", "split", NULL}, entry->key))
             pks_entries_set(stream->settings, entry->key, entry->value);
     }
-    pks_link link = gui_plan_link(whole);
+    pks_link link = gui_stream_link(whole, original);
     pks_field_ref source = {.field = pks_field_find("eth.src"), .nth = 1};
-    g_autofree char *mac = gui_frame_field_text(first, &source);
+    g_autofree char *mac = gui_frame_field_text(shown, &source);
     if (link.has_mac && pks_stack_looks_like(stream->source) && !pks_entries_get(stream->settings, "eth.src"))
         pks_entries_set(stream->settings, "eth.src", mac);
 
@@ -88,20 +93,57 @@ void gui_export_stream(const gui_context *context)
 {
     const pks_plan *plan = gui_document_plan(context->document);
     const pks_stream *stream = gui_document_stream(context->document);
-    g_autoptr(pks_plan) alone = gui_plan_of_frames(plan, stream);
     g_autoptr(GError) error = NULL;
-    pks_link link = gui_plan_link(plan);
-    g_autoptr(pks_frame) first = gui_first_frame(alone, &link, &error);
-    if (!first) {
+    bool varies;
+    /* The preview passes over a wrong setting, and a file must not. */
+    g_autoptr(pks_plan) alone = gui_plan_of_frames(plan, stream);
+    g_autoptr(pks_frame) shown =
+        pks_plan_check_streams(alone, &error)
+            ? gui_stream_frame(plan, stream, gui_preview_frame_number(context->preview), &varies, &error)
+            : NULL;
+    if (!shown) {
         gui_toast_problem(context->toast, error->message);
         return;
     }
     int count;
     g_autofree char *path = ask_for_file(context, stream->name, &count);
     if (path && count == 1)
-        gui_export_frame(context, first, path);
+        gui_export_frame(context, shown, path);
     else if (path)
-        save_many(context, first, count, path);
+        save_many(context, shown, count, path);
+}
+
+static const pks_option head_options[] = {PKS_HEAD_OPTIONS(0), {0}};
+
+static char *ask_for_report(const gui_context *context, bool is_test, bool has_head)
+{
+    GuiCard *card =
+        has_head ? g_object_ref_sink(gui_card_new("Head of the Report",
+                                                  "End the name in .pdf, .html, .xml for JUnit, or .json", 3))
+                 : NULL;
+    for (const pks_option *option = head_options; card && option->name; option++)
+        gui_card_add_option(card, context, &gui_option_binding, option);
+    if (card)
+        gtk_widget_set_size_request(GTK_WIDGET(card), HEAD_WIDTH_PX, -1);
+    char *path = gui_ask_file_to_save_with(context->window, "Save Report", GUI_FILES_REPORTS,
+                                           is_test ? "report.pdf" : "report.json", GTK_WIDGET(card));
+    if (card)
+        gtk_widget_destroy(GTK_WIDGET(card));
+    g_clear_object(&card);
+    return path;
+}
+
+/* The plan's head as it is now, so that it can be filled in after the test. */
+static bool update_head(const gui_context *context, json_t *report)
+{
+    g_autoptr(GError) error = NULL;
+    json_auto_t *head = pks_head_json(gui_document_plan(context->document), &error);
+    json_object_del(report, "head");
+    if (json_object_size(head))
+        json_object_set(report, "head", head);
+    if (!head)
+        gui_toast_problem(context->toast, error->message);
+    return head;
 }
 
 void gui_export_report(const gui_context *context)
@@ -109,9 +151,9 @@ void gui_export_report(const gui_context *context)
     json_auto_t *report = json_deep_copy(gui_runner_report(context->runner));
     json_object_del(report, "type");
     bool is_test = json_object_get(report, "verdict");
-    g_autofree char *path = gui_ask_file_to_save(context->window, "Save Report", GUI_FILES_REPORTS,
-                                                 is_test ? "report.html" : "report.json");
-    if (!path)
+    bool has_head = is_test && pks_plan_kind(gui_document_plan(context->document)) != PKS_FOR_SEND;
+    g_autofree char *path = ask_for_report(context, is_test, has_head);
+    if (!path || (has_head && !update_head(context, report)))
         return;
     g_autofree char *name = g_filename_display_basename(path);
     g_autofree char *lower_name = g_ascii_strdown(name, -1);

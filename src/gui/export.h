@@ -3,7 +3,7 @@
 
 #include "context.h"
 
-/* Asks for a file and a count, and saves the selected stream's first frames. */
+/* Asks for a file and a count, and saves the frame on show or the selected stream's first frames. */
 void gui_export_stream(const gui_context *context);
 
 /* Saves one frame, in the form that packETH's builder saves and loads. */

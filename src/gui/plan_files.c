@@ -13,12 +13,13 @@ void gui_plan_start_new(const gui_context *context)
 
 bool gui_plan_open(const gui_context *context, const char *path)
 {
+    if (gui_runner_is_running(context->runner)) {
+        gui_toast_problem(context->toast, "a plan cannot be opened during a run; stop it first");
+        return false;
+    }
     g_autoptr(GError) error = NULL;
     g_autoptr(pks_plan) plan = pks_plan_load(path, &error);
-    if (plan && pks_plan_kind(plan) & PKS_FOR_SOCKETS)
-        pks_fail_input(&error, "%s is a plan for %s, which has no frames to edit; give it to pktsmith run",
-                       path, pks_plan_text(plan, "command"));
-    if (error) {
+    if (!plan) {
         gui_toast_problem(context->toast, error->message);
         return false;
     }
@@ -39,7 +40,8 @@ static char *ask_for_name(const gui_context *context)
 static char *choose_path(const gui_context *context, bool asks_for_name)
 {
     const char *known = gui_document_path(context->document);
-    if (!known || asks_for_name)
+    /* A kind of run that has no streams must not quietly take them out of their file. */
+    if (!known || asks_for_name || gui_document_file_has_shelved_streams(context->document))
         return ask_for_name(context);
     if (!gui_document_file_has_changed(context->document))
         return g_strdup(known);

@@ -3,12 +3,14 @@
 #include "builder/frame_page.h"
 #include "capture/packet_file.h"
 #include "header_bar.h"
+#include "model/plan_ports.h"
 #include "model/wording.h"
 #include "plan_files.h"
 #include "recent.h"
 #include "run/launch.h"
 #include "run/port_chooser.h"
 #include "streams/rate_page.h"
+#include "widgets/focus.h"
 #include "widgets/style.h"
 
 enum {
@@ -17,30 +19,33 @@ enum {
 
 G_DEFINE_TYPE(GuiWindow, gui_window, GTK_TYPE_APPLICATION_WINDOW)
 
-static const char *current_problem(GuiWindow *self)
-{
-    GuiPreview *preview = self->context.preview;
-    return gui_preview_stream_problem(preview, gui_document_stream(self->context.document))
-               ?: gui_preview_frame_problem(preview)
-                      ?: gui_preview_plan_problem(preview);
-}
-
 static gboolean show_problem(void *data)
 {
     GuiWindow *self = data;
     self->problem_timer = 0;
-    const char *problem = current_problem(self);
+    const char *problem = gui_preview_problem(self->context.preview);
     g_autofree char *sentence = problem ? gui_sentence(problem) : NULL;
     if (sentence)
         gui_label_set(self->problem, sentence);
+    gtk_widget_set_visible(self->problem_button,
+                           gui_find_by_class(GTK_WIDGET(self->pages), GUI_MARKED_CLASS) != NULL);
     gtk_revealer_set_reveal_child(GTK_REVEALER(self->problem_bar), sentence != NULL);
     return G_SOURCE_REMOVE;
+}
+
+static void go_to_problem(GuiWindow *self)
+{
+    GtkWidget *control = gui_find_by_class(GTK_WIDGET(self->pages), GUI_MARKED_CLASS);
+    if (!control)
+        return;
+    gui_bring_into_sight(control);
+    gtk_widget_grab_focus(control);
 }
 
 static void refresh_problem(GuiWindow *self)
 {
     g_clear_handle_id(&self->problem_timer, g_source_remove);
-    if (current_problem(self))
+    if (gui_preview_problem(self->context.preview))
         self->problem_timer = g_timeout_add(PROBLEM_DELAY_MS, show_problem, self);
     else
         show_problem(self);
@@ -48,9 +53,19 @@ static void refresh_problem(GuiWindow *self)
 
 static void refresh(GuiWindow *self)
 {
-    const char *shown = gui_document_stream(self->context.document) ? "stream" : "empty";
+    bool has_streams = gui_plan_has_streams_and_ports(gui_document_plan(self->context.document));
+    const char *shown = gui_document_stream(self->context.document) ? "stream"
+                        : has_streams                               ? "empty"
+                                                                    : "needless";
+    gtk_widget_set_visible(self->port_box, has_streams);
+    gtk_widget_set_visible(GTK_WIDGET(self->streams), has_streams);
     gtk_stack_set_visible_child_name(self->frame_holder, shown);
     gtk_stack_set_visible_child_name(self->rate_holder, shown);
+    guint named_ports = gui_document_plan(self->context.document)->ports->len;
+    g_autofree char *ports = g_strdup_printf("%u %s", named_ports, named_ports == 1 ? "Port" : "Ports");
+    gtk_button_set_label(GTK_BUTTON(self->ports_button), ports);
+    gtk_widget_set_visible(self->ports_button, named_ports > 0);
+    gtk_widget_set_visible(self->port_chooser, !named_ports);
     gui_toast_dismiss(self->toast);
     gui_actions_refresh(self);
 }
@@ -63,20 +78,30 @@ static void on_run_finished(GuiWindow *self, const GError *error)
     gui_launch_follow_up(&self->context, error);
 }
 
+static void focus_page(GuiWindow *self)
+{
+    gtk_window_set_focus(GTK_WINDOW(self), NULL);
+    gtk_container_check_resize(GTK_CONTAINER(self));
+    gui_focus_first(gtk_stack_get_visible_child(self->pages));
+}
+
 /* The stack hands the focus on before the new page has a layout, so to any of its boxes. */
 static void on_page_changed(GuiWindow *self)
 {
     GtkWidget *focus = gtk_window_get_focus(GTK_WINDOW(self));
-    if (!focus || !gtk_widget_is_ancestor(focus, GTK_WIDGET(self->pages)))
-        return;
-    gtk_window_set_focus(GTK_WINDOW(self), NULL);
-    gtk_container_check_resize(GTK_CONTAINER(self));
-    gtk_widget_child_focus(gtk_stack_get_visible_child(self->pages), GTK_DIR_TAB_FORWARD);
+    if (focus && gtk_widget_is_ancestor(focus, GTK_WIDGET(self->pages)))
+        focus_page(self);
+}
+
+void gui_window_show_page(GuiWindow *self, const char *name)
+{
+    gtk_stack_set_visible_child_name(self->pages, name);
+    focus_page(self);
 }
 
 static void show_builder(GuiWindow *self)
 {
-    gtk_stack_set_visible_child_name(self->pages, "frame");
+    gui_window_show_page(self, "frame");
 }
 
 void gui_window_open(GuiWindow *self, const char *path)
@@ -90,7 +115,9 @@ void gui_window_open(GuiWindow *self, const char *path)
         gui_capture_page_open(self->capture_page, path);
         gui_recent_add(path, true);
     } else if (gui_plan_open(&self->context, path)) {
-        show_builder(self);
+        gui_window_show_page(self, gui_plan_has_streams_and_ports(gui_document_plan(self->context.document))
+                                       ? "frame"
+                                       : "run");
     }
 }
 
@@ -155,6 +182,8 @@ static void gui_window_class_init(GuiWindowClass *class)
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, problem_bar);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, problem);
     gtk_widget_class_bind_template_child(widget_class, GuiWindow, toast);
+    gtk_widget_class_bind_template_child(widget_class, GuiWindow, problem_button);
+    gtk_widget_class_bind_template_callback(widget_class, go_to_problem);
     gtk_widget_class_bind_template_callback(widget_class, on_page_changed);
 }
 
@@ -167,21 +196,44 @@ static GtkStack *add_stream_page(GuiWindow *self, GtkWidget *page, const char *n
                                             "A stream is a frame, or a capture, and the rate to send it at.",
                                             "_Add Stream", "win.add-stream"),
                         "empty");
+    gtk_stack_add_named(
+        holder,
+        gui_placeholder_new("network-wired-symbolic", "No Streams to Edit",
+                            "This kind of run makes its own traffic. Its options are on the Run page.", NULL,
+                            NULL),
+        "needless");
     gtk_stack_add_named(holder, page, "stream");
     gtk_stack_add_titled(self->pages, GTK_WIDGET(holder), name, title);
     return holder;
 }
 
+static char *get_tx_port(const gui_slot *slot)
+{
+    GuiDocument *document = slot->context->document;
+    return g_strdup(gui_document_option(document, gui_plan_tx_key(gui_document_plan(document))));
+}
+
+static void set_tx_port(const gui_slot *slot, const char *port)
+{
+    GuiDocument *document = slot->context->document;
+    gui_document_set_option(document, gui_plan_tx_key(gui_document_plan(document)), port);
+}
+
 static void add_panels(GuiWindow *self)
 {
+    static const gui_binding tx_binding = {.get = get_tx_port, .set = set_tx_port};
     const gui_context *context = &self->context;
     self->streams = gui_stream_list_new(context);
     self->run_page = gui_run_page_new(context);
     self->capture_page = gui_capture_page_new(context);
-    self->port_chooser = gui_port_chooser_new(context, false);
+    self->port_chooser = gui_port_chooser_new((gui_slot){context, &tx_binding, "tx"}, "Sending port");
+    self->ports_button = gui_button_new("", NULL);
+    gtk_actionable_set_detailed_action_name(GTK_ACTIONABLE(self->ports_button), "win.page::run");
+    gui_lock_during_runs(context, self->port_chooser);
     gtk_container_add_with_properties(GTK_CONTAINER(self->body), GTK_WIDGET(self->streams), "position", 0,
                                       NULL);
     gtk_container_add(GTK_CONTAINER(self->port_box), self->port_chooser);
+    gtk_container_add(GTK_CONTAINER(self->port_box), self->ports_button);
     gtk_window_set_titlebar(GTK_WINDOW(self), gui_header_bar_new(context));
     self->frame_holder = add_stream_page(self, gui_frame_page_new(context), "frame", "Frame");
     self->rate_holder = add_stream_page(self, gui_rate_page_new(context), "rate", "Rate");
@@ -214,5 +266,6 @@ GuiWindow *gui_window_new(GtkApplication *application)
     g_signal_connect_object(context->runner, "finished", G_CALLBACK(on_run_finished), self,
                             G_CONNECT_SWAPPED);
     gui_plan_start_new(context);
+    gui_focus_first(GTK_WIDGET(self->frame_holder));
     return self;
 }

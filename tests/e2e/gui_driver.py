@@ -8,6 +8,7 @@ import os
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from support import BUILD, Lab, require, require_tool
@@ -39,6 +40,7 @@ ROLES = {
     "item": (35,),
     "label": (29,),
     "list": (11,),
+    "progress": (42,),
     "table": (55, 66),
 }
 
@@ -224,7 +226,7 @@ class Window:
         self.desktop.xdotool("mousemove", x, y, "click", "--delay", 0, 1)
         self.steps += 1
 
-    def click_on(self, widget):
+    def click_on(self, widget, across=0.5):
         boxes = [None]
 
         def has_settled():
@@ -236,7 +238,7 @@ class Window:
         wait_for(has_settled, f"{widget.name()!r} to be ready")
         x, y, width, height = boxes[-1]
         assert y + height // 2 < WINDOW_HEIGHT, f"{widget.name()!r} is out of sight"
-        self.click_at(x + width // 2, y + height // 2)
+        self.click_at(x + int(width * across), y + height // 2)
 
     def click(self, name, role="button"):
         self.use(role, name, None, self.click_on)
@@ -255,18 +257,25 @@ class Window:
         self.desktop.xdotool("key", "--delay", 0, *keys)
 
     def type(self, text):
-        self.desktop.xdotool("type", "--delay", 0, "--", text)
+        self.desktop.xdotool("type", "--delay", 0, "--", text.replace("\n", "\r"))
 
     def fill(self, name, text, within=None):
         self.use("entry", name, within, lambda entry: self.fill_in(entry, text))
 
     def fill_in(self, entry, text):
         name = entry.name()
-        self.click_on(entry)
+        self.click_on(entry, across=0.2)  # clear of a spin button's arrows
         wait_for(lambda: entry.has("focused"), f"{name!r} to take the focus")
         self.keys("ctrl+a")
         self.type(text)
         wait_for(lambda: entry.text() == text, f"{name!r} to take {text!r}")
+
+    def click_byte(self, offset):
+        """By keys from the first byte, since a byte's place depends on the font."""
+        view = self.find("drawing", "Frame bytes")
+        self.click_on(view)
+        wait_for(lambda: view.has("focused"), "the bytes to take the focus")
+        self.keys("Home", *["Right"] * offset)
 
     def choose(self, name, item):
         self.click(name, "list")
@@ -311,6 +320,24 @@ class Window:
         self.process.wait()
         wait_for(lambda: not self.desktop.applications(), "the program to leave the bus")
         return self.log.read_text()
+
+
+def write_plan(text, options="interface = tx0"):
+    path = Path("job.plan").absolute()
+    path.write_text(f"[plan]\nversion = 1\n{options}\n{text}")
+    return path
+
+
+def save_plan(window, path):
+    """Saves a plan that has a file, and gives its lines."""
+    window.find("frame", f"• {path.name}")
+    window.click("Save Plan")
+    window.find("frame", path.name)
+    return path.read_text().splitlines()
+
+
+def received(window):
+    return window.desktop.lab.counters()["packets"]
 
 
 @pytest.fixture(scope="module", name="desktop")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -10,28 +11,18 @@ import time
 from pathlib import Path
 
 import pytest
-from gui_driver import GUI, desktop_fixture, start_fixture, wait_for  # noqa: F401
+from gui_driver import (  # noqa: F401
+    GUI,
+    desktop_fixture,
+    received,
+    save_plan,
+    start_fixture,
+    wait_for,
+    write_plan,
+)
 from support import PKTSMITH, ROOT, pktsmith, read_pcap, require, require_tool, run, tshark
 
 GOOD = "1"  # tshark's checksum status
-
-
-def write_plan(text, options="interface = tx0"):
-    path = Path("job.plan").absolute()
-    path.write_text(f"[plan]\nversion = 1\n{options}\n{text}")
-    return path
-
-
-def save_plan(window, path):
-    """Saves a plan that has a file, and gives its lines."""
-    window.find("frame", f"• {path.name}")
-    window.click("Save Plan")
-    window.find("frame", path.name)
-    return path.read_text().splitlines()
-
-
-def received(window):
-    return window.desktop.lab.counters()["packets"]
 
 
 def sent_by_stream(window):
@@ -142,7 +133,8 @@ def test_an_icmpv6_echo_built_layer_by_layer(start, tmp_path):
     window = start(write_plan("[stream a]\nsource = eth\n"))
     for layer in ("IPv6", "ICMPv6"):
         window.click("Add Layer")
-        window.click(layer)
+        window.fill("Search layers", layer)
+        window.keys("Return")
         window.find("button", f"Remove {layer}")
     window.fill("IPv6 Destination", "2001:2::99")
     window.fill("ICMPv6 Identifier", "0x1234")
@@ -170,6 +162,7 @@ def test_layers_auto_fields_and_the_hex_view(start, tmp_path):
     # The second byte of the first row is in the destination address.
     x, y, _, _ = window.find("drawing", "Frame bytes").box()
     window.click_at(x + 76, y + 16)
+    window.keys("Return")
     wait_for(lambda: window.find("entry", "Ethernet Destination").has("focused"), "the byte's field")
 
     window.click("All Fields of Ethernet")
@@ -191,12 +184,14 @@ def test_by_keyboard_alone(start):
     window = start(plan)
     window.find("entry", "Frame size")
     window.desktop.xdotool("mousemove", 100, 400)  # with no window manager, keys go where the pointer is
+    wait_for(lambda: window.find("entry", "Frame size").has("focused"), "the first box")
     window.keys("alt+f")
     wait_for(lambda: window.find("entry", "Field name").has("focused"), "the field's name")
     window.type("byte@50:2")
     window.keys("Return")
     wait_for(lambda: window.find("entry", "byte@50:2").has("focused"), "the new field")
     window.type("0xbeef")
+    window.find("table", "Streams").call("Component.GrabFocus")
     window.keys("alt+2")
     wait_for(lambda: window.find("entry", "Wire rate").has("focused"), "the page's first box")
     window.keys("Tab")
@@ -499,6 +494,9 @@ def test_an_acceptance_test_gives_its_verdict_and_report(start, tmp_path):
     window.click("Start")
     window.click("rx0")
     window.fill("Most latency", "7s")
+    for kind in ("Send only", "Acceptance test"):
+        window.choose("Kind of run", kind)
+    window.expect("Most latency", "7s")
     window.click("Start")
     window.see("The Link Passed")
     assert window.table("Counters")[2:5] == ["30", "30", "0"]
@@ -506,12 +504,27 @@ def test_an_acceptance_test_gives_its_verdict_and_report(start, tmp_path):
     window.save_as(tmp_path / "link.html")
     assert "PASS" in Path("link.html").read_text() and "7.00 s" in Path("link.html").read_text()
 
+    window.click("Save Report…")
+    window.fill("Customer", "Smith & Sons", window.dialog())
+    window.save_as(tmp_path / "link.pdf")
+    require_tool("pdftotext")
+    assert "Smith & Sons" in run("pdftotext", "link.pdf", "-").stdout
+
+    window.keys("ctrl+n")
+    window.answer("Discard")
+    window.dialog_closes()
+    window.click("Run")
+    window.see("No Run Yet")
+
 
 def test_rfc2544_shows_its_phase_and_stops(start):
     window = start(write_plan("", "command = rfc2544\ntx = tx0\nrx = rx0\nrate = 100k\nframes = 128"))
     window.click("Add Stream")
     window.click("Start")
     window.see("Throughput, 128 bytes")
+    assert re.fullmatch(
+        r"About \d+ (h \d+ )?min left", window.find("progress", "Progress").property("Description")
+    )
     window.click("Stop")
     window.see("Inconclusive")
 
@@ -547,12 +560,12 @@ def test_every_table_of_a_standard_test_is_shown(start, tmp_path):
     assert tables_after("pass", "Measured", command="rfc2544", **benchmarks) == {
         "Throughput": ["64", "line rate"],
         "Latency": ["128", "20.0 us"],
-        "Frame Loss": ["256", "1,234"],
-        "Back-to-Back Frames": ["512", "77"],
+        "Frame loss": ["256", "1,234"],
+        "Back-to-back frames": ["512", "77"],
     }
     assert tables_after("fail", "The Link Failed", command="y1564", services=services, streams=streams) == {
-        "Service voice: pass": ["cir-25", "pass"],
-        "Service <b>: fail": ["eir", "fail", "3.00%"],
+        "voice: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes: pass": ["cir-25", "pass"],
+        "<b>: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes: fail": ["eir", "fail", "3.00%"],
         "Counters": ["voice", "9", "8", "1"],
     }
 

@@ -55,7 +55,7 @@ static bool refuse_in_plan(G_GNUC_UNUSED const char *text, GError **error)
 const pks_option pks_run_options[] = {
     {"command", 0, PKS_VALUE_CHOICE, PKS_FOR_ANY, "send|test|rfc2544|y1564|stamp", "send", "Command",
      "the command that a plan is for", NULL},
-    {"interface", 'i', PKS_VALUE_PORT, PKS_FOR_SEND, "PORT", NULL, "Port",
+    {"interface", 'i', PKS_VALUE_PORT, PKS_FOR_SEND, "PORT", NULL, "Sending port",
      "where to send: eth1, raw:eth1, xdp:eth1, dpdk:DEVICE or file:PATH", NULL},
     {"port", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=PORT", NULL, NULL,
      "name a port for from= and to=; give it once for each, up to 64", refuse_in_plan},
@@ -63,7 +63,7 @@ const pks_option pks_run_options[] = {
      "a named port's IP address, which it sends from and answers for", refuse_in_plan},
     {"port-gateway", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=ADDR", NULL, NULL,
      "the next hop from a named port", refuse_in_plan},
-    {"pattern", 0, PKS_VALUE_CHOICE, PKS_FOR_ALL, "mesh|pairs|many-to-one|one-to-many", NULL, NULL,
+    {"pattern", 0, PKS_VALUE_CHOICE, PKS_FOR_ALL, "mesh|pairs|many-to-one|one-to-many", NULL, "Pattern",
      "copy the streams that have no from= over the named ports", NULL},
     {"duration", 0, PKS_VALUE_DURATION, FOR_STREAMS | PKS_FOR_Y1564, "TIME", NULL, "Duration",
      "stop after this time, such as 60s or 1h", check_duration},

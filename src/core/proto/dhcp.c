@@ -74,7 +74,7 @@ static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *
 
 const pks_proto pks_proto_dhcp = {
     .name = "dhcp",
-    .label = "DHCP discover",
+    .label = "DHCP",
     PKS_FIELDS(fields),
     .header_bytes = HEADER_BYTES,
     .parent = &pks_proto_udp,

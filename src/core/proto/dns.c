@@ -43,7 +43,7 @@ static void summarise(const uint8_t *header, uint32_t size, char *text, size_t t
 
 const pks_proto pks_proto_dns = {
     .name = "dns",
-    .label = "DNS query",
+    .label = "DNS",
     PKS_FIELDS(fields),
     .header_bytes = NAME_OFFSET + TYPE_AND_CLASS_BYTES,
     .parent = &pks_proto_udp,

@@ -35,7 +35,7 @@ static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *
 
 const pks_proto pks_proto_ntp = {
     .name = "ntp",
-    .label = "NTP request",
+    .label = "NTP",
     PKS_FIELDS(fields),
     .header_bytes = 48,
     .parent = &pks_proto_udp,

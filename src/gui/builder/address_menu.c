@@ -97,7 +97,8 @@ static void resolve(GtkEntry *entry)
 {
     GuiField *field = g_object_get_data(G_OBJECT(entry), "field");
     const gui_context *context = gui_field_slot(field)->context;
-    const char *port = gui_plan_tx_port(gui_document_plan(context->document));
+    const char *port =
+        gui_stream_tx_port(gui_document_plan(context->document), gui_document_stream(context->document));
     const char *address = gtk_entry_get_text(entry);
     gtk_widget_hide(gtk_widget_get_ancestor(GTK_WIDGET(entry), GTK_TYPE_POPOVER));
     if (!port || !g_hostname_is_ip_address(address)) {
@@ -116,7 +117,7 @@ static void resolve(GtkEntry *entry)
 static void add_next_hop_form(GtkBox *box, GuiField *field)
 {
     const gui_context *context = gui_field_slot(field)->context;
-    g_autofree char *usual = g_strdup(gui_document_option(context->document, "gateway"))
+    g_autofree char *usual = g_strdup(gui_stream_gateway(gui_document_plan(context->document), gui_document_stream(context->document)))
                                  ?: first_in_frame(context, "ip.dst")
                                         ?: first_in_frame(context, "ipv6.dst");
     GtkWidget *entry =
@@ -138,9 +139,10 @@ void gui_address_menu_fill(GtkBox *box, GuiField *field, const pks_field *row)
 {
     const gui_slot *slot = gui_field_slot(field);
     const pks_plan *plan = gui_document_plan(slot->context->document);
-    const char *rx_port = pks_entries_get(plan->options, "rx");
+    const pks_stream *stream = gui_document_stream(slot->context->document);
+    const char *rx_port = gui_stream_rx_port(plan, stream);
     if (!strstr(row->name, "dst"))
-        offer_port(box, field, row, "Use This Port’s Address", gui_plan_tx_port(plan));
+        offer_port(box, field, row, "Use This Port’s Address", gui_stream_tx_port(plan, stream));
     else if (rx_port)
         offer_port(box, field, row, "Use the Receiving Port’s Address", rx_port);
     if (g_str_equal(slot->key, "eth.dst")) {

@@ -1,5 +1,6 @@
 #include "builder/content_card.h"
 
+#include "builder/payload_box.h"
 #include "builder/value_menu.h"
 #include "widgets/ask.h"
 #include "widgets/choice.h"
@@ -42,12 +43,12 @@ static void set_content(const gui_slot *slot, const char *content)
 
 static bool check_content(const gui_slot *slot, G_GNUC_UNUSED const char *content, GError **error)
 {
-    return gui_setting_check(slot, gui_document_setting(slot->context->document, "payload"), error);
+    const char *payload = gui_document_setting(slot->context->document, "payload");
+    return gui_payload_takes_lines(payload) || gui_setting_check(slot, payload, error);
 }
 
 static const gui_binding kind_binding = {.get = get_kind, .set = set_kind};
-static const gui_binding content_binding = {
-    .get = get_content, .set = set_content, .check = check_content, .keeps_spaces = true};
+static const gui_binding content_binding = {.get = get_content, .set = set_content, .check = check_content};
 
 static void choose_payload_file(GuiField *field)
 {
@@ -61,7 +62,8 @@ static void refresh_content(GuiField *field)
 {
     g_autofree char *kind = get_kind(gui_field_slot(field));
     g_autofree char *content = get_content(gui_field_slot(field));
-    gtk_widget_set_sensitive(GTK_WIDGET(field), content != NULL);
+    const char *payload = gui_document_setting(gui_field_slot(field)->context->document, "payload");
+    gtk_widget_set_visible(GTK_WIDGET(field), content && !gui_payload_takes_lines(payload));
     gtk_widget_set_visible(g_object_get_data(G_OBJECT(field), "file-button"), g_strcmp0(kind, "file") == 0);
 }
 
@@ -89,12 +91,12 @@ GuiCard *gui_content_card_new(const gui_context *context, GHashTable *fields)
     gui_value_menu_attach(size);
     GuiField *content = content_field(context);
     gui_card_add(card, size, 1);
-    gui_card_add(
-        card,
-        gui_choice_new((gui_slot){context, &kind_binding, "payload"}, "Payload", kinds, kind_labels, NULL),
-        1);
+    GtkWidget *kind =
+        gui_choice_new((gui_slot){context, &kind_binding, "payload"}, "Payload", kinds, kind_labels, NULL);
+    gui_card_add(card, kind, 1);
     gui_card_add(card, content, 1);
+    gui_card_add(card, gui_payload_box_new(context), 3);
     g_hash_table_insert(fields, g_strdup("size"), size);
-    g_hash_table_insert(fields, g_strdup("payload"), content);
+    g_hash_table_insert(fields, g_strdup("payload"), kind);
     return card;
 }

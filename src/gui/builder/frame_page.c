@@ -1,18 +1,27 @@
 #include "builder/frame_page.h"
 
 #include "builder/content_card.h"
+#include "builder/expectation_card.h"
+#include "builder/hex_editing.h"
 #include "builder/layer_card.h"
+#include "builder/layer_menu.h"
 #include "builder/presets.h"
 #include "model/frames.h"
 #include "model/stream_edits.h"
+#include "widgets/focus.h"
 #include "widgets/inspector.h"
 #include "widgets/menu.h"
 #include "widgets/style.h"
 
+enum {
+    MAX_FRAME_NUMBER = 1000000000
+};
+
 struct _GuiFramePage {
     GtkBox parent;
     GtkWidget *summary, *presets_button, *layer_button, *cards, *key_entry, *key_problem, *key_popover;
-    GtkScrolledWindow *scroller;
+    GtkWidget *layers, *capture_card; /* among the cards */
+    GtkSpinButton *stepper;
     GuiInspector *inspector;
     const gui_context *context;
 
@@ -37,25 +46,6 @@ static void point_at(GuiFramePage *self, GtkWidget *control)
         gui_set_class(control, "found", true);
 }
 
-static GtkWidget *focus_of(void *control)
-{
-    return GUI_IS_FIELD(control) ? GTK_WIDGET(gui_field_entry(control)) : control;
-}
-
-static void scroll_to(GuiFramePage *self, GtkWidget *control)
-{
-    enum {
-        ROOM_PX = 48
-    };
-    /* Its place is known only after a layout. */
-    gui_card_reveal(control);
-    gtk_container_check_resize(GTK_CONTAINER(self->context->window));
-    int y;
-    if (gtk_widget_translate_coordinates(control, self->cards, 0, 0, NULL, &y))
-        gtk_adjustment_clamp_page(gtk_scrolled_window_get_vadjustment(self->scroller), y - ROOM_PX,
-                                  y + gtk_widget_get_allocated_height(control) + ROOM_PX);
-}
-
 static void on_focus_moved(GuiFramePage *self, GtkWidget *focus)
 {
     if (!focus || !gtk_widget_is_ancestor(focus, self->cards) ||
@@ -63,7 +53,7 @@ static void on_focus_moved(GuiFramePage *self, GtkWidget *focus)
         return;
     g_autoptr(GdkEvent) cause = gtk_get_current_event();
     if (cause && cause->type == GDK_KEY_PRESS)
-        scroll_to(self, focus);
+        gui_bring_into_sight(focus);
     point_at(self, NULL);
     GHashTableIter iterator;
     void *key, *control;
@@ -76,13 +66,14 @@ static void on_field_chosen(GuiFramePage *self, const char *key)
 {
     GtkWidget *control = g_hash_table_lookup(self->fields, key);
     point_at(self, control);
-    if (!control)
-        return;
-    scroll_to(self, control);
-    /* Arrow keys go on through the bytes, and the tree keeps the focus it takes. */
-    g_autoptr(GdkEvent) cause = gtk_get_current_event();
-    if (cause && cause->type == GDK_BUTTON_PRESS && !GTK_IS_TREE_VIEW(gtk_get_event_widget(cause)))
-        gtk_widget_grab_focus(focus_of(control));
+    if (control)
+        gui_bring_into_sight(control);
+}
+
+static void focus_found(GuiFramePage *self)
+{
+    if (self->found)
+        gui_focus_first(self->found);
 }
 
 static GtkWidget *add_other_field(GuiFramePage *self, const char *key)
@@ -106,37 +97,79 @@ static void on_key_given(GuiFramePage *self)
         return;
     gtk_widget_hide(self->key_popover);
     GtkWidget *control = g_hash_table_lookup(self->fields, key) ?: add_other_field(self, key);
-    scroll_to(self, control);
-    gtk_widget_grab_focus(focus_of(control));
+    gui_bring_into_sight(control);
+    gui_focus_first(control);
 }
 
-static GuiCard *handling_card(const gui_context *context)
+static bool is_for_handling(const pks_option *setting)
 {
-    static const char *const names[] = {"checksums", "oversize", "sign"};
-    GuiCard *card = gui_card_new("Handling", NULL, 3);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        gui_card_add_option(card, context, &gui_setting_binding,
-                            pks_option_find(pks_stream_settings, names[i]));
-    return card;
+    return g_strv_contains((const char *const[]){"checksums", "oversize", "sign", NULL}, setting->name);
+}
+
+static bool edits_capture(const pks_option *setting)
+{
+    return pks_setting_is_for_captures(setting->name) &&
+           !g_strv_contains((const char *const[]){"speed", "max-gap", "split", NULL}, setting->name);
+}
+
+bool gui_frame_page_has_setting(const pks_option *setting)
+{
+    return is_for_handling(setting) || edits_capture(setting) || g_str_equal(setting->name, "size") ||
+           g_str_equal(setting->name, "payload");
+}
+
+static void add_setting(GuiFramePage *self, GuiCard *card, const pks_option *setting)
+{
+    if (!g_hash_table_contains(self->fields, setting->name))
+        g_hash_table_insert(self->fields, g_strdup(setting->name),
+                            gui_card_add_option(card, self->context, &gui_setting_binding, setting));
+}
+
+static GtkWidget *add_settings(GuiFramePage *self, GuiCard *card, bool (*is_wanted)(const pks_option *))
+{
+    for (const pks_option *setting = pks_stream_settings; setting->name; setting++)
+        if (is_wanted(setting))
+            add_setting(self, card, setting);
+    gtk_container_add(GTK_CONTAINER(self->cards), GTK_WIDGET(card));
+    return GTK_WIDGET(card);
+}
+
+static void add_cards(GuiFramePage *self)
+{
+    static const char *const usual_edits[] = {"map", "push", "pop"};
+    GtkContainer *cards = GTK_CONTAINER(self->cards);
+    gtk_container_add(cards, GTK_WIDGET(gui_content_card_new(self->context, self->fields)));
+    GuiCard *capture = gui_card_new("Edits to the Capture", NULL, 3);
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_edits); i++)
+        add_setting(self, capture, pks_option_find(pks_stream_settings, usual_edits[i]));
+    gui_card_start_fold(capture);
+    self->capture_card = add_settings(self, capture, edits_capture);
+    self->layers = gui_box_new(GTK_ORIENTATION_VERTICAL, 12);
+    gtk_container_add(cards, self->layers);
+    gtk_container_add(cards, gui_expectation_card_new(self->context));
+    add_settings(self, gui_card_new("Handling", NULL, 3), is_for_handling);
+}
+
+static gboolean is_among_layers(G_GNUC_UNUSED void *key, void *control, void *layers)
+{
+    return gtk_widget_is_ancestor(control, layers);
 }
 
 static void rebuild(GuiFramePage *self)
 {
-    GtkContainer *cards = GTK_CONTAINER(self->cards);
-    self->found = NULL;
+    GtkContainer *layers = GTK_CONTAINER(self->layers);
+    point_at(self, NULL);
     self->has_forms = true;
     self->has_other_fields = false;
-    g_hash_table_remove_all(self->fields);
+    g_hash_table_foreach_remove(self->fields, is_among_layers, layers);
     g_hash_table_remove_all(self->seen_given);
-    gui_remove_children(cards);
-    gtk_container_add(cards, GTK_WIDGET(gui_content_card_new(self->context, self->fields)));
+    gui_remove_children(layers);
     for (size_t i = 0; i < self->stack.count; i++)
-        gtk_container_add(cards, GTK_WIDGET(gui_layer_card_new(self->context, &self->stack, i,
-                                                               self->is_captured, self->fields)));
+        gtk_container_add(layers, GTK_WIDGET(gui_layer_card_new(self->context, &self->stack, i,
+                                                                self->is_captured, self->fields)));
     self->other_card = gui_card_new("Other Fields", NULL, 3);
     gtk_widget_hide(GTK_WIDGET(self->other_card));
-    gtk_container_add(cards, GTK_WIDGET(self->other_card));
-    gtk_container_add(cards, GTK_WIDGET(handling_card(self->context)));
+    gtk_container_add(layers, GTK_WIDGET(self->other_card));
 }
 
 static bool needs_rebuild(GuiFramePage *self, const pks_stack *stack, bool is_captured)
@@ -150,7 +183,7 @@ static bool needs_rebuild(GuiFramePage *self, const pks_stack *stack, bool is_ca
         return !has_same_layers || self->has_other_fields;
     /* An edit can change how a captured frame dissects; the box being typed in must stay. */
     GtkWidget *focus = gtk_window_get_focus(self->context->window);
-    bool is_typing = is_captured && GTK_IS_ENTRY(focus) && gtk_widget_is_ancestor(focus, self->cards);
+    bool is_typing = is_captured && GTK_IS_ENTRY(focus) && gtk_widget_is_ancestor(focus, self->layers);
     return !has_same_layers && !is_typing;
 }
 
@@ -166,14 +199,18 @@ static void refresh_forms(GuiFramePage *self, const pks_stream *stream, const pk
         rebuild(self);
     }
     self->stream = gui_document_selection(self->context->document);
+    bool has_capture_edits = false;
     for (guint i = 0; i < stream->settings->len; i++) {
         const pks_entry *entry = stream->settings->pdata[i];
+        const pks_option *setting = pks_option_find(pks_stream_settings, entry->key);
         GtkWidget *control = g_hash_table_lookup(self->fields, entry->key);
-        if (!control && !pks_option_find(pks_stream_settings, entry->key))
+        has_capture_edits |= setting && edits_capture(setting);
+        if (!control && !setting && !g_str_has_prefix(entry->key, PKS_EXPECT_PREFIX))
             add_other_field(self, entry->key);
         else if (control && g_hash_table_add(self->seen_given, control))
             gui_card_reveal(control);
     }
+    gtk_widget_set_visible(self->capture_card, is_captured || has_capture_edits);
 }
 
 static void refresh(GuiFramePage *self)
@@ -184,14 +221,37 @@ static void refresh(GuiFramePage *self)
         return;
     refresh_forms(self, stream, frame);
     gtk_widget_set_sensitive(self->layer_button, !self->is_captured);
-    g_autofree char *summary = frame ? g_strdup_printf("%u bytes", frame->layout.size) : NULL;
+    bool is_test = pks_plan_kind(gui_document_plan(self->context->document)) != PKS_FOR_SEND;
+    uint32_t size = frame ? frame->layout.size : 0;
+    g_autofree char *summary = !frame ? NULL
+                               : is_test
+                                   ? g_strdup_printf("%u bytes, %u with the FCS", size, size + PKS_FCS_BYTES)
+                                   : g_strdup_printf("%u bytes", size);
     gui_label_set(self->summary, summary);
+}
+
+static void on_stepped(GuiFramePage *self)
+{
+    if (self->context)
+        gui_preview_go_to_frame(self->context->preview,
+                                (uint64_t)gtk_spin_button_get_value(self->stepper) - 1);
 }
 
 static void show_frame(GuiFramePage *self)
 {
-    gui_inspector_set_frame(self->inspector, gui_preview_frame(self->context->preview));
-    gtk_widget_set_sensitive(GTK_WIDGET(self->inspector), !gui_preview_frame_problem(self->context->preview));
+    GuiPreview *preview = self->context->preview;
+    double number = (double)gui_preview_frame_number(preview) + 1;
+    gui_inspector_set_frame(self->inspector, gui_preview_frame(preview));
+    gtk_widget_set_sensitive(GTK_WIDGET(self->inspector), !gui_preview_frame_problem(preview));
+    gtk_widget_set_visible(GTK_WIDGET(self->stepper), gui_preview_frame_varies(preview));
+    if (gtk_spin_button_get_value(self->stepper) != number)
+        gtk_spin_button_set_value(self->stepper, number);
+}
+
+static void forget_forms(GuiFramePage *self)
+{
+    self->has_forms &= !self->has_other_fields;
+    refresh(self);
 }
 
 static void finalize(GObject *object)
@@ -214,7 +274,8 @@ static void gui_frame_page_class_init(GuiFramePageClass *class)
     gtk_widget_class_bind_template_child(widget_class, GuiFramePage, key_entry);
     gtk_widget_class_bind_template_child(widget_class, GuiFramePage, key_problem);
     gtk_widget_class_bind_template_child(widget_class, GuiFramePage, key_popover);
-    gtk_widget_class_bind_template_child(widget_class, GuiFramePage, scroller);
+    gtk_widget_class_bind_template_child(widget_class, GuiFramePage, stepper);
+    gtk_widget_class_bind_template_callback(widget_class, on_stepped);
     gtk_widget_class_bind_template_child(widget_class, GuiFramePage, inspector);
     gtk_widget_class_bind_template_callback(widget_class, on_field_chosen);
     gtk_widget_class_bind_template_callback(widget_class, on_key_given);
@@ -225,12 +286,21 @@ static void gui_frame_page_init(GuiFramePage *self)
     gtk_widget_init_template(GTK_WIDGET(self));
     self->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->seen_given = g_hash_table_new(NULL, NULL);
+    gtk_spin_button_configure(self->stepper, gtk_adjustment_new(1, 1, MAX_FRAME_NUMBER, 1, 10, 0), 0, 0);
+    gui_set_accessible_name(self->stepper, "Frame number");
 }
 
 GtkWidget *gui_frame_page_new(const gui_context *context)
 {
     GuiFramePage *self = g_object_new(GUI_TYPE_FRAME_PAGE, NULL);
     self->context = context;
+    add_cards(self);
+    gui_lock_during_runs(context, self->cards);
+    gui_lock_during_runs(context, gtk_widget_get_parent(self->presets_button));
+    GuiHexView *hex = gui_inspector_hex_view(self->inspector);
+    gui_hex_editing_attach(hex, context);
+    g_signal_connect_swapped(hex, "byte-activated", G_CALLBACK(focus_found), self);
+    g_signal_connect_object(context->document, "reset", G_CALLBACK(forget_forms), self, G_CONNECT_SWAPPED);
     gui_menu_button_fill_with(self->presets_button, gui_presets_fill_menu, (void *)context);
     gui_menu_button_fill_with(self->layer_button, gui_layers_fill_menu, (void *)context);
     gui_context_watch(context, G_CALLBACK(refresh), self);

@@ -1,12 +1,8 @@
 #include "builder/presets.h"
 
-#include "model/layer_edits.h"
+#include "builder/hex_editing.h"
 #include "model/stream_edits.h"
 #include "widgets/menu.h"
-
-enum {
-    LAYER_COLUMNS = 3
-};
 
 static const struct {
     const char *label;
@@ -41,26 +37,8 @@ void gui_presets_fill_menu(GtkBox *box, void *context)
         g_signal_connect(row, "clicked", G_CALLBACK(use_preset), context);
         gtk_container_add(GTK_CONTAINER(box), row);
     }
-}
-
-static void add_layer(GObject *row, const gui_context *context)
-{
-    const pks_proto *proto = g_object_get_data(row, "proto");
-    g_autoptr(GError) error = NULL;
-    if (!gui_layers_add(context->document, proto, &error))
-        gui_toast_problem(context->toast, error->message);
-}
-
-void gui_layers_fill_menu(GtkBox *box, void *context)
-{
-    GtkGrid *grid = g_object_new(GTK_TYPE_GRID, "column-spacing", 12, "visible", TRUE, NULL);
-    int count = (int)g_strv_length((char **)pks_protos()), rows = (count + LAYER_COLUMNS - 1) / LAYER_COLUMNS;
-    for (int i = 0; i < count; i++) {
-        const pks_proto *proto = pks_protos()[i];
-        GtkWidget *row = gui_menu_row_new(proto->label, proto->name);
-        g_object_set_data(G_OBJECT(row), "proto", (void *)proto);
-        g_signal_connect(row, "clicked", G_CALLBACK(add_layer), context);
-        gtk_grid_attach(grid, row, i / rows, i % rows, 1, 1);
-    }
-    gtk_container_add(GTK_CONTAINER(box), gui_menu_scroller_new(GTK_WIDGET(grid), 480));
+    GtkWidget *pasted = gui_menu_row_new("From Hex on the Clipboard", NULL);
+    g_signal_connect_swapped(pasted, "clicked", G_CALLBACK(gui_paste_frame), context);
+    gui_menu_add_separator(box);
+    gtk_container_add(GTK_CONTAINER(box), pasted);
 }

@@ -1,8 +1,7 @@
-/* The menus of ready-made parts: whole frames, and layers to add. */
+/* Frames to start from. */
 #pragma once
 
 #include "context.h"
 
-/* Menu fillers; their data is the context. */
+/* A menu filler, whose data is the gui_context. */
 void gui_presets_fill_menu(GtkBox *box, void *context);
-void gui_layers_fill_menu(GtkBox *box, void *context);

@@ -33,7 +33,8 @@ static void offer_sizes(GtkBox *box, GuiField *field)
     gui_field_offer(box, field, "Smallest", "60");
     gui_field_offer(box, field, "Largest Standard", "1514");
     gui_field_offer(box, field, "Jumbo", "9000");
-    pks_link link = gui_plan_link(gui_document_plan(gui_field_slot(field)->context->document));
+    GuiDocument *document = gui_field_slot(field)->context->document;
+    pks_link link = gui_stream_link(gui_document_plan(document), gui_document_stream(document));
     g_autofree char *largest = g_strdup_printf("%u", link.mtu + PKS_ETH_HEADER_BYTES);
     if (link.mtu)
         gui_field_offer(box, field, "Largest on This Port", largest);

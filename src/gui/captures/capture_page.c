@@ -4,6 +4,7 @@
 #include "captures/frame_list.h"
 #include "export.h"
 #include "model/job.h"
+#include "model/plan_ports.h"
 #include "model/stream_edits.h"
 #include "widgets/ask.h"
 #include "widgets/inspector.h"
@@ -60,6 +61,15 @@ static void free_task(void *data)
 
 static void add_stream(GuiCapturePage *self, const char *const *words)
 {
+    if (gui_runner_is_running(self->context->runner)) {
+        gui_toast_problem(self->context->toast, "a stream cannot be added during a run; stop it first");
+        return;
+    }
+    if (!gui_plan_has_streams_and_ports(gui_document_plan(self->context->document))) {
+        gui_toast_problem(self->context->toast,
+                          "this kind of run has no streams; choose another on the Run page");
+        return;
+    }
     gui_streams_import(self->context->document, words);
     g_signal_emit_by_name(self, "stream-added");
 }
@@ -156,7 +166,8 @@ static void on_listed(void *owner, void *data)
     gui_set_class(self->problem, "problem", task->error != NULL);
     gui_set_class(self->filter_entry, "error",
                   task->error && self->filter && !gui_frame_index_count(self->index));
-    if (self->is_just_opened && !task->error && gui_frame_index_count(self->index) == 1)
+    if (self->is_just_opened && !task->error && gui_frame_index_count(self->index) == 1 &&
+        !gui_runner_is_running(self->context->runner))
         on_edit(self);
 }
 
@@ -255,6 +266,9 @@ static void gui_capture_page_init(GuiCapturePage *self)
         "document-open-symbolic", "No Capture Open",
         "Open or drop a pcap or pcapng file to list its frames, chart its timing, edit a frame or replay it.",
         "Open _Capture…", "win.open-capture");
+    GtkWidget *record = gui_button_new("Recor_d from a Port…", "win.record");
+    gtk_widget_set_halign(record, GTK_ALIGN_CENTER);
+    gtk_container_add(GTK_CONTAINER(empty), record);
     gtk_container_add(GTK_CONTAINER(self), empty);
     gtk_stack_set_visible_child(GTK_STACK(self), empty);
     self->listing = gui_job_new(&listing_kind, self);

@@ -8,6 +8,7 @@ enum {
 
 typedef struct {
     pks_plan *plan;
+    pks_plan *shelf;
     guint selection;
     guint revision; /* names this content, so that undoing back to what was saved is no change */
 } snapshot;
@@ -19,6 +20,7 @@ struct _GuiDocument {
     guint last_revision, saved_revision;
     char *merge_key;
     char *path;
+    bool file_has_streams;
     char *file_version; /* when it was last read or written */
 };
 
@@ -28,6 +30,7 @@ static void free_snapshot(void *data)
 {
     snapshot *state = data;
     pks_plan_free(state->plan);
+    pks_plan_free(state->shelf);
     g_free(state);
 }
 
@@ -36,6 +39,7 @@ static void forget(GuiDocument *self)
     g_queue_clear_full(&self->past, free_snapshot);
     g_queue_clear_full(&self->future, free_snapshot);
     g_clear_pointer(&self->now.plan, pks_plan_free);
+    g_clear_pointer(&self->now.shelf, pks_plan_free);
     g_clear_pointer(&self->merge_key, g_free);
 }
 
@@ -52,11 +56,12 @@ static void gui_document_class_init(GuiDocumentClass *class)
 {
     G_OBJECT_CLASS(class)->finalize = finalize;
     g_signal_new("changed", GUI_TYPE_DOCUMENT, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+    g_signal_new("reset", GUI_TYPE_DOCUMENT, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
 static void gui_document_init(GuiDocument *self)
 {
-    self->now.plan = pks_plan_new();
+    self->now = (snapshot){.plan = pks_plan_new(), .shelf = pks_plan_new()};
 }
 
 GuiDocument *gui_document_new(void)
@@ -94,27 +99,45 @@ bool gui_document_file_has_changed(GuiDocument *self)
     return version && g_strcmp0(version, self->file_version) != 0;
 }
 
+bool gui_document_file_has_shelved_streams(GuiDocument *self)
+{
+    return self->file_has_streams && self->now.shelf->streams->len;
+}
+
 void gui_document_reset(GuiDocument *self, pks_plan *plan, const char *path)
 {
     set_file(self, path);
     forget(self);
     /* Messages would give the lines of the file as it was opened, not speak of the plan as it is. */
     g_clear_pointer(&plan->path, g_free);
-    self->now = (snapshot){.plan = plan};
+    self->now = (snapshot){.plan = plan, .shelf = pks_plan_new()};
+    self->file_has_streams = plan->streams->len;
     self->last_revision = self->saved_revision = 0;
     announce(self);
+    g_signal_emit_by_name(self, "reset");
+}
+
+static bool check_ports(const pks_plan *plan, GError **error)
+{
+    for (guint i = 0; i < plan->ports->len; i++) {
+        const pks_stream *port = plan->ports->pdata[i];
+        if (!*port->source)
+            return pks_fail_input(error, "port %s is not chosen; choose or remove it", port->name);
+    }
+    return true;
 }
 
 bool gui_document_save(GuiDocument *self, const char *path, GError **error)
 {
-    /* A file with a wrong option would not open again. */
-    if (!pks_plan_check_options(self->now.plan, error)) {
+    /* A file with a wrong option or an empty port would not open again. */
+    if (!pks_plan_check_options(self->now.plan, error) || !check_ports(self->now.plan, error)) {
         g_prefix_error(error, "the plan was not saved: ");
         return false;
     }
     if (!pks_plan_save(self->now.plan, path, error))
         return false;
     set_file(self, path);
+    self->file_has_streams = self->now.plan->streams->len;
     self->saved_revision = self->now.revision;
     gui_document_stop_merging(self);
     announce(self);
@@ -160,6 +183,7 @@ pks_plan *gui_document_begin(GuiDocument *self, const char *merge_key)
     if (!merge_key || g_strcmp0(merge_key, self->merge_key) != 0) {
         snapshot *before = g_memdup2(&self->now, sizeof self->now);
         before->plan = pks_plan_copy(self->now.plan);
+        before->shelf = pks_plan_copy(self->now.shelf);
         g_queue_push_head(&self->past, before);
         if (self->past.length > MAX_UNDO_STEPS)
             free_snapshot(g_queue_pop_tail(&self->past));
@@ -169,6 +193,11 @@ pks_plan *gui_document_begin(GuiDocument *self, const char *merge_key)
     g_queue_clear_full(&self->future, free_snapshot);
     self->now.revision = ++self->last_revision;
     return self->now.plan;
+}
+
+pks_plan *gui_document_shelf(GuiDocument *self)
+{
+    return self->now.shelf;
 }
 
 pks_stream *gui_document_begin_stream(GuiDocument *self, const char *merge_key)

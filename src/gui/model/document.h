@@ -11,12 +11,14 @@ G_DECLARE_FINAL_TYPE(GuiDocument, gui_document, GUI, DOCUMENT, GObject)
 
 GuiDocument *gui_document_new(void);
 
-/* Starts again with no history. Takes the plan; `path` is NULL if it has no file yet. */
+/* Starts again with no history. Takes the plan; `path` is NULL if it has no file yet. It emits "reset" last.
+ */
 void gui_document_reset(GuiDocument *self, pks_plan *plan, const char *path);
 bool gui_document_save(GuiDocument *self, const char *path, GError **error);
 const char *gui_document_path(GuiDocument *self);
 bool gui_document_is_modified(GuiDocument *self);
 bool gui_document_file_has_changed(GuiDocument *self); /* by another program */
+bool gui_document_file_has_shelved_streams(GuiDocument *self);
 
 /* Both are valid until the next change. The stream is NULL only in a plan that has none. */
 const pks_plan *gui_document_plan(GuiDocument *self);
@@ -31,6 +33,9 @@ pks_stream *gui_document_begin_stream(GuiDocument *self, const char *merge_key);
 void gui_document_end(GuiDocument *self);
 void gui_document_end_selecting(GuiDocument *self, guint stream);
 void gui_document_stop_merging(GuiDocument *self);
+
+/* What the plan's command does not take, kept for one that does. Change it only within an edit. */
+pks_plan *gui_document_shelf(GuiDocument *self);
 
 /* One edit each. A setting is the selected stream's; a NULL value removes the key. */
 const char *gui_document_setting(GuiDocument *self, const char *key);

@@ -17,6 +17,15 @@ pks_frame *gui_frame_from_capture(const uint8_t *bytes, uint32_t captured_bytes,
     return frame;
 }
 
+void gui_layout_resize(pks_layout *layout, uint32_t size)
+{
+    if (size == layout->size)
+        return;
+    layout->size = layout->payload.end = size;
+    for (size_t i = 0; i < layout->layer_count; i++)
+        layout->layers[i].end = size;
+}
+
 pks_stack gui_frame_stack(const pks_frame *frame)
 {
     pks_stack stack = {.count = frame ? frame->layout.layer_count : 0};

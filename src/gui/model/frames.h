@@ -8,6 +8,9 @@ pks_frame *gui_frame_copy(const pks_frame *frame);
 /* Dissected. What was not captured is zeros, as it is in a replay. */
 pks_frame *gui_frame_from_capture(const uint8_t *bytes, uint32_t captured_bytes, uint32_t size);
 
+/* For another size, where the payload ends with the frame. */
+void gui_layout_resize(pks_layout *layout, uint32_t size);
+
 pks_stack gui_frame_stack(const pks_frame *frame); /* empty for NULL */
 
 /* Which layer of its kind the one at `position` is, from 1. */

@@ -1,10 +1,10 @@
-/* What follows from a document: the selected stream's first frame, and each stream's demand or problem.
- * It is worked out on other threads after every edit or change of the port, and "changed" is emitted as
+/* What follows from a document: a frame of the selected stream, and each stream's load or problem.
+ * It is worked out on other threads after every edit or change of a port, and "changed" is emitted as
  * the answers come. */
 #pragma once
 
 #include "model/document.h"
-#include "traffic/program.h"
+#include "model/forecast.h"
 
 #define GUI_TYPE_PREVIEW (gui_preview_get_type())
 G_DECLARE_FINAL_TYPE(GuiPreview, gui_preview, GUI, PREVIEW, GObject)
@@ -17,9 +17,19 @@ const pks_frame *gui_preview_frame(GuiPreview *self);
 /* Why that frame could not be made. It is then the last that could from the same source, or NULL. */
 const char *gui_preview_frame_problem(GuiPreview *self);
 
-/* The rest are NULL, or 0, where there is none or it is not known. */
+/* Which of the stream's frames it is, from 0. Another stream starts at its first. */
+uint64_t gui_preview_frame_number(GuiPreview *self);
+void gui_preview_go_to_frame(GuiPreview *self, uint64_t number);
+bool gui_preview_frame_varies(GuiPreview *self);
+
+/* Takes a frame that stands until the edit just made is worked out, for the next keystroke to build on. */
+void gui_preview_assume_frame(GuiPreview *self, pks_frame *frame);
+
+/* The rest are NULL where there is none or it is not known. */
 const char *gui_preview_stream_problem(GuiPreview *self, const pks_stream *stream);
-const pks_demand *gui_preview_stream_demand(GuiPreview *self, const pks_stream *stream);
-const char *gui_preview_plan_problem(GuiPreview *self);
-const pks_demand *gui_preview_total_demand(GuiPreview *self);
-uint64_t gui_preview_link_speed_bps(GuiPreview *self);
+const gui_load *gui_preview_stream_load(GuiPreview *self, const pks_stream *stream);
+const gui_load *gui_preview_busiest_port(GuiPreview *self);
+
+/* The problem that is nearest to the selected stream, and the box that it names (see gui_message_key). */
+const char *gui_preview_problem(GuiPreview *self);
+const char *gui_preview_problem_key(GuiPreview *self);

@@ -91,6 +91,7 @@ static void finish(GuiRunner *self)
 {
     g_autoptr(GError) error = g_steal_pointer(&self->error);
     self->is_running = false;
+    g_signal_emit_by_name(self, "state-changed");
     g_signal_emit_by_name(self, "finished", error);
     g_object_unref(self);
 }
@@ -192,22 +193,23 @@ static void spawn(GuiRunner *self, const char *helper)
     g_subprocess_wait_async(self->child, NULL, on_exited, self);
 }
 
-static void forget_job(GuiRunner *self)
+void gui_runner_forget(GuiRunner *self)
 {
-    g_strfreev(self->arguments);
+    g_clear_pointer(&self->arguments, g_strfreev);
     g_clear_pointer(&self->plan, pks_plan_free);
-    g_free(self->input);
+    g_clear_pointer(&self->input, g_free);
     g_clear_pointer(&self->report, json_decref);
 }
 
 static void start(GuiRunner *self, const char *const *arguments, pks_plan *plan)
 {
-    forget_job(self);
+    gui_runner_forget(self);
     self->arguments = g_strdupv((char **)arguments);
     self->plan = plan;
     self->input = plan ? pks_plan_to_text(plan, NULL) : g_strdup("");
     self->was_stopped = false;
     self->is_running = true;
+    g_signal_emit_by_name(self, "state-changed");
     g_signal_emit_by_name(self, "started");
     spawn(g_object_ref(self), NULL);
 }
@@ -266,7 +268,7 @@ const json_t *gui_runner_report(GuiRunner *self)
 
 static void finalize(GObject *object)
 {
-    forget_job(GUI_RUNNER(object));
+    gui_runner_forget(GUI_RUNNER(object));
     g_free(GUI_RUNNER(object)->last_complaint);
     G_OBJECT_CLASS(gui_runner_parent_class)->finalize(object);
 }
@@ -275,6 +277,7 @@ static void gui_runner_class_init(GuiRunnerClass *class)
 {
     G_OBJECT_CLASS(class)->finalize = finalize;
     GType type = GUI_TYPE_RUNNER;
+    g_signal_new("state-changed", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
     g_signal_new("started", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
     g_signal_new("line", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
     g_signal_new("finished", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);

@@ -1,8 +1,8 @@
 /* Runs the command-line program, one job at a time. That program does all the sending, and is started again
  * through pkexec if it lacks the privilege. A run ends when its stdin closes, so it cannot outlive us.
  *
- * Signals: "started"; "line" (const json_t *), for each line of JSON; "finished" (const GError *, or NULL).
- */
+ * Signals: "started"; "line" (const json_t *), for each line of JSON; "finished" (const GError *, or NULL);
+ * and "state-changed" before the first and the last of those. */
 #pragma once
 
 #include <gio/gio.h>
@@ -19,6 +19,9 @@ GuiRunner *gui_runner_new(void);
 void gui_runner_start_plan(GuiRunner *self, const pks_plan *plan);
 void gui_runner_start_command(GuiRunner *self, const char *const *arguments); /* adds --json-lines */
 void gui_runner_stop(GuiRunner *self);
+
+/* Drops the plan and the report of a run that has ended. */
+void gui_runner_forget(GuiRunner *self);
 
 bool gui_runner_is_running(GuiRunner *self);
 bool gui_runner_was_stopped(GuiRunner *self);

@@ -59,7 +59,7 @@ void gui_streams_import(GuiDocument *document, const char *const *words)
             g_str_equal(only->source, *gui_new_stream));
 }
 
-static bool describes_content(const char *key)
+bool gui_setting_is_content(const char *key)
 {
     static const char *const keys[] = {"size", "payload", "checksums", NULL};
     return strpbrk(key, ".@") || g_strv_contains(keys, key) || pks_setting_is_for_captures(key);
@@ -69,7 +69,7 @@ void gui_streams_replace_frame(GuiDocument *document, const char *const *words)
 {
     pks_stream *stream = gui_document_begin_stream(document, NULL);
     for (guint i = stream->settings->len; i-- > 0;)
-        if (describes_content(((pks_entry *)stream->settings->pdata[i])->key))
+        if (gui_setting_is_content(((pks_entry *)stream->settings->pdata[i])->key))
             g_ptr_array_remove_index(stream->settings, i);
     g_free(stream->source);
     stream->source = g_strdup(words[0]);

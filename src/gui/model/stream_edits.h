@@ -25,3 +25,6 @@ bool gui_stream_is_enabled(const pks_stream *stream);
 
 /* False for a capture, and for a stack that does not parse. */
 bool gui_stream_stack(const pks_stream *stream, pks_stack *stack);
+
+/* Whether a setting belongs to the source, and goes when that is replaced. */
+bool gui_setting_is_content(const char *key);

@@ -1,7 +1,7 @@
 #include "run/launch.h"
 
-#include "model/first_frame.h"
 #include "model/plan_ports.h"
+#include "model/stream_frame.h"
 #include "widgets/ask.h"
 
 #define LIVE_INTERVAL "500ms"
@@ -40,17 +40,19 @@ static void on_sent_once(GuiRunner *runner, const GError *error, GuiToast *toast
                           warning ?: "the port dropped the frame; look for the cause with pktsmith doctor");
     else
         gui_toast_say(toast, "Sent %.0f bytes on %s", gui_json_number(report, "tx", "bytes"),
-                      gui_plan_tx_port(gui_runner_plan(runner)));
+                      gui_stream_tx_port(gui_runner_plan(runner), NULL));
 }
 
 void gui_launch_once(const gui_context *context)
 {
-    static const char *const kept[] = {"gateway", "remote-program", "remote-sudo"};
+    static const char *const kept[] = {"remote-program", "remote-sudo"};
     const pks_plan *whole = gui_document_plan(context->document);
-    g_autoptr(pks_plan) plan = gui_plan_of_frames(whole, gui_document_stream(context->document));
+    const pks_stream *stream = gui_document_stream(context->document);
+    g_autoptr(pks_plan) plan = gui_plan_of_frames(whole, stream);
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         pks_entries_set(plan->options, kept[i], pks_entries_get(whole->options, kept[i]));
-    pks_entries_set(plan->options, "interface", gui_plan_tx_port(whole));
+    pks_entries_set(plan->options, "interface", gui_stream_tx_port(whole, stream));
+    pks_entries_set(plan->options, "gateway", gui_stream_gateway(whole, stream));
     pks_entries_set(plan->options, "count", "1");
     g_autoptr(GError) error = NULL;
     if (!pks_plan_check_streams(plan, &error)) {
@@ -67,7 +69,10 @@ void gui_launch_follow_up(const gui_context *context, const GError *error)
     if (!g_error_matches(error, PKS_ERROR, PKS_ERROR_GUARD))
         return;
     g_autoptr(pks_plan) plan = pks_plan_copy(gui_runner_plan(context->runner));
-    g_autofree char *question = g_strdup_printf("Send on %s anyway?", gui_plan_tx_port(plan));
+    /* Of several ports, the message starts with the one that it is about. */
+    g_autofree char *port = plan->ports->len ? g_strndup(error->message, strcspn(error->message, " "))
+                                             : g_strdup(gui_stream_tx_port(plan, NULL));
+    g_autofree char *question = g_strdup_printf("Send on %s anyway?", port);
     if (gui_ask(
             context->window, question,
             "It holds this machine’s default route. A fast or endless run there can cut this machine off and "

@@ -13,17 +13,12 @@ enum {
 struct _GuiPortChooser {
     GtkMenuButton parent;
     GtkWidget *light, *name, *detail;
-    const gui_context *context;
-    bool is_receiver;
+    gui_slot slot;
+    char *key;
     guint poll_timer;
 };
 
 G_DEFINE_TYPE(GuiPortChooser, gui_port_chooser, GTK_TYPE_MENU_BUTTON)
-
-static const char *option_key(GuiPortChooser *self)
-{
-    return self->is_receiver ? "rx" : gui_plan_tx_key(gui_document_plan(self->context->document));
-}
 
 static char *describe(const pks_interface *interface)
 {
@@ -36,7 +31,7 @@ static char *describe(const pks_interface *interface)
 
 static void refresh(GuiPortChooser *self)
 {
-    const char *port = gui_document_option(self->context->document, option_key(self));
+    g_autofree char *port = self->slot.binding->get(&self->slot);
     pks_interface interface;
     bool is_known = gui_port_interface(port, &interface);
     bool is_missing = port && !is_known && !strchr(port, ':');
@@ -57,8 +52,8 @@ static gboolean poll_state(void *self)
 
 static void choose(GuiPortChooser *self, const char *port)
 {
-    gui_document_stop_merging(self->context->document);
-    gui_document_set_option(self->context->document, option_key(self), *port ? port : NULL);
+    gui_document_stop_merging(self->slot.context->document);
+    self->slot.binding->set(&self->slot, *port ? port : NULL);
 }
 
 static void on_row_clicked(GObject *row, GuiPortChooser *self)
@@ -115,7 +110,7 @@ static void fill_menu(GtkBox *box, void *data)
     gtk_container_add(GTK_CONTAINER(box), gui_menu_scroller_new(list, 360));
     gui_menu_add_separator(box);
 
-    const char *port = gui_document_option(self->context->document, option_key(self));
+    g_autofree char *port = self->slot.binding->get(&self->slot);
     g_autofree char *typed = g_utf8_make_valid(port && strchr(port, ':') ? port : "", -1);
     GtkWidget *caption = gui_label_new("Or type one, and press Enter", "caption");
     GtkWidget *entry =
@@ -137,8 +132,15 @@ static void destroy(GtkWidget *widget)
     GTK_WIDGET_CLASS(gui_port_chooser_parent_class)->destroy(widget);
 }
 
+static void finalize(GObject *object)
+{
+    g_free(GUI_PORT_CHOOSER(object)->key);
+    G_OBJECT_CLASS(gui_port_chooser_parent_class)->finalize(object);
+}
+
 static void gui_port_chooser_class_init(GuiPortChooserClass *class)
 {
+    G_OBJECT_CLASS(class)->finalize = finalize;
     GTK_WIDGET_CLASS(class)->destroy = destroy;
 }
 
@@ -163,15 +165,28 @@ static void gui_port_chooser_init(GuiPortChooser *self)
     gui_menu_button_fill_with(self, fill_menu, self);
 }
 
-GtkWidget *gui_port_chooser_new(const gui_context *context, bool is_receiver)
+GtkWidget *gui_port_chooser_new(gui_slot slot, const char *name)
 {
-    const char *name = is_receiver ? "Receiving port" : "Sending port";
     GuiPortChooser *self = g_object_new(GUI_TYPE_PORT_CHOOSER, "tooltip-text", name, "visible", TRUE, NULL);
-    self->context = context;
-    self->is_receiver = is_receiver;
+    self->slot = slot;
+    self->slot.key = self->key = g_strdup(slot.key);
     self->poll_timer = g_timeout_add_seconds(POLL_S, poll_state, self);
     gui_set_accessible_name(self, name);
-    g_signal_connect_object(context->document, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(slot.context->document, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
     refresh(self);
     return GTK_WIDGET(self);
+}
+
+GtkWidget *gui_port_box_new(gui_slot slot, const char *caption, GtkWidget **chooser)
+{
+    GtkWidget *box = gui_box_new(GTK_ORIENTATION_VERTICAL, 2),
+              *line = gui_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
+    GtkWidget *button = gui_port_chooser_new(slot, caption);
+    gui_set_class(line, "linked", true);
+    gtk_box_pack_start(GTK_BOX(line), button, TRUE, TRUE, 0);
+    gtk_container_add(GTK_CONTAINER(box), gui_label_new(caption, "caption"));
+    gtk_container_add(GTK_CONTAINER(box), line);
+    if (chooser)
+        *chooser = button;
+    return box;
 }

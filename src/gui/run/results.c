@@ -1,9 +1,11 @@
 #include "run/results.h"
 
+#include "model/declarations.h"
 #include "model/plan_ports.h"
 #include "model/wording.h"
 #include "report/acceptance/acceptance_tables.h"
-#include "run/result_table.h"
+#include "run/report_view.h"
+#include "tools/doctor.h"
 #include "widgets/chart_view.h"
 #include "widgets/style.h"
 
@@ -15,13 +17,13 @@ enum {
 struct _GuiResults {
     GtkStack parent;
     GtkWidget *banner, *icon, *spinner, *title, *detail, *notes, *progress, *report_button, *figures,
-        *findings;
+        *findings, *chart_card, *details, *details_fold, *remedies, *expect_button, *doctor_button;
     GuiChartView *chart_view;
     GuiResultTable *counters;
     const gui_context *context;
 
     bool has_begun;
-    double last_interval_s;
+    double last_interval_s, expected_s;
     pks_chart *chart; /* the view's */
     pks_series *sent, *received, *streams[MAX_CHARTED_STREAMS];
 };
@@ -56,12 +58,17 @@ static void on_started(GuiResults *self)
     self->sent = pks_chart_add_series(self->chart, PKS_SERIES_LINE, "Sent", PKS_TONE_AUTO);
     self->received = NULL;
     self->has_begun = false;
+    self->expected_s = 0;
     self->last_interval_s = 0;
     memset(self->streams, 0, sizeof self->streams);
     gui_chart_view_set(self->chart_view, self->chart);
     gui_counters_show(self->counters, NULL);
     gui_remove_children(self->findings);
+    gui_remove_children(self->details);
     gtk_widget_hide(self->findings);
+    gtk_widget_hide(self->details_fold);
+    gtk_widget_hide(self->remedies);
+    gtk_widget_show(self->chart_card);
     show_state(self, NULL, "Starting…", NULL);
     gtk_widget_hide(self->notes);
     gtk_widget_hide(self->progress);
@@ -81,7 +88,7 @@ static void plot_interval(GuiResults *self, const json_t *interval, double time_
 {
     /* The sliver that ends a run holds a few frames at most, whose rate would be a spike or a hole. */
     double interval_s = pks_json_get_number(interval, "interval_s");
-    bool is_sliver = interval_s < self->last_interval_s / 10;
+    bool is_sliver = interval_s < self->last_interval_s / 2;
     self->last_interval_s = interval_s;
     if (is_sliver)
         return;
@@ -101,12 +108,29 @@ static void plot_interval(GuiResults *self, const json_t *interval, double time_
 static void show_going(GuiResults *self, const char *detail)
 {
     const pks_plan *plan = gui_runner_plan(self->context->runner);
-    const char *rx_port = pks_entries_get(plan->options, "rx");
-    g_autofree char *title = rx_port ? g_strdup_printf("Testing %s to %s", gui_plan_tx_port(plan), rx_port)
-                                     : g_strdup_printf("Sending on %s", gui_plan_tx_port(plan));
+    const char *tx_port = gui_stream_tx_port(plan, NULL), *rx_port = gui_stream_rx_port(plan, NULL);
+    bool is_test = pks_plan_kind(plan) != PKS_FOR_SEND;
+    g_autofree char *title =
+        !gui_plan_has_streams_and_ports(plan)
+            ? g_strdup_printf("Testing the Path to %s", pks_plan_text(plan, "to"))
+        : plan->ports->len > 1
+            ? g_strdup_printf("%s %u Ports", is_test ? "Testing" : "Sending on", plan->ports->len)
+        : is_test ? g_strdup_printf("Testing %s to %s", tx_port, rx_port ?: tx_port)
+                  : g_strdup_printf("Sending on %s", tx_port);
     self->has_begun = true;
     show_state(self, NULL, title, detail);
     gtk_widget_show(self->figures);
+}
+
+/* A method's searches may end early, so its own estimate is nearer than the pace so far. */
+static void show_progress(GuiResults *self, const json_t *interval, double time_s)
+{
+    double done = pks_json_get_number(interval, "progress");
+    double left_s = (1 - done) * (self->expected_s > 0 ? self->expected_s : done > 0 ? time_s / done : 0);
+    g_autofree char *left = g_strdup_printf("About %s left", gui_format_time_left(left_s).text);
+    gtk_widget_set_visible(self->progress, json_object_get(interval, "progress") != NULL);
+    g_object_set(self->progress, "fraction", CLAMP(done, 0, 1), "text", left, "show-text", left_s >= 1, NULL);
+    atk_object_set_description(gtk_widget_get_accessible(self->progress), left_s >= 1 ? left : "");
 }
 
 static void show_interval(GuiResults *self, const json_t *interval)
@@ -118,9 +142,7 @@ static void show_interval(GuiResults *self, const json_t *interval)
         pks_format_bps(gui_json_number(interval, "tx", "wire_bps")).text,
         pks_format_pps(gui_json_number(interval, "tx", "pps")).text, pks_format_duration(time_s * 1e9).text);
     show_going(self, detail);
-    gtk_widget_set_visible(self->progress, json_object_get(interval, "progress") != NULL);
-    gtk_progress_bar_set_fraction(GTK_PROGRESS_BAR(self->progress),
-                                  pks_json_get_number(interval, "progress"));
+    show_progress(self, interval, time_s);
     plot_interval(self, interval, time_s);
     gui_counters_show(self->counters, json_object_get(interval, "so_far"));
 }
@@ -133,6 +155,7 @@ static void on_line(GuiResults *self, const json_t *line)
         show_interval(self, line);
     if (!g_str_equal(type, "start"))
         return;
+    self->expected_s = pks_json_get_number(line, "expected_s");
     show_going(self, NULL);
     if (asked_bps > 0)
         pks_chart_add_limit(self->chart, "Asked", asked_bps);
@@ -190,6 +213,49 @@ static void show_outcome(GuiResults *self, const json_t *report)
         show_state(self, "good", "Finished", summary);
 }
 
+static void show_report(GuiResults *self, const json_t *report)
+{
+    bool is_test = json_object_get(report, "verdict");
+    gui_counters_show(self->counters, report);
+    if (is_test)
+        gui_report_show(report, GTK_CONTAINER(self->findings), GTK_CONTAINER(self->details));
+    g_autoptr(GList) findings = gtk_container_get_children(GTK_CONTAINER(self->findings));
+    gtk_widget_set_visible(self->findings, findings != NULL);
+    gtk_widget_set_visible(self->details_fold, is_test);
+    gtk_widget_set_visible(self->chart_card, self->has_begun);
+    gtk_widget_show(self->figures);
+}
+
+static void expect_changes(GuiResults *self)
+{
+    GuiDocument *document = self->context->document;
+    gui_declarations_apply(gui_runner_report(self->context->runner), gui_document_begin(document, NULL));
+    gui_document_end(document);
+    gtk_widget_hide(self->expect_button);
+    gui_toast_say(self->context->toast,
+                  "They are under “Expected on Arrival”, on the Frame page. Start again to test with them");
+}
+
+/* On the port that the verdict names, which may be a receiving one. */
+static void show_doctor(GuiResults *self)
+{
+    const char *named = strstr(gtk_label_get_text(GTK_LABEL(self->notes)), "“Doctor” on ");
+    named = named ? named + strlen("“Doctor” on ") : NULL;
+    g_autofree char *port = named ? g_strndup(named, strcspn(named, " ,;\n")) : NULL;
+    gui_doctor_show(self->context, port);
+}
+
+static void offer_remedies(GuiResults *self, const json_t *report, const char *notes)
+{
+    g_autoptr(pks_plan) trial = pks_plan_copy(gui_document_plan(self->context->document));
+    bool has_changes = gui_declarations_apply(report, trial) > 0;
+    bool is_tester_short =
+        strstr(notes, "“Doctor”") || json_is_false(json_object_get(report, "rate_reached"));
+    gtk_widget_set_visible(self->expect_button, has_changes);
+    gtk_widget_set_visible(self->doctor_button, is_tester_short);
+    gtk_widget_set_visible(self->remedies, has_changes || is_tester_short);
+}
+
 static void on_finished(GuiResults *self, const GError *error)
 {
     const json_t *report = gui_runner_report(self->context->runner);
@@ -207,24 +273,21 @@ static void on_finished(GuiResults *self, const GError *error)
     gui_label_show(self->notes, notes->str);
     gtk_widget_hide(self->progress);
     gtk_widget_set_visible(self->report_button, report != NULL);
-    if (report) {
-        gui_counters_show(self->counters, report);
-        gui_findings_add(GTK_CONTAINER(self->findings), report);
-        gtk_widget_set_visible(self->findings, pks_plan_kind(gui_runner_plan(self->context->runner)) &
-                                                   (PKS_FOR_RFC2544 | PKS_FOR_Y1564));
-        gtk_widget_show(self->figures);
-    }
+    if (report)
+        show_report(self, report);
+    offer_remedies(self, report, notes->str);
 }
 
-static void finalize(GObject *object)
+static void on_reset(GuiResults *self)
 {
-    G_OBJECT_CLASS(gui_results_parent_class)->finalize(object);
+    gui_runner_forget(self->context->runner);
+    gtk_stack_set_visible_child_name(GTK_STACK(self), "empty");
 }
 
 static void gui_results_class_init(GuiResultsClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
-    G_OBJECT_CLASS(class)->finalize = finalize;
+
     g_type_ensure(GUI_TYPE_CHART_VIEW);
     gtk_widget_class_set_template_from_resource(widget_class, GUI_RESOURCE("ui/results.ui"));
     gtk_widget_class_bind_template_child(widget_class, GuiResults, banner);
@@ -243,12 +306,25 @@ static void gui_results_class_init(GuiResultsClass *class)
 static void gui_results_init(GuiResults *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
-    self->counters = gui_counters_new();
+    self->counters = gui_result_table_new("Counters");
+    self->chart_card = gtk_widget_get_parent(GTK_WIDGET(self->chart_view));
+    self->details = gui_box_new(GTK_ORIENTATION_VERTICAL, 8);
+    self->details_fold =
+        g_object_new(GTK_TYPE_EXPANDER, "label", "Full Report", "child", self->details, NULL);
+    g_object_bind_property(self->details_fold, "expanded", self->details, "visible", G_BINDING_SYNC_CREATE);
     gtk_container_add(GTK_CONTAINER(self->figures), GTK_WIDGET(self->counters));
+    gtk_container_add(GTK_CONTAINER(self->figures), self->details_fold);
+    self->expect_button = gui_button_new("Expect These Changes", NULL);
+    self->doctor_button = gui_button_new("Doctor…", NULL);
+    g_signal_connect_swapped(self->doctor_button, "clicked", G_CALLBACK(show_doctor), self);
+    self->remedies = g_object_new(GTK_TYPE_BOX, "spacing", 6, "child", self->expect_button, "child",
+                                  self->doctor_button, NULL);
+    g_signal_connect_swapped(self->expect_button, "clicked", G_CALLBACK(expect_changes), self);
+    gtk_container_add(GTK_CONTAINER(self->banner), self->remedies);
     GtkWidget *empty = gui_placeholder_new(
         "network-transmit-receive-symbolic", "No Run Yet",
         "Choose a port and press Start. Rates and counters for each stream appear here.", NULL, NULL);
-    gtk_container_add(GTK_CONTAINER(self), empty);
+    gtk_stack_add_named(GTK_STACK(self), empty, "empty");
     gtk_stack_set_visible_child(GTK_STACK(self), empty);
 }
 
@@ -256,6 +332,7 @@ GtkWidget *gui_results_new(const gui_context *context)
 {
     GuiResults *self = g_object_new(GUI_TYPE_RESULTS, NULL);
     self->context = context;
+    g_signal_connect_object(context->document, "reset", G_CALLBACK(on_reset), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "started", G_CALLBACK(on_started), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "line", G_CALLBACK(on_line), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "finished", G_CALLBACK(on_finished), self, G_CONNECT_SWAPPED);

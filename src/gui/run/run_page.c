@@ -1,8 +1,9 @@
 #include "run/run_page.h"
-#include "plan/report_options.h"
 
 #include "model/plan_ports.h"
+#include "plan/report_options.h"
 #include "run/port_chooser.h"
+#include "run/ports_card.h"
 #include "run/results.h"
 #include "widgets/card.h"
 #include "widgets/choice.h"
@@ -10,10 +11,11 @@
 
 struct _GuiRunPage {
     GtkBox parent;
-    GtkWidget *column, *cards, *more_cards, *purpose, *receiver, *receiver_box;
-    GtkScrolledWindow *scroller;
+    GtkWidget *column, *cards, *more_cards, *purpose, *receiver, *receiver_box, *add_port_button;
+    GuiPortsCard *ports;
     const gui_context *context;
     unsigned kind; /* that the cards are for */
+    bool has_named_ports;
 };
 
 G_DEFINE_TYPE(GuiRunPage, gui_run_page, GTK_TYPE_BOX)
@@ -25,22 +27,29 @@ static char *get_command(const gui_slot *slot)
 
 static void set_command(const gui_slot *slot, const char *command)
 {
-    gui_plan_set_command(gui_document_begin(slot->context->document, NULL), command);
-    gui_document_end(slot->context->document);
+    GuiDocument *document = slot->context->document;
+    pks_plan *plan = gui_document_begin(document, NULL);
+    gui_plan_set_command(plan, gui_document_shelf(document), command);
+    gui_document_end(document);
 }
 
-static const char *purpose_of(unsigned kind)
+static const struct kind {
+    const char *command, *label, *purpose;
+} kinds[] = {
+    {"send", "Send only", "Sends the enabled streams. Nothing is received."},
+    {"test", "Acceptance test", "Sends the streams, counts what arrives, and says whether the link passed."},
+    {"rfc2544", "RFC 2544",
+     "Finds the highest rate without loss at each frame size, then latency, loss and burst length."},
+    {"y1564", "Y.1564", "Checks each stream as a service. Give each its committed rate on the Rate page."},
+    {"stamp", "Delay and loss (STAMP)", "Samples the path to a router’s STAMP or TWAMP Light reflector."},
+};
+
+static struct kind kind_named(const char *command)
 {
-    switch (kind) {
-    case PKS_FOR_TEST:
-        return "Sends the streams, counts what arrives, and says whether the link passed.";
-    case PKS_FOR_RFC2544:
-        return "Finds the highest rate without loss at each frame size, then latency, loss and burst length.";
-    case PKS_FOR_Y1564:
-        return "Checks each stream as a service. Give each its committed rate on the Rate page.";
-    default:
-        return "Sends the enabled streams. Nothing is received.";
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (g_ascii_strcasecmp(kinds[i].command, command) == 0)
+            return kinds[i];
+    return (struct kind){command, command, NULL};
 }
 
 typedef enum {
@@ -51,10 +60,26 @@ typedef enum {
     PLACE_REPORT,
 } place;
 
-static place place_of(const pks_option *option, const pks_option *table)
+static bool is_row_of(const pks_option *table, const pks_option *option)
 {
-    static const char *const elsewhere[] = {"command", "json",      "json-lines",  "quiet",
-                                            "force",   "save-plan", "stop-on-eof", NULL};
+    return pks_option_find(table, option->name) == option;
+}
+
+/* The run's options, then a method's own, then those of all tests. */
+static int rank_of(const pks_option *option)
+{
+    return is_row_of(pks_run_options, option) ? 0 : is_row_of(pks_test_options, option) ? 2 : 1;
+}
+
+static int compare_ranks(const void *one, const void *other)
+{
+    return rank_of(*(const pks_option *const *)one) - rank_of(*(const pks_option *const *)other);
+}
+
+static place place_of(const pks_option *option)
+{
+    static const char *const elsewhere[] = {"command",   "json",        "json-lines", "quiet", "force",
+                                            "save-plan", "stop-on-eof", "pattern",    NULL};
     static const char *const usual[] = {"duration", "count", "rate", "order", "bidirectional", NULL};
     static const char *const files[] = {"report", "csv", NULL};
     static const pks_option head[] = {PKS_HEAD_OPTIONS(0), {0}};
@@ -62,25 +87,32 @@ static place place_of(const pks_option *option, const pks_option *table)
         return PLACE_NONE;
     if (pks_option_find(head, option->name) || g_strv_contains(files, option->name))
         return PLACE_REPORT;
-    if (table == pks_standard_options || g_strv_contains(usual, option->name))
+    if (rank_of(option) == 1 || g_strv_contains(usual, option->name))
         return PLACE_MAIN;
     return g_str_has_prefix(option->name, "max-") || g_str_equal(option->name, "percentile") ? PLACE_LIMITS
                                                                                              : PLACE_MORE;
 }
 
+/* Named ports have these in their own card. One that is given stays within reach. */
+static bool gives_way_to_names(const pks_plan *plan, const pks_option *option)
+{
+    static const char *const short_forms[] = {"bidirectional", "gateway", "rx-gateway", "tx-address",
+                                              "rx-address",    "rx-cpus", NULL};
+    return plan->ports->len && g_strv_contains(short_forms, option->name) &&
+           !pks_entries_get(plan->options, option->name);
+}
+
 static void add_card(GuiRunPage *self, GtkWidget *box, const char *title, place wanted)
 {
-    static const pks_option *const tables[] = {pks_run_options, pks_standard_options, pks_test_options};
     const pks_plan *plan = gui_document_plan(self->context->document);
+    g_autoptr(GPtrArray) options = pks_run_options_for(self->kind);
+    g_ptr_array_sort(options, compare_ranks);
     GuiCard *card = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const pks_option *option = tables[i]; option->name; option++) {
-            if (!(option->commands & self->kind) || place_of(option, tables[i]) != wanted ||
-                pks_plan_option(plan, option->name) != option)
-                continue;
-            card = card ?: gui_card_new(title, NULL, 2);
-            gui_card_add_option(card, self->context, &gui_option_binding, option);
-        }
+    for (guint i = 0; i < options->len; i++) {
+        if (place_of(options->pdata[i]) != wanted || gives_way_to_names(plan, options->pdata[i]))
+            continue;
+        card = card ?: gui_card_new(title, NULL, 2);
+        gui_card_add_option(card, self->context, &gui_option_binding, options->pdata[i]);
     }
     if (card)
         gtk_container_add(GTK_CONTAINER(box), GTK_WIDGET(card));
@@ -88,15 +120,20 @@ static void add_card(GuiRunPage *self, GtkWidget *box, const char *title, place 
 
 static void refresh(GuiRunPage *self)
 {
-    unsigned kind = pks_plan_kind(gui_document_plan(self->context->document));
-    if (kind == self->kind)
+    const pks_plan *plan = gui_document_plan(self->context->document);
+    unsigned kind = pks_plan_kind(plan);
+    if (kind == self->kind && self->has_named_ports == (plan->ports->len > 0))
         return;
     self->kind = kind;
-    gui_label_set(self->purpose, purpose_of(kind));
-    gtk_widget_set_visible(self->receiver_box, kind != PKS_FOR_SEND);
+    self->has_named_ports = plan->ports->len > 0;
+    gui_label_set(self->purpose, kind_named(gui_plan_command(plan)).purpose);
+    bool has_two_ends = gui_plan_has_streams_and_ports(plan) && !self->has_named_ports;
+    gtk_widget_set_visible(self->receiver_box, kind != PKS_FOR_SEND && has_two_ends);
+    gtk_widget_set_visible(self->add_port_button, has_two_ends);
+
     gui_remove_children(self->cards);
     gui_remove_children(self->more_cards);
-    add_card(self, self->cards, kind & (PKS_FOR_SEND | PKS_FOR_TEST) ? "All Streams" : "Trials", PLACE_MAIN);
+    add_card(self, self->cards, gui_plan_keeps_rates(plan) ? "All Streams" : "Method", PLACE_MAIN);
     add_card(self, self->cards, "Limits to Pass", PLACE_LIMITS);
     add_card(self, self->more_cards, "Host and Path", PLACE_MORE);
     add_card(self, self->more_cards, "Report", PLACE_REPORT);
@@ -105,25 +142,28 @@ static void refresh(GuiRunPage *self)
 static GtkWidget *kind_card(GuiRunPage *self)
 {
     static const gui_binding command_binding = {.get = get_command, .set = set_command};
-    static const char *const commands[] = {"send", "test", "rfc2544", "y1564", NULL};
-    static const char *const labels[] = {"Send only", "Acceptance test", "RFC 2544", "Y.1564"};
+    g_auto(GStrv) commands = g_strsplit(pks_run_option_find("command")->value_hint, "|", -1);
+    g_autofree const char **labels = g_new(const char *, g_strv_length(commands));
+    for (size_t i = 0; commands[i]; i++)
+        labels[i] = kind_named(commands[i]).label;
     GuiCard *card = gui_card_new("Run", NULL, 1);
     self->purpose = gui_wrapping_label_new(NULL, "caption");
-    self->receiver = gui_port_chooser_new(self->context, true);
-    self->receiver_box = gui_box_new(GTK_ORIENTATION_VERTICAL, 2);
-    gtk_container_add(GTK_CONTAINER(self->receiver_box), gui_label_new("Receiving port", "caption"));
-    gtk_container_add(GTK_CONTAINER(self->receiver_box), self->receiver);
     gui_slot slot = {self->context, &command_binding, "command"};
-    gui_card_add(card, gui_choice_new(slot, "Kind of run", commands, labels, "send"), 1);
+    gui_card_add(card, gui_choice_new(slot, "Kind of run", (const char *const *)commands, labels, "send"), 1);
     gui_card_add(card, self->purpose, 1);
+    self->receiver_box = gui_port_box_new((gui_slot){self->context, &gui_option_binding, "rx"},
+                                          "Receiving port", &self->receiver);
     gui_card_add(card, self->receiver_box, 1);
+    self->add_port_button = gui_add_port_button_new(self->context);
+    gui_card_add_action(card, self->add_port_button);
     return GTK_WIDGET(card);
 }
 
-void gui_run_page_ask_for_receiver(GuiRunPage *self)
+GtkWidget *gui_run_page_open_question(GuiRunPage *self)
 {
-    gtk_adjustment_set_value(gtk_scrolled_window_get_vadjustment(self->scroller), 0);
-    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->receiver), TRUE);
+    bool lacks_receiver =
+        gtk_widget_get_visible(self->receiver_box) && !gui_document_option(self->context->document, "rx");
+    return lacks_receiver ? self->receiver : gui_ports_card_open_question(self->ports);
 }
 
 static void gui_run_page_class_init(GuiRunPageClass *class)
@@ -133,7 +173,6 @@ static void gui_run_page_class_init(GuiRunPageClass *class)
     gtk_widget_class_bind_template_child(widget_class, GuiRunPage, column);
     gtk_widget_class_bind_template_child(widget_class, GuiRunPage, cards);
     gtk_widget_class_bind_template_child(widget_class, GuiRunPage, more_cards);
-    gtk_widget_class_bind_template_child(widget_class, GuiRunPage, scroller);
 }
 
 static void gui_run_page_init(GuiRunPage *self)
@@ -147,6 +186,10 @@ GuiRunPage *gui_run_page_new(const gui_context *context)
     self->context = context;
     GtkWidget *first = kind_card(self);
     gtk_container_add_with_properties(GTK_CONTAINER(self->column), first, "position", 0, NULL);
+    self->ports = gui_ports_card_new(context);
+    gtk_container_add_with_properties(GTK_CONTAINER(self->column), GTK_WIDGET(self->ports), "position", 1,
+                                      NULL);
+    gui_lock_during_runs(context, self->column);
     gtk_box_pack_start(GTK_BOX(self), gui_results_new(context), TRUE, TRUE, 0);
     g_signal_connect_object(context->document, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
     return self;

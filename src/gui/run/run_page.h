@@ -7,4 +7,5 @@
 G_DECLARE_FINAL_TYPE(GuiRunPage, gui_run_page, GUI, RUN_PAGE, GtkBox)
 
 GuiRunPage *gui_run_page_new(const gui_context *context);
-void gui_run_page_ask_for_receiver(GuiRunPage *self);
+/* The page's first port chooser that is still empty; NULL if there is none. */
+GtkWidget *gui_run_page_open_question(GuiRunPage *self);

@@ -138,12 +138,12 @@ static pks_demand at_start(GuiDocument *document, pks_demand demand, double link
 
 static char *implied_pace(const gui_slot *slot)
 {
-    GuiPreview *preview = slot->context->preview;
-    const pks_demand *demand =
-        gui_preview_stream_demand(preview, gui_document_stream(slot->context->document));
-    double link_bps = (double)gui_preview_link_speed_bps(preview);
-    if (!demand || demand->is_flat_out || demand->pps <= 0)
+    const gui_load *load =
+        gui_preview_stream_load(slot->context->preview, gui_document_stream(slot->context->document));
+    if (!load || load->demand.is_flat_out || load->demand.pps <= 0)
         return NULL;
+    const pks_demand *demand = &load->demand;
+    double link_bps = (double)load->link_bps;
     pks_demand start = at_start(slot->context->document, *demand, link_bps);
     demand = &start;
     if (g_str_equal(slot->key, "bits"))
@@ -161,17 +161,26 @@ static char *implied_pace(const gui_slot *slot)
     return NULL;
 }
 
+/* Of the three boxes for rate=, the one that holds it, or else the first. */
+static char *key_of_pace(const gui_slot *slot)
+{
+    const char *key = setting_of_box(slot->key),
+               *rate = gui_document_setting(slot->context->document, "rate");
+    return g_strdup(!g_str_equal(key, "rate") || g_str_equal(box_of_rate(rate ?: ""), slot->key) ? key
+                                                                                                 : NULL);
+}
+
 static char *get_ramp_part(const gui_slot *slot)
 {
     g_auto(ramp) parts = read_ramp(slot->context->document);
-    const char *part = g_str_equal(slot->key, "to") ? parts.to : parts.step;
+    const char *part = g_str_equal(slot->key, "final") ? parts.to : parts.step;
     return part && *part ? g_strdup(part) : NULL;
 }
 
 static void set_ramp_part(const gui_slot *slot, const char *text)
 {
     g_auto(ramp) parts = read_ramp(slot->context->document);
-    char **part = g_str_equal(slot->key, "to") ? &parts.to : &parts.step;
+    char **part = g_str_equal(slot->key, "final") ? &parts.to : &parts.step;
     if (!text && !*part)
         return;
     g_free(*part);
@@ -186,6 +195,9 @@ static bool check_ramp_part(G_GNUC_UNUSED const gui_slot *slot, const char *text
     return pks_parse_rate(text, &rate, error);
 }
 
-const gui_binding gui_pace_binding = {
-    .get = get_pace, .set = set_pace, .check = check_pace, .implied = implied_pace};
+const gui_binding gui_pace_binding = {.get = get_pace,
+                                      .set = set_pace,
+                                      .check = check_pace,
+                                      .implied = implied_pace,
+                                      .message_key = key_of_pace};
 const gui_binding gui_ramp_binding = {.get = get_ramp_part, .set = set_ramp_part, .check = check_ramp_part};

@@ -1,18 +1,20 @@
 #include "streams/rate_page.h"
 
+#include "builder/frame_page.h"
 #include "model/plan_ports.h"
 #include "model/stream_edits.h"
 #include "model/wording.h"
 #include "streams/pace.h"
 #include "widgets/card.h"
+#include "widgets/menu.h"
 #include "widgets/style.h"
 
 struct _GuiRatePage {
     GtkBox parent;
     GtkWidget *outlook, *left, *right;
-    GtkWidget *replay_card, *test_card;
+    GtkWidget *replay_card, *test_card, *service_card, *ports_card;
     const gui_context *context;
-    GHashTable *placed; /* names of settings, while the page is being made */
+    GHashTable *placed; /* the control of each setting, by name */
 };
 
 G_DEFINE_TYPE(GuiRatePage, gui_rate_page, GTK_TYPE_BOX)
@@ -36,10 +38,11 @@ static char *describe_demand(const pks_demand *demand, bool is_ramp, bool is_tes
 
 static char *describe_outlook(const gui_context *context, const pks_stream *stream, unsigned kind)
 {
-    const pks_demand *demand = gui_preview_stream_demand(context->preview, stream);
+    const gui_load *load = gui_preview_stream_load(context->preview, stream);
+    const pks_demand *demand = load ? &load->demand : NULL;
     if (!gui_stream_is_enabled(stream))
         return g_strdup("This stream is switched off.");
-    if (kind & (PKS_FOR_RFC2544 | PKS_FOR_Y1564))
+    if (!gui_plan_keeps_rates(gui_document_plan(context->document)))
         return g_strdup("The test sets the rate of each trial.");
     if (!demand)
         return g_strdup("The rate cannot be worked out yet.");
@@ -60,12 +63,22 @@ static bool has_any_setting(const pks_stream *stream, bool (*is_wanted)(const pk
 
 static bool is_for_replay(const pks_option *option)
 {
-    return pks_setting_is_for_captures(option->name);
+    return pks_setting_is_for_captures(option->name) && !gui_frame_page_has_setting(option);
+}
+
+static bool is_for_services(const pks_option *option)
+{
+    return option->commands == PKS_FOR_Y1564;
 }
 
 static bool is_for_tests(const pks_option *option)
 {
-    return !(option->commands & PKS_FOR_SEND);
+    return !(option->commands & PKS_FOR_SEND) && !is_for_services(option);
+}
+
+static bool names_ports(const pks_option *option)
+{
+    return g_str_equal(option->name, "from") || g_str_equal(option->name, "to");
 }
 
 /* A card that does not apply is still shown while it holds a value, which would be out of reach otherwise. */
@@ -81,12 +94,22 @@ static void refresh(GuiRatePage *self)
     gtk_widget_set_visible(self->replay_card,
                            !pks_stack_looks_like(stream->source) || has_any_setting(stream, is_for_replay));
     gtk_widget_set_visible(self->test_card, kind != PKS_FOR_SEND || has_any_setting(stream, is_for_tests));
+    gtk_widget_set_visible(self->service_card,
+                           kind == PKS_FOR_Y1564 || has_any_setting(stream, is_for_services));
+    gtk_widget_set_visible(self->ports_card,
+                           gui_document_plan(document)->ports->len || has_any_setting(stream, names_ports));
+    for (const pks_option *option = pks_stream_settings; option->name; option++)
+        if (is_for_tests(option) && option->label)
+            gtk_widget_set_sensitive(g_hash_table_lookup(self->placed, option->name),
+                                     option->commands & kind ||
+                                         pks_entries_get(stream->settings, option->name));
 }
 
-static GuiCard *add_card(GtkWidget *column, const char *title, const char *note)
+static GuiCard *add_card(GuiRatePage *self, GtkWidget *column, const char *title, const char *note)
 {
     GuiCard *card = gui_card_new(title, note, 3);
     gtk_container_add(GTK_CONTAINER(column), GTK_WIDGET(card));
+    gui_lock_during_runs(self->context, card);
     return card;
 }
 
@@ -97,16 +120,20 @@ static void add_box(GuiRatePage *self, GuiCard *card, const gui_binding *binding
     const pks_option *option = pks_option_find(pks_stream_settings, g_str_equal(key, "bits") ? "rate" : key);
     gtk_entry_set_placeholder_text(gui_field_entry(field), example);
     if (option) {
-        gtk_widget_set_tooltip_text(GTK_WIDGET(field), option->help);
-        g_hash_table_add(self->placed, (char *)option->name);
+        g_autofree char *help = gui_sentence(option->help);
+        gtk_widget_set_tooltip_text(GTK_WIDGET(field), help);
+        g_hash_table_insert(self->placed, (char *)option->name, field);
     }
     gui_card_add(card, field, 1);
 }
 
 static void add_setting(GuiRatePage *self, GuiCard *card, const pks_option *option)
 {
-    if (option->label && g_hash_table_add(self->placed, (char *)option->name))
-        gui_card_add_option(card, self->context, &gui_setting_binding, option);
+    bool is_in_list = g_str_equal(option->name, "name") || g_str_equal(option->name, "enabled");
+    if (option->label && !is_in_list && !gui_frame_page_has_setting(option) &&
+        !g_hash_table_contains(self->placed, option->name))
+        g_hash_table_insert(self->placed, (char *)option->name,
+                            gui_card_add_option(card, self->context, &gui_setting_binding, option));
 }
 
 static void add_named(GuiRatePage *self, GuiCard *card, const char *name)
@@ -122,9 +149,43 @@ static GtkWidget *add_rest(GuiRatePage *self, GuiCard *card, bool (*is_wanted)(c
     return GTK_WIDGET(card);
 }
 
+static void offer_ports(GtkBox *box, void *field)
+{
+    const gui_slot *slot = gui_field_slot(field);
+    const GPtrArray *ports = gui_document_plan(slot->context->document)->ports;
+    GtkWidget *list = gui_box_new(GTK_ORIENTATION_VERTICAL, 0);
+    for (guint i = 0; i < ports->len; i++) {
+        const pks_stream *port = ports->pdata[i];
+        gui_field_offer(list, field, *port->source ? port->source : "Not chosen", port->name);
+    }
+    gtk_container_add(GTK_CONTAINER(box), gui_menu_scroller_new(list, 300));
+    gui_menu_add_separator(box);
+    if (g_str_equal(slot->key, "to"))
+        gui_field_offer(box, field, "Must Arrive Nowhere", "none");
+    gui_field_offer(box, field, "Reset to Default", NULL);
+}
+
+static void add_port_box(GuiRatePage *self, GuiCard *card, const char *key, const char *example)
+{
+    add_named(self, card, key);
+    GuiField *field = g_hash_table_lookup(self->placed, key);
+    GtkWidget *button = g_object_new(GTK_TYPE_MENU_BUTTON, "visible", TRUE, NULL);
+    g_autofree char *name = g_strconcat("Choose ", gui_field_name(field), NULL);
+    gui_set_accessible_name(button, name);
+    gui_set_class(button, "beside-entry", true);
+    gui_menu_button_fill_with(button, offer_ports, field);
+    gui_field_add_button(field, button);
+    gtk_entry_set_placeholder_text(gui_field_entry(field), example);
+}
+
 static void add_cards(GuiRatePage *self)
 {
-    GuiCard *card = add_card(self->left, "Rate", "Give one, and the others follow");
+    self->service_card = add_rest(self, add_card(self, self->left, "Service", NULL), is_for_services);
+    GuiCard *ports = add_card(self, self->right, "Ports", "Leave both empty to follow the pattern");
+    add_port_box(self, ports, "from", "e.g. a");
+    add_port_box(self, ports, "to", "e.g. b or b,c");
+    self->ports_card = GTK_WIDGET(ports);
+    GuiCard *card = add_card(self, self->left, "Rate", "Give one, and the others follow");
     add_box(self, card, &gui_pace_binding, "bits", "Wire rate", "e.g. 1G or max");
     add_box(self, card, &gui_pace_binding, "frames", "Frames a second", "e.g. 100k");
     add_box(self, card, &gui_pace_binding, "percent", "Share of the link", "e.g. 25%");
@@ -132,26 +193,33 @@ static void add_cards(GuiRatePage *self)
     add_box(self, card, &gui_pace_binding, "gap", "Gap, start to start", "e.g. 7us");
     add_box(self, card, &gui_pace_binding, "ipg", "Idle bytes between", "12 or more");
 
-    card = add_card(self->left, "Ramp", "Starts from the rate above");
-    add_box(self, card, &gui_ramp_binding, "to", "Final rate", "e.g. 40G");
+    card = add_card(self, self->left, "Ramp", "Starts from the rate above");
+    add_box(self, card, &gui_ramp_binding, "final", "Final rate", "e.g. 40G");
     add_box(self, card, &gui_ramp_binding, "step", "Rate step", "e.g. 1G");
     add_named(self, card, "step-time");
 
-    GuiCard *amount = add_card(self->right, "Amount", NULL);
-    card = add_card(self->right, "Bursts", NULL);
+    GuiCard *amount = add_card(self, self->right, "Amount", NULL);
+    card = add_card(self, self->right, "Bursts", NULL);
     add_named(self, card, "burst");
     add_named(self, card, "burst-gap");
 
-    card = add_card(self->left, "Replay", "With no rate, it keeps its recorded timing");
+    card = add_card(self, self->left, "Replay", "With no rate, it keeps its recorded timing");
     add_box(self, card, &gui_pace_binding, "speed", "Replay speed", "1");
     self->replay_card = add_rest(self, card, is_for_replay);
     self->test_card =
-        add_rest(self, add_card(self->right, "Test Limits", "For this stream alone"), is_for_tests);
+        add_rest(self, add_card(self, self->right, "Test Limits", "For this stream alone"), is_for_tests);
     add_rest(self, amount, NULL);
+}
+
+static void finalize(GObject *object)
+{
+    g_hash_table_unref(GUI_RATE_PAGE(object)->placed);
+    G_OBJECT_CLASS(gui_rate_page_parent_class)->finalize(object);
 }
 
 static void gui_rate_page_class_init(GuiRatePageClass *class)
 {
+    G_OBJECT_CLASS(class)->finalize = finalize;
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
     gtk_widget_class_set_template_from_resource(widget_class, GUI_RESOURCE("ui/rate_page.ui"));
     gtk_widget_class_bind_template_child(widget_class, GuiRatePage, outlook);
@@ -166,15 +234,10 @@ static void gui_rate_page_init(GuiRatePage *self)
 
 GtkWidget *gui_rate_page_new(const gui_context *context)
 {
-    static const char *const shown_elsewhere[] = {"name", "enabled",   "size",    "payload",
-                                                  "sign", "checksums", "oversize"};
     GuiRatePage *self = g_object_new(GUI_TYPE_RATE_PAGE, NULL);
     self->context = context;
     self->placed = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < G_N_ELEMENTS(shown_elsewhere); i++)
-        g_hash_table_add(self->placed, (char *)shown_elsewhere[i]);
     add_cards(self);
-    g_clear_pointer(&self->placed, g_hash_table_unref);
     gui_context_watch(context, G_CALLBACK(refresh), self);
     return GTK_WIDGET(self);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "model/plan_ports.h"
 #include "model/stream_edits.h"
 #include "model/wording.h"
 #include "widgets/style.h"
@@ -16,15 +17,16 @@ struct _GuiStreamList {
     GtkBox parent;
     GtkTreeView *list;
     GtkListStore *rows;
-    GtkWidget *load, *load_bar, *load_detail, *rename_popover, *name_entry, *name_problem;
+    GtkWidget *load_title, *load, *load_bar, *load_detail, *rename_popover, *name_entry, *name_problem;
     const gui_context *context;
     bool is_refreshing;
 };
 
 G_DEFINE_TYPE(GuiStreamList, gui_stream_list, GTK_TYPE_BOX)
 
-static char *describe_pace(const pks_demand *demand)
+static char *describe_pace(const gui_load *load)
 {
+    const pks_demand *demand = load ? &load->demand : NULL;
     if (!demand)
         return g_strdup("");
     if (demand->frames == 1)
@@ -38,9 +40,15 @@ static char *row_markup(GuiStreamList *self, const pks_stream *stream)
     g_autofree char *source = pks_stack_looks_like(stream->source)
                                   ? g_utf8_make_valid(stream->source, -1)
                                   : g_filename_display_basename(stream->source);
-    g_autofree char *pace = describe_pace(gui_preview_stream_demand(self->context->preview, stream));
-    return g_markup_printf_escaped("<b>%s</b>\n<small><span alpha='75%%'>%s%s%s</span></small>", name, source,
-                                   *pace ? " · " : "", pace);
+    g_autofree char *pace = describe_pace(gui_preview_stream_load(self->context->preview, stream));
+    const char *from = pks_entries_get(stream->settings, "from"),
+               *to = pks_entries_get(stream->settings, "to");
+    g_autofree char *ports = g_strconcat(from ?: "", from || to ? " → " : "", to, NULL);
+    g_autofree char *way = g_utf8_make_valid(ports, -1);
+    /* The rate leads its line, where a narrow list does not cut it. */
+    return g_markup_printf_escaped(
+        "<b>%s</b>  <small>%s</small>\n<small><span alpha='75%%'>%s%s%s</span></small>", name, way, pace,
+        *pace ? " · " : "", source);
 }
 
 static void refresh_rows(GuiStreamList *self)
@@ -69,11 +77,12 @@ static void refresh_rows(GuiStreamList *self)
 
 static void refresh_load(GuiStreamList *self)
 {
-    const pks_demand *total = gui_preview_total_demand(self->context->preview);
-    double link_bps = (double)gui_preview_link_speed_bps(self->context->preview);
-    bool is_paced = total && !total->is_flat_out;
-    bool is_flat_out = total && total->is_flat_out &&
-                       total->frames > gui_document_plan(self->context->document)->streams->len;
+    const pks_plan *plan = gui_document_plan(self->context->document);
+    const gui_load *busiest = gui_preview_busiest_port(self->context->preview);
+    const pks_demand *total = busiest ? &busiest->demand : NULL;
+    double link_bps = (double)(busiest ? busiest->link_bps : gui_stream_link(plan, NULL).speed_bps);
+    bool is_flat_out = total && total->is_flat_out, is_paced = total && !is_flat_out && total->wire_bps > 0;
+    gui_label_set(self->load_title, plan->ports->len > 1 ? "Busiest Port" : "Total Load");
     double share = is_paced && link_bps ? total->wire_bps / link_bps : is_flat_out;
     gui_label_set(self->load, is_paced      ? gui_format_speed(total->wire_bps).text
                               : is_flat_out ? "Flat out"
@@ -113,6 +122,8 @@ static void on_selected(GuiStreamList *self, GtkTreeSelection *selection)
 static void on_toggled(GuiStreamList *self, const char *path)
 {
     GuiDocument *document = self->context->document;
+    if (gui_runner_is_running(self->context->runner))
+        return;
     pks_stream *stream = gui_document_begin(document, NULL)->streams->pdata[g_ascii_strtoull(path, NULL, 10)];
     pks_entries_set(stream->settings, "enabled", gui_stream_is_enabled(stream) ? "no" : NULL);
     gui_document_end(document);
@@ -120,6 +131,8 @@ static void on_toggled(GuiStreamList *self, const char *path)
 
 void gui_stream_list_rename(GuiStreamList *self)
 {
+    if (gui_runner_is_running(self->context->runner))
+        return;
     GuiDocument *document = self->context->document;
     g_autoptr(GtkTreePath) path = gtk_tree_path_new_from_indices((int)gui_document_selection(document), -1);
     g_autofree char *name = g_utf8_make_valid(gui_document_stream(document)->name, -1);
@@ -160,6 +173,7 @@ static void gui_stream_list_class_init(GuiStreamListClass *class)
     gtk_widget_class_set_template_from_resource(widget_class, GUI_RESOURCE("ui/stream_list.ui"));
     gtk_widget_class_bind_template_child(widget_class, GuiStreamList, list);
     gtk_widget_class_bind_template_child(widget_class, GuiStreamList, rows);
+    gtk_widget_class_bind_template_child(widget_class, GuiStreamList, load_title);
     gtk_widget_class_bind_template_child(widget_class, GuiStreamList, load);
     gtk_widget_class_bind_template_child(widget_class, GuiStreamList, load_bar);
     gtk_widget_class_bind_template_child(widget_class, GuiStreamList, load_detail);

@@ -2,6 +2,7 @@
 
 #include "model/frames.h"
 #include "plan/options.h"
+#include "widgets/style.h"
 
 static char *get_option(const gui_slot *slot)
 {
@@ -17,6 +18,33 @@ static bool check_option(const gui_slot *slot, const char *text, GError **error)
 {
     return pks_option_check(pks_plan_option(gui_document_plan(slot->context->document), slot->key), text,
                             error);
+}
+
+static char *option_key(const gui_slot *slot)
+{
+    return g_strconcat("--", slot->key, NULL);
+}
+
+bool gui_slot_mark(const gui_slot *slot, void *control)
+{
+    const char *named = slot->context->preview ? gui_preview_problem_key(slot->context->preview) : NULL;
+    g_autofree char *own = !named                       ? NULL
+                           : slot->binding->message_key ? slot->binding->message_key(slot)
+                                                        : g_strdup(slot->key);
+    bool is_named = own && g_str_equal(own, named);
+    gui_set_class(control, GUI_MARKED_CLASS, is_named);
+    return is_named;
+}
+
+static void follow_run(GuiRunner *runner, GtkWidget *widget)
+{
+    gtk_widget_set_sensitive(widget, !gui_runner_is_running(runner));
+}
+
+void gui_lock_during_runs(const gui_context *context, void *widget)
+{
+    g_signal_connect_object(context->runner, "state-changed", G_CALLBACK(follow_run), widget, 0);
+    follow_run(context->runner, widget);
 }
 
 char *gui_setting_get(const gui_slot *slot)
@@ -43,7 +71,8 @@ static char *value_in_frame(const gui_slot *slot)
     return frame && pks_field_ref_parse(slot->key, &ref, NULL) ? gui_frame_field_text(frame, &ref) : NULL;
 }
 
-const gui_binding gui_option_binding = {.get = get_option, .set = set_option, .check = check_option};
+const gui_binding gui_option_binding = {
+    .get = get_option, .set = set_option, .check = check_option, .message_key = option_key};
 const gui_binding gui_setting_binding = {
     .get = gui_setting_get, .set = gui_setting_set, .check = gui_setting_check};
 const gui_binding gui_frame_binding = {

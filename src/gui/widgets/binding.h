@@ -20,12 +20,20 @@ struct gui_binding {
     bool (*check)(const gui_slot *slot, const char *text, GError **error);
     /* What holds while nothing is given; it, or its answer, may be NULL. */
     char *(*implied)(const gui_slot *slot);
-    bool keeps_spaces; /* around what is typed */
+    /* The key by which messages would name the box, where that is not the slot's; it may give NULL. */
+    char *(*message_key)(const gui_slot *slot);
 };
 
 extern const gui_binding gui_option_binding;  /* a run option */
 extern const gui_binding gui_setting_binding; /* a setting of the selected stream */
 extern const gui_binding gui_frame_binding; /* a field, or the size: the first frame has the implied value */
+
+/* Marks a control if the plan's problem names its box, and says whether it does. */
+bool gui_slot_mark(const gui_slot *slot, void *control);
+#define GUI_MARKED_CLASS "blamed"
+
+/* For what a run cannot follow. */
+void gui_lock_during_runs(const gui_context *context, void *widget);
 
 /* For bindings that differ from gui_setting_binding in part. */
 char *gui_setting_get(const gui_slot *slot);

@@ -1,5 +1,6 @@
 #include "widgets/card.h"
 
+#include "model/wording.h"
 #include "widgets/ask.h"
 #include "widgets/choice.h"
 #include "widgets/style.h"
@@ -59,11 +60,16 @@ void gui_card_start_fold(GuiCard *self)
     start_grid(self, self->fold);
 }
 
+void gui_card_unfold(GuiCard *self)
+{
+    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->fold_button), TRUE);
+}
+
 void gui_card_reveal(GtkWidget *control)
 {
     GuiCard *self = GUI_CARD(gtk_widget_get_ancestor(control, GUI_TYPE_CARD));
-    if (gtk_widget_is_ancestor(control, self->fold))
-        gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(self->fold_button), TRUE);
+    if (self && gtk_widget_is_ancestor(control, self->fold))
+        gui_card_unfold(self);
 }
 
 void gui_card_add_action(GuiCard *self, GtkWidget *button)
@@ -156,12 +162,14 @@ static GtkWidget *control_for(gui_slot slot, const pks_option *option)
     return gui_choice_new(slot, option->label, (const char *const *)values, NULL, option->default_text);
 }
 
-void gui_card_add_option(GuiCard *self, const gui_context *context, const gui_binding *binding,
-                         const pks_option *option)
+GtkWidget *gui_card_add_option(GuiCard *self, const gui_context *context, const gui_binding *binding,
+                               const pks_option *option)
 {
     GtkWidget *control = control_for((gui_slot){context, binding, option->name}, option);
+    g_autofree char *meaning = gui_sentence(option->help);
     g_autofree char *help =
-        g_strdup_printf(binding == &gui_option_binding ? "--%s: %s" : "%s: %s", option->name, option->help);
+        g_strdup_printf(binding == &gui_option_binding ? "%s (--%s)" : "%s (%s=)", meaning, option->name);
     gtk_widget_set_tooltip_text(control, help);
     gui_card_add(self, control, 1);
+    return control;
 }

@@ -15,8 +15,9 @@ void gui_card_end_row(GuiCard *self);
 
 /* What is added from now on is folded away behind a button, until it is asked for or revealed. */
 void gui_card_start_fold(GuiCard *self);
+void gui_card_unfold(GuiCard *self);
 void gui_card_reveal(GtkWidget *control);
 
 /* Adds the control that a row of an option table calls for. */
-void gui_card_add_option(GuiCard *self, const gui_context *context, const gui_binding *binding,
-                         const pks_option *option);
+GtkWidget *gui_card_add_option(GuiCard *self, const gui_context *context, const gui_binding *binding,
+                               const pks_option *option);

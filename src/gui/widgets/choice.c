@@ -47,6 +47,7 @@ static void refresh_check(GtkToggleButton *check)
     bound->is_refreshing = true;
     gtk_toggle_button_set_inconsistent(check, !is_clear);
     gtk_toggle_button_set_active(check, is_on);
+    gui_slot_mark(&bound->slot, check);
     bound->is_refreshing = false;
 }
 
@@ -73,6 +74,7 @@ static void refresh_choice(GtkComboBox *list)
     bound->is_refreshing = true;
     if (!gtk_combo_box_set_active_id(list, value))
         gtk_combo_box_set_active(list, -1);
+    gui_slot_mark(&bound->slot, list);
     bound->is_refreshing = false;
 }
 

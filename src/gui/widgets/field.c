@@ -22,13 +22,18 @@ G_DEFINE_TYPE(GuiField, gui_field, GTK_TYPE_BOX)
 
 static void show_problem(GuiField *self, const char *given)
 {
-    g_autoptr(GError) error = NULL;
-    if (given && !self->slot.binding->check(&self->slot, given, &error) && self->pause_timer &&
-        !gtk_widget_get_visible(self->problem))
+    const gui_context *context = self->slot.context;
+    if (self->pause_timer && !gtk_style_context_has_class(gtk_widget_get_style_context(self->entry), "error"))
         return;
-    g_autofree char *reason = error ? gui_sentence(error->message) : NULL;
-    gui_label_show(self->problem, reason);
-    gui_set_class(self->entry, "error", error != NULL);
+    g_autoptr(GError) error = NULL;
+    bool is_wrong = given && !self->slot.binding->check(&self->slot, given, &error);
+    bool is_named = gui_slot_mark(&self->slot, self->entry);
+    g_autofree char *reason = is_wrong   ? gui_sentence(error->message)
+                              : is_named ? gui_sentence(gui_preview_problem(context->preview) ?: "")
+                                         : NULL;
+    /* The window shows the plan's problem itself. */
+    gui_label_show(self->problem, is_wrong ? reason : NULL);
+    gui_set_class(self->entry, "error", reason != NULL);
     atk_object_set_description(gtk_widget_get_accessible(self->entry), reason ?: "");
 }
 
@@ -68,9 +73,7 @@ static void on_typed(GuiField *self)
         return;
     g_clear_handle_id(&self->pause_timer, g_source_remove);
     self->pause_timer = g_timeout_add(TYPING_PAUSE_MS, on_pause, self);
-    g_autofree char *text = g_strdup(gtk_entry_get_text(GTK_ENTRY(self->entry)));
-    if (!self->slot.binding->keeps_spaces)
-        g_strstrip(text);
+    g_autofree char *text = g_strstrip(g_strdup(gtk_entry_get_text(GTK_ENTRY(self->entry))));
 
     /* The binding may keep it in another form, which must not replace the text under the cursor. */
     g_signal_handlers_block_by_func(self->slot.context->document, refresh, self);
@@ -99,7 +102,9 @@ static gboolean on_left(GuiField *self)
 static gboolean on_pressed(GuiField *self)
 {
     g_autofree char *given = self->slot.binding->get(&self->slot);
-    self->selects_on_release = !given && !gtk_widget_has_focus(self->entry);
+    self->selects_on_release =
+        !given && (!gtk_widget_has_focus(self->entry) ||
+                   gtk_editable_get_selection_bounds(GTK_EDITABLE(self->entry), NULL, NULL));
     return GDK_EVENT_PROPAGATE;
 }
 
@@ -150,7 +155,8 @@ static void destroy(GtkWidget *widget)
     g_clear_handle_id(&self->pause_timer, g_source_remove);
     if (self->problem) {
         g_signal_handlers_disconnect_by_data(self->slot.context->document, self);
-        g_signal_handlers_disconnect_by_data(self->slot.context->preview, self);
+        if (self->slot.context->preview)
+            g_signal_handlers_disconnect_by_data(self->slot.context->preview, self);
     }
     g_clear_object(&self->problem);
     GTK_WIDGET_CLASS(gui_field_parent_class)->destroy(widget);

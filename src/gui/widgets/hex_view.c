@@ -1,33 +1,8 @@
-#include "widgets/hex_view.h"
+#include "widgets/hex_view_parts.h"
 
 #include <math.h>
 
-enum {
-    MARGIN_PX = 8,
-    OFFSET_COLUMNS = 6, /* four digits and a gap */
-    GROUP_BYTES = 8,
-};
-
-struct _GuiHexView {
-    GtkDrawingArea parent;
-    GByteArray *bytes;
-    uint32_t payload_start, cursor, row_bytes;
-    pks_span field, layer;
-    double column_px, row_px;
-};
-
 G_DEFINE_TYPE(GuiHexView, gui_hex_view, GTK_TYPE_DRAWING_AREA)
-
-/* Where byte `index` of a row is shown, in characters. */
-static uint32_t hex_column(uint32_t index)
-{
-    return OFFSET_COLUMNS + 3 * index + index / GROUP_BYTES;
-}
-
-static uint32_t text_column(uint32_t row_bytes, uint32_t index)
-{
-    return hex_column(row_bytes) + index;
-}
 
 static int width_for(const GuiHexView *self, uint32_t row_bytes)
 {
@@ -66,7 +41,7 @@ static void get_preferred_height_for_width(GtkWidget *widget, int width, int *mi
     GuiHexView *self = GUI_HEX_VIEW(widget);
     measure_font(self);
     uint32_t row_bytes = row_bytes_for(self, width);
-    uint32_t rows = (self->bytes->len + row_bytes - 1) / row_bytes;
+    uint32_t rows = self->bytes->len / row_bytes + 1; /* the cursor may stand after the last byte */
     *minimum = *natural = (int)(rows * self->row_px) + 2 * MARGIN_PX;
 }
 
@@ -142,10 +117,24 @@ static void draw_row(GuiHexView *self, cairo_t *cr, PangoLayout *layout, const p
         draw_text(self, cr, layout, hex_column(i), text);
         g_snprintf(text, sizeof text, "%c", g_ascii_isprint(byte) ? byte : '.');
         draw_text(self, cr, layout, text_column(self->row_bytes, i), text);
-        if (at == self->cursor && gtk_widget_has_visible_focus(GTK_WIDGET(self)))
-            cairo_rectangle(cr, hex_column(i) * self->column_px, self->row_px - 2, 2 * self->column_px, 2);
-        cairo_fill(cr);
     }
+}
+
+/* A frame round the byte, and a bar under what the next key replaces. */
+static void draw_cursor(const GuiHexView *self, cairo_t *cr, const palette *colours)
+{
+    uint32_t index = self->cursor % self->row_bytes, row = self->cursor / self->row_bytes;
+    double column = self->is_in_text ? text_column(self->row_bytes, index) : hex_column(index);
+    cairo_translate(cr, MARGIN_PX, MARGIN_PX + row * self->row_px);
+    use_colour(cr, colours->text, 1);
+    cairo_set_line_width(cr, 1);
+    cairo_rectangle(cr, round(column * self->column_px) - 1.5, 0.5,
+                    round((self->is_in_text ? 1 : 2) * self->column_px) + 3, self->row_px - 1);
+    cairo_stroke(cr);
+    if (self->is_editable)
+        cairo_rectangle(cr, round((column + self->is_on_low_digit) * self->column_px), self->row_px - 3,
+                        round(self->column_px), 3);
+    cairo_fill(cr);
 }
 
 static gboolean draw(GtkWidget *widget, cairo_t *cr)
@@ -169,53 +158,9 @@ static gboolean draw(GtkWidget *widget, cairo_t *cr)
         draw_row(self, cr, layout, &colours, row * self->row_bytes);
         cairo_restore(cr);
     }
+    if (gtk_widget_is_focus(widget) && self->bytes->len)
+        draw_cursor(self, cr, &colours);
     return FALSE;
-}
-
-static void scroll_to(GuiHexView *self, uint32_t offset)
-{
-    GtkWidget *scroller = gtk_widget_get_ancestor(GTK_WIDGET(self), GTK_TYPE_SCROLLED_WINDOW);
-    uint32_t row = offset / self->row_bytes;
-    if (scroller)
-        gtk_adjustment_clamp_page(gtk_scrolled_window_get_vadjustment(GTK_SCROLLED_WINDOW(scroller)),
-                                  row * self->row_px, (row + 1) * self->row_px + 2 * MARGIN_PX);
-}
-
-static void choose(GuiHexView *self, int64_t offset)
-{
-    if (offset < 0 || offset >= self->bytes->len)
-        return;
-    self->cursor = (uint32_t)offset;
-    g_signal_emit_by_name(self, "byte-chosen", self->cursor);
-    scroll_to(self, self->cursor);
-    gtk_widget_queue_draw(GTK_WIDGET(self));
-}
-
-static gboolean button_press(GtkWidget *widget, GdkEventButton *event)
-{
-    GuiHexView *self = GUI_HEX_VIEW(widget);
-    double column = (event->x - MARGIN_PX) / self->column_px;
-    int64_t row = (int64_t)floor((event->y - MARGIN_PX) / self->row_px);
-    gtk_widget_grab_focus(widget);
-    for (uint32_t i = 0; i < self->row_bytes; i++)
-        if (fabs(column - (hex_column(i) + 1)) < 1.5 || floor(column) == text_column(self->row_bytes, i))
-            choose(self, row * self->row_bytes + i);
-    return TRUE;
-}
-
-static gboolean key_press(GtkWidget *widget, GdkEventKey *event)
-{
-    GuiHexView *self = GUI_HEX_VIEW(widget);
-    int64_t row = self->row_bytes;
-    int64_t step = event->keyval == GDK_KEY_Left    ? -1
-                   : event->keyval == GDK_KEY_Right ? 1
-                   : event->keyval == GDK_KEY_Up    ? -row
-                   : event->keyval == GDK_KEY_Down  ? row
-                                                    : 0;
-    if (!step)
-        return GTK_WIDGET_CLASS(gui_hex_view_parent_class)->key_press_event(widget, event);
-    choose(self, self->cursor + step);
-    return TRUE;
 }
 
 static void finalize(GObject *object)
@@ -234,11 +179,17 @@ static void gui_hex_view_class_init(GuiHexViewClass *class)
     widget_class->get_preferred_height_for_width = get_preferred_height_for_width;
     widget_class->size_allocate = size_allocate;
     widget_class->draw = draw;
-    widget_class->button_press_event = button_press;
-    widget_class->key_press_event = key_press;
+    widget_class->button_press_event = gui_hex_view_button_press;
+    widget_class->key_press_event = gui_hex_view_key_press;
+    widget_class->popup_menu = gui_hex_view_popup_menu;
     gtk_widget_class_set_css_name(widget_class, "hexview");
-    g_signal_new("byte-chosen", GUI_TYPE_HEX_VIEW, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1,
-                 G_TYPE_UINT);
+    GType type = GUI_TYPE_HEX_VIEW;
+    g_signal_new("byte-chosen", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_UINT);
+    g_signal_new("byte-activated", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+    g_signal_new("typed", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 2, G_TYPE_UINT,
+                 G_TYPE_BYTES);
+    g_signal_new("paste", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 2, G_TYPE_UINT,
+                 G_TYPE_BOOLEAN);
 }
 
 static void gui_hex_view_init(GuiHexView *self)
@@ -256,17 +207,24 @@ void gui_hex_view_set_bytes(GuiHexView *self, const uint8_t *bytes, uint32_t siz
     if (size)
         g_byte_array_append(self->bytes, bytes, size);
     self->payload_start = payload_start;
-    self->cursor = self->cursor < size ? self->cursor : 0;
+    self->cursor = MIN(self->cursor, size);
     gtk_widget_queue_resize(GTK_WIDGET(self));
 }
 
 void gui_hex_view_highlight(GuiHexView *self, pks_span field, pks_span layer)
 {
-    if (field.start < field.end && !holds(field, self->cursor)) {
+    if (field.start < field.end && !holds(field, self->cursor) && !gtk_widget_is_focus(GTK_WIDGET(self))) {
         self->cursor = field.start;
-        scroll_to(self, field.start);
+        self->is_on_low_digit = false;
+        gui_hex_view_scroll_to(self, field.start);
     }
     self->field = field;
     self->layer = layer;
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+void gui_hex_view_set_editable(GuiHexView *self, bool is_editable)
+{
+    self->is_editable = is_editable;
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }

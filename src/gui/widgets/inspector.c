@@ -130,6 +130,11 @@ void gui_inspector_mark(GuiInspector *self, const char *key)
     show_mark(self);
 }
 
+GuiHexView *gui_inspector_hex_view(GuiInspector *self)
+{
+    return self->hex;
+}
+
 static bool is_shown_already(GuiInspector *self, const pks_frame *frame)
 {
     const pks_frame *shown = self->shown;

@@ -60,6 +60,12 @@ GtkWidget *gui_box_new(GtkOrientation orientation, int spacing)
     return g_object_new(GTK_TYPE_BOX, "orientation", orientation, "spacing", spacing, "visible", TRUE, NULL);
 }
 
+GtkWidget *gui_button_new(const char *label, const char *action)
+{
+    return g_object_new(GTK_TYPE_BUTTON, "label", label, "use-underline", TRUE, "action-name", action,
+                        "valign", GTK_ALIGN_CENTER, "visible", TRUE, NULL);
+}
+
 GtkWidget *gui_icon_button_new(const char *icon, const char *name)
 {
     GtkWidget *button = gtk_button_new_from_icon_name(icon, GTK_ICON_SIZE_BUTTON);

@@ -19,6 +19,9 @@ GtkWidget *gui_label_new(const char *text, const char *style_class);
 GtkWidget *gui_wrapping_label_new(const char *text, const char *style_class);
 GtkWidget *gui_box_new(GtkOrientation orientation, int spacing);
 
+/* `label` may have a mnemonic, and `action` may be NULL. */
+GtkWidget *gui_button_new(const char *label, const char *action);
+
 /* Its name is its tooltip too. */
 GtkWidget *gui_icon_button_new(const char *icon, const char *name);
 

@@ -30,7 +30,7 @@ static gboolean expire(void *self)
 
 static void present(GuiToast *self, const char *message, bool is_problem)
 {
-    g_autofree char *sentence = gui_sentence(message);
+    g_autofree char *sentence = is_problem ? gui_sentence(message) : gui_capitalise(message);
     gui_label_set(self->label, sentence);
     /* An overlay grants the height for the least width, which a wrapping label would put at one letter. */
     GtkLabel *label = GTK_LABEL(self->label);
