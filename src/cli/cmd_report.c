@@ -105,7 +105,7 @@ const cli_command cli_command_report = {
     .name = "report",
     .arguments = "FILE.json -o FILE.pdf",
     .summary = "make the report from a test's saved JSON",
-    .description = "FILE.json is what test, rfc2544 or y1564 printed under --json or --json-lines;\n- is "
+    .description = "FILE.json is what a test printed under --json or --json-lines;\n- is "
                    "stdin. The lines of a run that was killed give a report marked unfinished.",
     .options = options,
     .run = run,

@@ -19,8 +19,9 @@ const cli_command cli_command_y1564 = {
     .summary = "test services against their committed rates and limits",
     .description = "Each stream is a service with cir= and maybe eir=. Each is first tested alone, in\n"
                    "steps up to its committed rate, at its excess rate, and above that to see it\n"
-                   "policed; then all run together for --duration (15 min unless given). It follows\n"
-                   "the method of ITU-T Y.1564, and claims no conformance to it.\n\n"
+                   "policed; with cbs= and ebs=, in bursts too. Then all run together for --duration\n"
+                   "(15 min unless given). It follows the method of ITU-T Y.1564, and claims no\n"
+                   "conformance to it.\n\n"
                    "  pktsmith y1564 --tx eth1 --rx eth2 cir=500M eir=100M --max-latency 5ms",
     .plan_kind = PKS_FOR_Y1564,
     .default_source = PKS_TEST_STREAM,

@@ -10,7 +10,8 @@
 /* clang-format off */
 #define CLI_COMMANDS(X) \
     X(build) X(show) X(fields) X(ports) X(send) X(run) X(recv) X(reflect) X(resolve) \
-    X(test) X(rfc2544) X(y1564) X(stamp) X(report) X(capture) X(analyze) X(doctor) X(complete) X(far_end)
+    X(test) X(rfc2544) X(y1564) X(mtu) X(stamp) \
+    X(report) X(capture) X(analyze) X(doctor) X(complete) X(far_end)
 /* clang-format on */
 
 #define DECLARE(name) extern const cli_command cli_command_##name;

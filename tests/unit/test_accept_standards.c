@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "methods/mtu.h"
 #include "methods/rfc2544.h"
 #include "methods/y1564.h"
 
@@ -260,10 +261,10 @@ static void expect_steps(pks_service_terms terms, const char *expected)
 static void test_service_steps(void)
 {
 #define RAMP "cir-25=25 cir-50=50 cir-75=75 cir-100=100"
-    expect_steps((pks_service_terms){100, 40, 1000, 0, 0.02}, RAMP " eir=140 policing=150");
-    expect_steps((pks_service_terms){100, 10, 1000, 0, 0.02}, RAMP " eir=110 policing=135");
-    expect_steps((pks_service_terms){100, 0, 110, 0, 0.02}, RAMP " policing=110");
-    expect_steps((pks_service_terms){100, 0, 100, 0, 0.02}, RAMP);
+    expect_steps((pks_service_terms){100, 40, 1000, 0, 0.02, 1, 0, 0}, RAMP " eir=140 policing=150");
+    expect_steps((pks_service_terms){100, 10, 1000, 0, 0.02, 1, 0, 0}, RAMP " eir=110 policing=135");
+    expect_steps((pks_service_terms){100, 0, 110, 0, 0.02, 1, 0, 0}, RAMP " policing=110");
+    expect_steps((pks_service_terms){100, 0, 100, 0, 0.02, 1, 0, 0}, RAMP);
 }
 
 static void test_policing_verdict(void)
@@ -274,12 +275,42 @@ static void test_policing_verdict(void)
     } cases[] = {{100, 0, PKS_PASS},         {142, 0, PKS_PASS}, {143, 0, PKS_FAIL},
                  {99, 0, PKS_FAIL},          {90, 9, PKS_FAIL},  {90, 20, PKS_INCONCLUSIVE},
                  {140, 10, PKS_INCONCLUSIVE}};
-    const pks_service_step step = {"policing", PKS_PART_POLICING, 150, 100, 142.8};
+    const pks_service_step step = {"policing", PKS_PART_POLICING, 150, 100, 142.8, 1};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *reason = NULL;
         g_assert_cmpint(pks_service_step_judge(&step, cases[i].received, cases[i].doubtful, &reason), ==,
                         cases[i].verdict);
         g_assert_cmpint(reason == NULL, ==, cases[i].verdict == PKS_PASS);
+    }
+}
+
+/* 1 Mbit of buckets, at 100 Mbit/s with 25% oversent. */
+static void test_policing_allows_for_the_buckets(void)
+{
+    pks_service_terms terms = {100e6, 0, 1e9, 0, 0.05, 1000000000, 125000, 0};
+    pks_service_step steps[PKS_MAX_SERVICE_STEPS];
+    g_assert_cmpuint(pks_service_steps(&terms, PKS_PART_POLICING, steps), ==, 1);
+    g_assert_cmpuint(steps->duration_ns, ==, terms.step_ns);
+    g_assert_cmpfloat_with_epsilon(steps->most_bps, 106e6, 1);
+    terms.step_ns = 10000000;
+    pks_service_steps(&terms, PKS_PART_POLICING, steps);
+    g_assert_cmpfloat_with_epsilon((double)steps->duration_ns, 100e6, 2);
+    g_assert_cmpfloat_with_epsilon(steps->most_bps, 115e6, 1);
+}
+
+static void test_every_size_is_found_whatever_is_guessed(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (uint32_t limit = 60; limit <= 9014; limit++) {
+        pks_size_search search = {.passed = 60, .failed = 9015};
+        int tries = 0;
+        for (uint32_t bytes; (bytes = pks_size_search_next(&search)); tries++) {
+            g_assert_true(bytes > search.passed && bytes < search.failed);
+            *(bytes <= limit ? &search.passed : &search.failed) = bytes;
+            pks_size_search_guess(&search, (uint32_t)g_rand_int_range(random, 0, 10000));
+        }
+        g_assert_cmpuint(search.passed, ==, limit);
+        g_assert_cmpint(tries, <=, 14 + 2 * G_N_ELEMENTS(search.guesses));
     }
 }
 
@@ -300,5 +331,7 @@ int main(int argc, char **argv)
     g_test_add_func("/rfc2544/verdict-of-a-size", test_verdict_of_a_size);
     g_test_add_func("/y1564/service-steps", test_service_steps);
     g_test_add_func("/y1564/policing-verdict", test_policing_verdict);
+    g_test_add_func("/y1564/policing-allows-for-the-buckets", test_policing_allows_for_the_buckets);
+    g_test_add_func("/mtu/every-size-is-found", test_every_size_is_found_whatever_is_guessed);
     return g_test_run();
 }

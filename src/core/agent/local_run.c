@@ -134,6 +134,8 @@ static bool start_sending(pks_local_agent *agent, const pks_run *run, GError **e
             .threads = pks_program_single_worker_reason(leg->program) ? 1 : MAX(end->threads, 1),
             .cpus = own->cpus,
             .outlasts_link = run->outlasts_link,
+            .may_be_refused =
+                leg->load.probe.kind == PKS_PROBE_WHOLE || leg->load.probe.kind == PKS_PROBE_FRAGMENTABLE,
             .pacing = leg->pacing,
             .run_id = end->info.link.is_offline ? (uint32_t)run->bed->config->sending.seed
                                                 : run->receiving.run_id + (uint32_t)(leg - run->legs),

@@ -3,6 +3,7 @@ core_sources += files(
   'local_run.c',
   'local_setup.c',
   'local_watch.c',
+  'probe_frames.c',
   'run.c',
   'testbed.c',
 )

@@ -1,6 +1,7 @@
 #include "agent/testbed.h"
 
 #include "agent/addressing.h"
+#include "agent/probe_frames.h"
 #include "engine/neighbour.h"
 #include "plan/spec_edit.h"
 #include "traffic/render/originals.h"
@@ -147,6 +148,8 @@ pks_program *pks_end_program(pks_testbed *bed, pks_end *end, const pks_load *loa
 {
     if (!update_content(bed, end, load->frame_bytes, error))
         return NULL;
+    if (load->probe.kind > PKS_PROBE_OWN)
+        return pks_probe_program(bed, end, load, error);
     return load->is_bare ? bare_program(bed, end, load, error)
                          : pks_program_time(end->content, load, &end->info.link, error);
 }

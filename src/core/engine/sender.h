@@ -12,7 +12,8 @@ typedef struct pks_sender pks_sender;
 typedef struct {
     uint32_t threads;          /* the port has at least as many queues */
     const pks_cpu_claim *cpus; /* may be NULL */
-    bool outlasts_link; /* what a port with no carrier refuses counts as sent, and the schedule goes on */
+    bool outlasts_link;  /* what a port with no carrier refuses counts as sent, and the schedule goes on */
+    bool may_be_refused; /* a port that takes no frame has not failed */
     pks_pacing pacing;
     uint32_t run_id;       /* for signatures */
     int64_t utc_offset_ns; /* added to the monotonic clock to give a signature's send time */

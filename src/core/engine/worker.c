@@ -117,6 +117,8 @@ static size_t offer(pks_worker *worker, pks_buffer *const *buffers, size_t count
 
 void pks_worker_fail_stuck(pks_worker *worker, uint64_t waited_ns)
 {
+    if (worker->sender->options.may_be_refused)
+        return;
     pks_fail_system(&worker->error,
                     "%s has taken no frame for %s; look for pause frames from the far end, a shaper or "
                     "filter on the interface, or a veth peer with a smaller MTU",

@@ -15,12 +15,18 @@ typedef struct {
 
 bool pks_icmp_error_read(const uint8_t *frame, uint32_t size, pks_icmp_error *error);
 
-/* Rules out most test frames at once. */
-static inline bool pks_may_be_icmp(const uint8_t *frame)
+static inline const uint8_t *pks_type_behind_tags(const uint8_t *frame)
 {
     const uint8_t *type = frame + PKS_ETH_TYPE_OFFSET;
     for (int tags = 0; tags < 2 && (pks_load16(type) == 0x8100 || pks_load16(type) == 0x88a8); tags++)
         type += PKS_VLAN_TAG_BYTES;
+    return type;
+}
+
+/* Rules out most test frames at once. */
+static inline bool pks_may_be_icmp(const uint8_t *frame)
+{
+    const uint8_t *type = pks_type_behind_tags(frame);
     if (pks_load16(type) == 0x0800)
         return type[2 + 9] == 1;
     return pks_load16(type) != 0x86dd || (type[2 + 6] != 6 && type[2 + 6] != 17);

@@ -80,8 +80,20 @@ static inline pks_tally *tally_of(pks_meter_queue *queue, uint32_t stream)
 
 static void note_icmp_error(pks_meter_queue *queue, const pks_icmp_error *error)
 {
-    if (queue->icmp_errors++ == 0)
-        queue->icmp_error = pks_icmp_error_describe(error);
+    if (queue->icmp_errors++ && (queue->icmp_mtu || !error->mtu))
+        return;
+    g_free(queue->icmp_error);
+    queue->icmp_error = pks_icmp_error_describe(error);
+    queue->icmp_mtu = error->mtu;
+}
+
+static bool is_ip_fragment(const uint8_t *frame, uint32_t size)
+{
+    if (size < PKS_MIN_FRAME_BYTES)
+        return false;
+    const uint8_t *type = pks_type_behind_tags(frame), *ip = type + 2;
+    return pks_load16(type) == 0x0800 ? pks_load16(ip + 6) & 0x3fff
+                                      : pks_load16(type) == 0x86dd && ip[6] == 44;
 }
 
 /* Some of the frames that are no test frames tell why those do not come. */
@@ -91,6 +103,7 @@ static void note_unsigned(pks_meter_queue *queue, const pks_rx_frame *frame)
     queue->foreign++;
     if (pks_icmp_error_read(frame->bytes, frame->captured_bytes, &error))
         note_icmp_error(queue, &error);
+    queue->fragments += is_ip_fragment(frame->bytes, frame->captured_bytes);
     queue->bpdus += pks_is_bpdu(frame->bytes, frame->captured_bytes);
 }
 

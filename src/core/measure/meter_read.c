@@ -64,8 +64,8 @@ static void read_port_counts(pks_meter_queue *queue, pks_rx_results *results)
     results->other_runs += queue->other_runs;
     results->icmp_errors += queue->icmp_errors;
     results->bpdus += queue->bpdus;
-    if (!results->icmp_error)
-        results->icmp_error = g_strdup(queue->icmp_error);
+    results->fragments += queue->fragments;
+    pks_rx_note_icmp_error(results, queue->icmp_error, queue->icmp_mtu);
     g_mutex_unlock(&queue->lock);
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     pks_flow_table flows;
 
     GMutex lock; /* over the rest; only a reader ever contends for it */
-    uint64_t arrived, foreign, other_runs, icmp_errors, bpdus;
+    uint64_t arrived, foreign, other_runs, icmp_errors, icmp_mtu, fragments, bpdus;
     char *icmp_error;
     pks_tally *tallies[PKS_MAX_STREAMS];
 } pks_meter_queue;

@@ -51,6 +51,7 @@ void pks_rx_port_counts_add(pks_rx_results *sum, const pks_rx_results *part)
     sum->foreign += part->foreign;
     sum->other_runs += part->other_runs;
     sum->icmp_errors += part->icmp_errors;
+    sum->fragments += part->fragments;
     sum->bpdus += part->bpdus;
     sum->tester_drops += part->tester_drops;
     sum->port_errors += part->port_errors;
@@ -64,7 +65,16 @@ void pks_rx_port_counts_add(pks_rx_results *sum, const pks_rx_results *part)
     sum->resolution_ns = MAX(sum->resolution_ns, part->resolution_ns);
     sum->late_stamps_ns = MAX(sum->late_stamps_ns, part->late_stamps_ns);
     sum->clock = sum->clock ? sum->clock : g_strdup(part->clock);
-    sum->icmp_error = sum->icmp_error ? sum->icmp_error : g_strdup(part->icmp_error);
+    pks_rx_note_icmp_error(sum, part->icmp_error, part->icmp_mtu);
+}
+
+void pks_rx_note_icmp_error(pks_rx_results *results, const char *words, uint64_t mtu)
+{
+    if (!words || (results->icmp_error && (results->icmp_mtu || !mtu)))
+        return;
+    g_free(results->icmp_error);
+    results->icmp_error = g_strdup(words);
+    results->icmp_mtu = mtu;
 }
 
 pks_sent *pks_sent_new(uint32_t stream_count, uint32_t workers)

@@ -97,12 +97,14 @@ typedef struct {
     uint32_t stream_count;
     pks_rx_stream *streams;
     char *clock;      /* what stamped the arrivals, in words */
-    char *icmp_error; /* the first, in words; NULL if none came */
+    char *icmp_error; /* the first that names an MTU, or else the first, in words; NULL if none came */
 
     /* Only counts from here on: transfer.c relies on it. */
     uint64_t foreign;      /* frames that are not of this run */
     uint64_t other_runs;   /* among them, test frames */
     uint64_t icmp_errors;  /* among them */
+    uint64_t icmp_mtu;     /* that `icmp_error` names; 0 if none */
+    uint64_t fragments;    /* among them, pieces of IP packets */
     uint64_t bpdus;        /* among them, the spanning tree's */
     uint64_t tester_drops; /* frames of any kind that reached this host and that it dropped */
     uint64_t port_errors;  /* frames that the device refused: a bad FCS and the like */
@@ -118,6 +120,9 @@ typedef struct {
 
 /* Adds all but the total and the streams. */
 void pks_rx_port_counts_add(pks_rx_results *sum, const pks_rx_results *part);
+
+/* `words` may be NULL. */
+void pks_rx_note_icmp_error(pks_rx_results *results, const char *words, uint64_t mtu);
 
 pks_sent *pks_sent_new(uint32_t stream_count, uint32_t workers); /* zeroed */
 void pks_sent_free(pks_sent *sent);

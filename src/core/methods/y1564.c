@@ -1,11 +1,10 @@
-#include "methods/y1564.h"
-
 #include <math.h>
 
 #include "base/clock.h"
+#include "methods/y1564_parts.h"
 
 #define PERFORMANCE_NS (15 * 60 * PKS_NS_PER_S)
-#define LEARNING_NS (50 * PKS_NS_PER_MS)
+#define LONGEST_REFILL_NS (60 * PKS_NS_PER_S)
 
 typedef struct {
     pks_session *session;
@@ -39,6 +38,21 @@ static uint32_t written_place(const pks_config *config, const pks_stream_config 
     return (uint32_t)(stream - pks_config_stream(config, 0)) % pks_config_written_streams(config);
 }
 
+static bool check_burst_sizes(const pks_service *service, uint32_t frame_bytes, GError **error)
+{
+    const pks_service_terms *terms = &service->terms;
+    if (terms->cbs_bytes && terms->cbs_bytes < frame_bytes)
+        return pks_fail_input(error,
+                              "service %s: a burst of %" G_GUINT64_FORMAT
+                              " bytes holds no frame of %u; give cbs= in bytes, such as 64KiB",
+                              service->name, terms->cbs_bytes, frame_bytes);
+    return pks_service_refill_ns(terms) <= LONGEST_REFILL_NS ||
+           pks_fail_input(error,
+                          "service %s: its bursts would take over a minute to earn at its rates; check cbs= "
+                          "and ebs=, which are in bytes",
+                          service->name);
+}
+
 static bool add_service(method *s, const pks_leg *leg, uint32_t index, GError **error)
 {
     const pks_stream_config *stream = leg->streams[index];
@@ -54,12 +68,18 @@ static bool add_service(method *s, const pks_leg *leg, uint32_t index, GError **
     pks_service_terms *terms = &service.terms;
     terms->cir_bps = stream->spec->pace ? demand->pps * frame_bits : stream->cir_bps;
     terms->eir_bps = stream->eir_bps;
+    terms->cbs_bytes = stream->cbs_bytes;
+    terms->ebs_bytes = stream->ebs_bytes;
+    terms->step_ns = s->step_ns;
     terms->policing_margin = s->session->config->method.policing_margin;
     terms->line_bps = (double)s->session->line_bps * frame_bits * demand->pps / demand->wire_bps;
     terms->loss_share = loss_share(s, stream, terms->cir_bps / frame_bits);
     if (terms->cir_bps <= 0)
         return pks_fail_input(error, "service %s has a committed rate of 0; give one such as cir=100M",
                               service.name);
+    if (!check_burst_sizes(&service, demand->max_frame_bytes + PKS_FCS_BYTES, error))
+        return false;
+    service.control = g_array_new(false, false, sizeof(pks_control_result));
     service.steps = g_array_new(false, false, sizeof(pks_step_result));
     g_array_set_clear_func(service.steps, clear_step);
     g_array_append_val(s->result->services, service);
@@ -91,6 +111,11 @@ static pks_load load_at_cir(method *s)
     return (pks_load){.stream_pps = s->pps, .duration_ns = s->performance_ns, .never_catches_up = true};
 }
 
+static bool has_bursts(const method *s, const pks_service *service)
+{
+    return s->parts & PKS_PART_BURST && pks_service_can_burst(&service->terms);
+}
+
 /* The ports are started for all services at their committed rates, and the one with the hardest step at that.
  */
 static bool start(method *s, GError **error)
@@ -111,7 +136,14 @@ static bool start(method *s, GError **error)
             port_committed = port_extra = 0;
         committed_share = fmax(committed_share, port_committed += service->terms.cir_bps * per_bit);
         extra_share = fmax(extra_share, port_extra += extra_bps * per_bit);
-        expected_ns += count * s->step_ns;
+        for (size_t k = 0; k < count; k++)
+            expected_ns += steps[k].duration_ns;
+        expected_ns += has_bursts(s, service) ? pks_service_bursts_ns(&service->terms) : 0;
+        expected_ns += s->parts & PKS_PART_CONTROL ? PKS_CONTROL_STEP_NS : 0;
+        if (s->parts & PKS_PART_BURST && service->terms.cbs_bytes && !has_bursts(s, service))
+            pks_warn(s->result->procedure.departures,
+                     "service %s has no burst step, since the ports are hardly faster than its CIR",
+                     service->name);
         if (s->parts & PKS_PART_POLICING && (!count || steps[count - 1].part != PKS_PART_POLICING))
             pks_warn(s->result->procedure.departures,
                      "service %s has no policing step, since it could not oversend by "
@@ -120,7 +152,8 @@ static bool start(method *s, GError **error)
     }
     if (!expected_ns)
         return pks_fail_input(error,
-                              "--tests leaves nothing to run on these services; add cir or performance");
+                              "--tests leaves nothing to run on these services; add cir or performance%s",
+                              s->parts & PKS_PART_BURST ? ", or give them cbs=" : "");
     if (committed_share > 1 + 1e-9 &&
         !s->session->bed.ends[service_at(s, 0)->port].info.link.speed_is_nominal)
         return pks_fail_input(error,
@@ -135,132 +168,31 @@ static bool start(method *s, GError **error)
     return pks_session_start(s->session, &heaviest, 0, expected_ns, error);
 }
 
-static pks_trial *run_trial(method *s, const char *phase, pks_load load, bool is_policed)
-{
-    pks_trial_request request = {.phase = phase,
-                                 .load = load,
-                                 .learning_ns = MIN(LEARNING_NS, s->session->config->settle_ns),
-                                 .is_policed = is_policed,
-                                 .is_service = true};
-    pks_progress_begin_part(&s->session->progress, load.duration_ns);
-    return pks_procedure_trial(&s->result->procedure, s->session, &request);
-}
-
-static double information_bps(const pks_leg *leg, uint64_t frames, uint64_t bytes)
-{
-    return 8 * (double)(bytes + frames * PKS_FCS_BYTES) * (double)PKS_NS_PER_S /
-           (double)MAX(leg->tx->elapsed_ns, 1);
-}
-
-/* A stream's own verdict: the leg's evidence, with the other streams' limits lifted. */
-static pks_verdict judge_stream(const pks_leg *leg, uint32_t stream)
-{
-    const pks_loss_limit any = {UINT64_MAX, 1};
-    g_autofree pks_stream_limits *limits = g_new(pks_stream_limits, leg->tx->stream_count);
-    for (uint32_t i = 0; i < leg->tx->stream_count; i++)
-        limits[i] = i == stream ? leg->limits[i]
-                                : (pks_stream_limits){.name = leg->limits[i].name,
-                                                      .loss = any,
-                                                      .duplicated = any,
-                                                      .stray_port = leg->limits[i].stray_port,
-                                                      .is_policed = true,
-                                                      .latency_ns = PKS_FOREVER,
-                                                      .jitter_ns = PKS_FOREVER,
-                                                      .pdv_ns = PKS_FOREVER};
-    pks_evidence evidence = leg->evidence;
-    evidence.limits = limits;
-    return pks_verdict_of(pks_judge(&evidence, NULL));
-}
-
-static pks_step_result result_of(const pks_service_step *step, const pks_leg *leg, uint32_t stream)
-{
-    const pks_tx_counts *sent = &leg->tx->streams[stream];
-    const pks_rx_counts *got = &leg->rx->streams[stream].counts;
-    pks_step_result result = {.step = *step,
-                              .direction = leg->from->direction,
-                              .verdict = judge_stream(leg, stream),
-                              .offered_bps = information_bps(leg, sent->frames, sent->bytes),
-                              .received_bps = information_bps(leg, got->frames, got->bytes),
-                              .sent = sent->frames,
-                              .rx = leg->rx->streams[stream],
-                              .availability = leg->availability[stream]};
-    result.rx.flows = NULL;
-    result.rx.flow_count = 0;
-    result.rx.changes = pks_changes_copy(result.rx.changes, result.rx.change_count);
-    return result;
-}
-
-static void add_result(method *s, pks_service *service, const pks_step_result *result)
-{
-    g_array_append_val(service->steps, *result);
-    service->verdict = MAX(service->verdict, result->verdict);
-    s->result->procedure.verdict = MAX(s->result->procedure.verdict, result->verdict);
-}
-
-/* A policer that saw too little is not cleared, so a step that was not offered in full is not judged. */
-static void judge_oversending(method *s, const char *phase, const pks_service *service, const pks_leg *leg,
-                              pks_step_result *result)
-{
-    if (result->verdict != PKS_PASS)
-        return;
-    uint64_t drops = MIN(leg->rx->tester_drops, result->rx.counts.lost);
-    double doubtful_bps =
-        (double)drops * service->frame_bits * (double)PKS_NS_PER_S / (double)MAX(leg->tx->elapsed_ns, 1);
-    g_autofree char *reason = NULL;
-    result->verdict = pks_service_step_judge(&result->step, result->received_bps, doubtful_bps, &reason);
-    if (result->verdict == PKS_PASS && result->step.part == PKS_PART_POLICING &&
-        result->offered_bps <= result->step.most_bps) {
-        result->verdict = PKS_INCONCLUSIVE;
-        reason = g_strdup("the tester did not offer more than the policer allows; lower --rate-tolerance");
-    }
-    g_autofree char *prefix = pks_leg_prefix(s->session, leg);
-    if (reason)
-        pks_warn(s->result->procedure.reasons, "%s: %s%s", phase, prefix, reason);
-}
-
-static bool run_step(method *s, guint index, const pks_service_step *step)
-{
-    pks_service *service = service_at(s, index);
-    g_autofree char *phase = g_strdup_printf("Service %s, %s", service->name, step->name);
-    memset(s->pps, 0, s->session->config->streams->len * sizeof *s->pps);
-    s->pps[service->stream] = step->asked_bps / service->frame_bits;
-    bool oversends = step->part != PKS_PART_CIR;
-    bool may_pass_cir = step->asked_bps * (1 + s->session->config->sending.catch_up) > service->terms.cir_bps;
-    g_autoptr(pks_trial) trial = run_trial(
-        s, phase,
-        (pks_load){.stream_pps = s->pps, .duration_ns = s->step_ns, .never_catches_up = may_pass_cir},
-        oversends);
-    if (!trial)
-        return false;
-    pks_procedure_add_findings(&s->result->procedure, phase, trial);
-    for (uint32_t i = 0; i < trial->run.count; i++) {
-        pks_step_result result = result_of(step, &trial->run.legs[i], 0);
-        if (oversends)
-            judge_oversending(s, phase, service, &trial->run.legs[i], &result);
-        add_result(s, service, &result);
-        pks_progress_tell(&s->session->progress, "%s%s: offered %s, received %s: %s", phase,
-                          i ? ", reverse" : "", pks_format_bps(result.offered_bps).text,
-                          pks_format_bps(result.received_bps).text, pks_verdict_name(result.verdict));
-    }
-    return !(trial->findings & PKS_FOUND_CUT_SHORT);
-}
-
 static bool test_configuration(method *s)
 {
     for (guint i = 0; i < s->result->services->len; i++) {
         pks_service_step steps[PKS_MAX_SERVICE_STEPS];
         size_t count = pks_service_steps(&service_at(s, i)->terms, s->parts, steps);
         for (size_t k = 0; k < count; k++)
-            if (!run_step(s, i, &steps[k]))
+            if (!pks_service_run_step(&s->result->procedure, s->session, service_at(s, i), &steps[k]))
                 return false;
-        service_at(s, i)->is_whole = !(s->parts & PKS_PART_PERFORMANCE);
+        if (has_bursts(s, service_at(s, i)) &&
+            !pks_service_try_bursts(&s->result->procedure, s->session, service_at(s, i)))
+            return false;
+        service_at(s, i)->is_whole = !(s->parts & (PKS_PART_PERFORMANCE | PKS_PART_CONTROL));
     }
     return true;
 }
 
 static bool test_performance(method *s)
 {
-    pks_trial *trial = s->result->performance = run_trial(s, "Performance", load_at_cir(s), false);
+    pks_trial_request request = {.phase = "Performance", .load = load_at_cir(s), .is_service = true};
+    for (guint i = 0; i < s->result->services->len; i++)
+        request.learning_ns =
+            MAX(request.learning_ns, pks_service_rest_ns(s->session, &service_at(s, i)->terms));
+    pks_progress_begin_part(&s->session->progress, s->performance_ns);
+    pks_trial *trial = s->result->performance =
+        pks_procedure_trial(&s->result->procedure, s->session, &request);
     if (!trial)
         return false;
     pks_procedure_add_findings(&s->result->procedure, "Performance", trial);
@@ -268,18 +200,29 @@ static bool test_performance(method *s)
     PKS_FOR_EACH_LEG (leg, &trial->run) {
         for (uint32_t i = 0; i < leg->stream_count; i++) {
             pks_service *service = service_at(s, next++ % s->result->services->len);
-            pks_service_step step = {"performance", PKS_PART_PERFORMANCE, service->terms.cir_bps, 0, 0};
-            pks_step_result result = result_of(&step, leg, i);
-            add_result(s, service, &result);
-            service->is_whole = true;
+            pks_service_step step = {"performance",    PKS_PART_PERFORMANCE, service->terms.cir_bps, 0, 0,
+                                     s->performance_ns};
+            pks_step_result result = pks_step_result_of(&step, leg, i);
+            pks_service_add_result(&s->result->procedure, service, &result, NULL, NULL);
+            service->is_whole = !(s->parts & PKS_PART_CONTROL);
         }
     }
     return !(trial->findings & PKS_FOUND_CUT_SHORT);
 }
 
+/* Last of all, since a switch may shut its port at a BPDU. */
+static bool test_control_protocols(method *s)
+{
+    for (guint i = 0; i < s->result->services->len; i++)
+        if (!(service_at(s, i)->is_whole =
+                  pks_service_try_control_protocols(&s->result->procedure, s->session, service_at(s, i))))
+            return false;
+    return true;
+}
+
 static void note_departures(method *s)
 {
-    if (s->parts & ~(unsigned)PKS_PART_PERFORMANCE && s->step_ns < PKS_NS_PER_S)
+    if (s->parts & (PKS_PART_CIR | PKS_PART_EIR | PKS_PART_POLICING) && s->step_ns < PKS_NS_PER_S)
         pks_warn(s->result->procedure.departures,
                  "the steps were shortened to %s; the method has 1 s to 60 s",
                  pks_format_duration((double)s->step_ns).text);
@@ -308,7 +251,8 @@ pks_y1564 *pks_y1564_run(pks_session *session, GError **error)
 
     memset(pps, 0, config->streams->len * sizeof *pps);
     bool is_whole = test_configuration(&s) && (!(s.parts & PKS_PART_PERFORMANCE) || test_performance(&s)) &&
-                    pks_procedure_try_barred(&result->procedure, session, 0);
+                    pks_procedure_try_barred(&result->procedure, session, 0) &&
+                    (!(s.parts & PKS_PART_CONTROL) || test_control_protocols(&s));
     if (!pks_procedure_end(&result->procedure, is_whole, error))
         return NULL;
     for (guint i = 0; i < result->services->len; i++)
@@ -321,8 +265,10 @@ void pks_y1564_free(pks_y1564 *result)
 {
     if (!result)
         return;
-    for (guint i = 0; i < result->services->len; i++)
+    for (guint i = 0; i < result->services->len; i++) {
         g_array_unref(g_array_index(result->services, pks_service, i).steps);
+        g_array_unref(g_array_index(result->services, pks_service, i).control);
+    }
     g_array_unref(result->services);
     pks_trial_free(result->performance);
     pks_procedure_clear(&result->procedure);

@@ -1,4 +1,5 @@
 #include "plan/config_parts.h"
+#include "plan/control_protocols.h"
 
 /* The place of an option's word among its choices. */
 static unsigned choice_of(const pks_plan *plan, const char *name)
@@ -59,6 +60,22 @@ bool pks_limits_read(const GPtrArray *entries, pks_limits *limits, GError **erro
            read_time_limit(entries, "max-outage", &limits->outage_ns, error);
 }
 
+/* A protocol that is named wins over `all` in the other list. */
+static bool read_control_limits(const pks_plan *plan, pks_method_options *method, GError **error)
+{
+    const unsigned all = (1U << PKS_CONTROL_PROTOCOLS) - 1;
+    unsigned cross, stay;
+    if (!pks_parse_control_protocols(pks_plan_text(plan, "must-cross"), &cross, error) ||
+        !pks_parse_control_protocols(pks_plan_text(plan, "must-not-cross"), &stay, error))
+        return false;
+    method->must_cross = cross == all && stay != all ? cross & ~stay : cross;
+    method->must_not_cross = stay == all && cross != all ? stay & ~cross : stay;
+    method->parts |= cross | stay ? PKS_PART_CONTROL : 0;
+    unsigned both = method->must_cross & method->must_not_cross;
+    return !both || pks_fail_input(error, "%s is in both --must-cross and --must-not-cross; keep it in one",
+                                   pks_control_protocols[__builtin_ctz(both)].name);
+}
+
 static bool read_method(pks_config *config, GError **error)
 {
     const pks_plan *plan = config->plan;
@@ -73,13 +90,15 @@ static bool read_method(pks_config *config, GError **error)
         .repeats = (uint32_t)pks_plan_whole(plan, "repeats"),
         .frame_sizes = pks_parse_frame_sizes(pks_plan_text(plan, "frames"), error),
         .has_own_sizes = pks_entries_get(plan->options, "frames"),
+        .least_mtu = (uint32_t)pks_plan_whole(plan, "min-mtu"),
+        .up_to_mtu = (uint32_t)pks_plan_whole(plan, "up-to"),
     };
     if (!method->frame_sizes)
         return false;
     if (pks_parse_test_parts(pks_plan_text(plan, "tests"),
                              config->command == PKS_FOR_Y1564 ? PKS_PARTS_Y1564 : PKS_PARTS_RFC2544,
                              &method->parts, error))
-        return true;
+        return read_control_limits(plan, method, error);
     g_prefix_error(error, "--tests: ");
     return false;
 }
@@ -113,7 +132,7 @@ static pks_config *read_config(const pks_plan *plan, unsigned command, GError **
     config->pdv_percentile = pks_entries_get(plan->options, "percentile") ? config->percentile : PKS_P99_9;
     g_array_set_clear_func(config->streams, clear_stream);
     bool ok = pks_limits_read(plan->options, &config->limits, error) &&
-              (!(command & (PKS_FOR_RFC2544 | PKS_FOR_Y1564)) || read_method(config, error)) &&
+              (!(command & (PKS_FOR_RFC2544 | PKS_FOR_Y1564 | PKS_FOR_MTU)) || read_method(config, error)) &&
               (!command || plan->streams->len ||
                pks_fail_input(error, "there is nothing to send; give a layer stack such as eth/ip/udp, or a "
                                      "capture file")) &&

@@ -63,6 +63,7 @@ typedef struct {
     pks_port_set to; /* where it must arrive */
     pks_limits limits;
     double cir_bps, eir_bps;
+    uint64_t cbs_bytes, ebs_bytes; /* 0: not given */
     bool has_test_sources;
 } pks_stream_config;
 
@@ -76,7 +77,7 @@ typedef struct {
     uint32_t first_stream, stream_count; /* that it sends */
 } pks_port_config;
 
-/* Of rfc2544 and y1564. */
+/* Of rfc2544, y1564 and mtu. */
 typedef struct {
     unsigned parts;
     uint64_t trial_ns, search_trial_ns, reset_trial_ns, burst_limit_ns;
@@ -84,6 +85,8 @@ typedef struct {
     uint32_t repeats;    /* 0: the standard's */
     GArray *frame_sizes; /* see pks_parse_frame_sizes */
     bool has_own_sizes;
+    unsigned must_cross, must_not_cross; /* a bit for each of pks_control_protocols */
+    uint32_t least_mtu, up_to_mtu;       /* 0: not given */
 } pks_method_options;
 
 typedef struct {

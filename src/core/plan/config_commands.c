@@ -64,6 +64,40 @@ static double setting_bps(const pks_stream_config *stream, const char *key)
     return text && pks_parse_bit_rate(text, &bps, NULL) ? (double)bps : 0;
 }
 
+static bool fit_to_mtu(const pks_stream_config *stream, GError **error)
+{
+    const char *name = stream->written->name;
+    const char *key = timing_key(stream) ?: stream->spec->has_sizes ? "size" : pace_key(stream);
+    if (stream->spec->capture_path)
+        return pks_fail_input(
+            error, "stream %s: mtu makes its own frames; give a layer stack such as eth/ip/udp", name);
+    if (!stream->to)
+        return pks_fail_input(error, "stream %s has to=none, so it has no path to measure; leave it out",
+                              name);
+    return !key ||
+           pks_fail_input(
+               error,
+               "stream %s: mtu sets sizes and timing itself; leave %s= out, and use --up-to or --min-mtu",
+               name, key);
+}
+
+static uint64_t setting_bytes(const pks_stream_config *stream, const char *key)
+{
+    const char *text = pks_entries_get(stream->written->settings, key);
+    uint64_t bytes;
+    return text && pks_parse_bytes(text, &bytes, NULL) ? bytes : 0;
+}
+
+static bool read_burst_sizes(pks_stream_config *stream, GError **error)
+{
+    stream->cbs_bytes = setting_bytes(stream, "cbs");
+    stream->ebs_bytes = setting_bytes(stream, "ebs");
+    const char *missing = !stream->cbs_bytes ? "cbs" : stream->eir_bps == 0 ? "eir" : NULL;
+    return !stream->ebs_bytes || !missing ||
+           pks_fail_input(error, "service %s has ebs= and no %s=; give both, or leave ebs= out",
+                          stream->written->name, missing);
+}
+
 static bool fit_to_y1564(pks_stream_config *stream, GError **error)
 {
     const char *name = stream->written->name;
@@ -80,7 +114,7 @@ static bool fit_to_y1564(pks_stream_config *stream, GError **error)
     stream->eir_bps = setting_bps(stream, "eir");
     if (!stream->spec->capture_path && !stream->spec->has_sizes)
         pks_spec_set_size(stream->spec, SERVICE_FRAME_BYTES);
-    return true;
+    return read_burst_sizes(stream, error);
 }
 
 bool pks_config_fit_stream(const pks_config *config, pks_stream_config *stream, GError **error)
@@ -91,6 +125,8 @@ bool pks_config_fit_stream(const pks_config *config, pks_stream_config *stream, 
     if (!check_source(config, stream->spec, error) ||
         !pks_limits_read(stream->written->settings, &stream->limits, error) || !check_evenness(stream, error))
         return false;
+    if (config->command == PKS_FOR_MTU)
+        return fit_to_mtu(stream, error);
     /* One that must not arrive is tried apart, as `test` would. */
     if (!stream->to)
         return true;

@@ -80,7 +80,7 @@ static bool read_tx_and_rx(pks_config *config, GError **error)
         (!is_loop &&
          !add_port(config, "rx", g_strdup(rx), rx_address, pks_plan_text(plan, "rx-gateway"), error)))
         return false;
-    config->ports->receives = is_loop || config->is_bidirectional;
+    config->ports->receives = is_loop || config->is_bidirectional || config->command == PKS_FOR_MTU;
     config->ports[config->port_count - 1].rx_cpus = pks_plan_text(plan, "rx-cpus");
     return check_way_back(config, error);
 }

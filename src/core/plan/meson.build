@@ -3,6 +3,7 @@ core_sources += files(
   'config_commands.c',
   'config_ports.c',
   'config_streams.c',
+  'control_protocols.c',
   'expectations.c',
   'options.c',
   'paths.c',

@@ -23,7 +23,9 @@ enum {
     PKS_FOR_TEST = 1 << 1,
     PKS_FOR_RFC2544 = 1 << 2,
     PKS_FOR_Y1564 = 1 << 3,
-    PKS_FOR_TESTS = PKS_FOR_TEST | PKS_FOR_RFC2544 | PKS_FOR_Y1564,
+    PKS_FOR_MTU = 1 << 4,
+    PKS_FOR_LOADS = PKS_FOR_TEST | PKS_FOR_RFC2544 | PKS_FOR_Y1564, /* the tests that judge a load */
+    PKS_FOR_TESTS = PKS_FOR_LOADS | PKS_FOR_MTU,
     PKS_FOR_ALL = PKS_FOR_SEND | PKS_FOR_TESTS, /* that have ports and streams */
     PKS_FOR_STAMP = 1 << 5,
     PKS_FOR_RFC6349 = 1 << 6,
@@ -46,7 +48,7 @@ typedef struct pks_option {
 extern const pks_option pks_stream_settings[];
 extern const pks_option pks_run_options[];
 extern const pks_option pks_test_options[];     /* more run options, for all the tests */
-extern const pks_option pks_standard_options[]; /* and for rfc2544 and y1564 */
+extern const pks_option pks_standard_options[]; /* and for rfc2544, y1564 and mtu */
 extern const pks_option pks_socket_options[];   /* and for those that use sockets */
 
 /* From any table of run options; NULL if unknown. */

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     char *path;         /* of its file, for messages; may be NULL */
     char *base_dir;     /* where relative paths start; NULL for the working directory */
-    GPtrArray *options; /* pks_entry, by long name; `command` is send (the default), test, rfc2544 or y1564 */
+    GPtrArray *options; /* pks_entry, by long name; `command` is send (the default) or a test's name */
     GPtrArray *streams; /* pks_stream */
     GPtrArray *ports;   /* pks_stream, whose source is a port; its settings are address and gateway */
     const struct pks_option *own_options; /* the table of a command that is not a plan; else NULL */

@@ -97,8 +97,8 @@ static bool apply_setting(pks_stream_spec *spec, const pks_plan *plan, const pks
         return pks_fail_input(error, "this is for pktsmith %s; remove it from this stream",
                               setting->commands & PKS_FOR_TEST ? "test and y1564" : "y1564");
     if (g_str_has_prefix(entry->key, PKS_EXPECT_PREFIX) && !(pks_plan_kind(plan) & PKS_FOR_TESTS))
-        return pks_fail_input(error,
-                              "this is for pktsmith test, rfc2544 and y1564; remove it from this stream");
+        return pks_fail_input(
+            error, "this is for pktsmith test, rfc2544, y1564 and mtu; remove it from this stream");
     return pks_stream_spec_apply(spec, entry->key, entry->value, plan->base_dir, error);
 }
 

@@ -1,4 +1,6 @@
-/* The run options of rfc2544 and y1564. */
+/* The run options of rfc2544, y1564 and mtu. */
+#include "base/limits.h"
+#include "plan/control_protocols.h"
 #include "plan/options.h"
 #include "plan/test_values.h"
 
@@ -45,10 +47,25 @@ static bool check_repeats(const char *text, GError **error)
            pks_fail_input(error, "'%s' is out of range; give 1 to 1000", text);
 }
 
+static bool check_protocols(const char *text, GError **error)
+{
+    unsigned set;
+    return pks_parse_control_protocols(text, &set, error);
+}
+
+static bool check_mtu(const char *text, GError **error)
+{
+    const uint64_t least = PKS_MIN_FRAME_BYTES - PKS_ETH_HEADER_BYTES;
+    uint64_t bytes;
+    return pks_parse_count(text, &bytes, error) && ((bytes >= least && bytes <= PKS_MAX_FRAME_BYTES) ||
+                                                    pks_fail_input(error, "'%s' is not an MTU; give %d to %d",
+                                                                   text, (int)least, PKS_MAX_FRAME_BYTES));
+}
+
 const pks_option pks_standard_options[] = {
     {"tests", 0, PKS_VALUE_TEXT, FOR_BOTH, "LIST", "all", "Tests",
      "rfc2544: throughput,latency,loss,back-to-back,recovery and, if named, reset; y1564: "
-     "cir,eir,policing,performance",
+     "cir,eir,policing,burst,performance and, if named, control",
      check_tests},
     {"trial", 0, PKS_VALUE_DURATION, FOR_BOTH, "TIME", "60s", "Trial length",
      "how long a trial or a configuration step sends", check_trial},
@@ -68,5 +85,14 @@ const pks_option pks_standard_options[] = {
      "how much more than CIR + EIR a policer may let through", pks_check_share},
     {"min-availability", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "PERCENT", "100%", "Least availability",
      "the share of its seconds for which a service must be available", pks_check_share},
+    {"must-cross", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "LIST", NULL, "Protocols that must cross",
+     "run the control step, and fail unless these protocols cross each service: stp,lacp,lldp, say, or all",
+     check_protocols},
+    {"must-not-cross", 0, PKS_VALUE_TEXT, PKS_FOR_Y1564, "LIST", NULL, "Protocols that must not cross",
+     "run the control step, and fail if any of these does", check_protocols},
+    {"min-mtu", 0, PKS_VALUE_COUNT, PKS_FOR_MTU, "BYTES", NULL, "Least MTU",
+     "fail unless each path has this MTU or more", check_mtu},
+    {"up-to", 0, PKS_VALUE_COUNT, PKS_FOR_MTU, "BYTES", NULL, "Largest MTU to try",
+     "try no MTU above this; the ports' own unless given", check_mtu},
     {0},
 };

@@ -1,4 +1,4 @@
-/* The run options that test, rfc2544 and y1564 share. */
+/* The run options that the tests share. */
 #include "base/address.h"
 #include "plan/report_options.h"
 #include "plan/test_values.h"
@@ -10,12 +10,12 @@ const pks_option pks_test_options[] = {
      "receive on this port; the same as --tx if the far end reflects", NULL},
     {"bidirectional", 0, PKS_VALUE_FLAG, PKS_FOR_TESTS, NULL, NULL, "Both ways",
      "also send the streams back, with their addresses swapped", NULL},
-    {"max-loss", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS | PKS_FOR_STAMP, "FRAMES|PERCENT", "0", "Most loss",
+    {"max-loss", 0, PKS_VALUE_TEXT, PKS_FOR_LOADS | PKS_FOR_STAMP, "FRAMES|PERCENT", "0", "Most loss",
      "the most that a stream may lose, or get corrupted or altered: 10 frames, or 0.01%",
      pks_check_loss_limit},
-    {"max-duplicated", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS | PKS_FOR_STAMP, "FRAMES|PERCENT", "0",
+    {"max-duplicated", 0, PKS_VALUE_TEXT, PKS_FOR_LOADS | PKS_FOR_STAMP, "FRAMES|PERCENT", "0",
      "Most duplicates", "the most copies of its frames that may arrive", pks_check_loss_limit},
-    {"max-reordered", 0, PKS_VALUE_TEXT, PKS_FOR_TESTS | PKS_FOR_STAMP, "FRAMES|PERCENT", "0",
+    {"max-reordered", 0, PKS_VALUE_TEXT, PKS_FOR_LOADS | PKS_FOR_STAMP, "FRAMES|PERCENT", "0",
      "Most reordering", "the most of its frames that may be overtaken within their flow",
      pks_check_loss_limit},
     {"max-outage", 0, PKS_VALUE_DURATION, PKS_FOR_TEST, "TIME", NULL, "Longest outage",

@@ -3,8 +3,9 @@
 #include "base/limits.h"
 
 /* In the order of the bits of pks_test_part. */
-static const char *const part_names[] = {"throughput", "latency", "loss", "back-to-back", "recovery",
-                                         "reset",      "cir",     "eir",  "policing",     "performance"};
+static const char *const part_names[] = {"throughput", "latency",     "loss",  "back-to-back",
+                                         "recovery",   "reset",       "cir",   "eir",
+                                         "policing",   "performance", "burst", "control"};
 
 bool pks_parse_share(const char *text, double *share, GError **error)
 {
@@ -77,7 +78,7 @@ bool pks_parse_test_parts(const char *text, unsigned allowed, unsigned *parts, G
     *parts = 0;
     for (char **word = words; *word; word++) {
         unsigned part = g_ascii_strcasecmp(g_strstrip(*word), "all") == 0
-                            ? allowed & ~(unsigned)PKS_PART_RESET
+                            ? allowed & ~(unsigned)(PKS_PART_RESET | PKS_PART_CONTROL)
                             : part_named(*word);
         if (!(part & allowed))
             return refuse_part(*word, allowed, error);

@@ -31,8 +31,10 @@ typedef enum {
     PKS_PART_EIR = 1 << 7,
     PKS_PART_POLICING = 1 << 8,
     PKS_PART_PERFORMANCE = 1 << 9,
+    PKS_PART_BURST = 1 << 10,
+    PKS_PART_CONTROL = 1 << 11, /* a switch may shut its port at a BPDU, so `all` leaves it out */
     PKS_PARTS_RFC2544 = 0x03f,
-    PKS_PARTS_Y1564 = 0x3c0,
+    PKS_PARTS_Y1564 = 0xfc0,
 } pks_test_part;
 
 /* A list such as throughput,latency, or `all`, as a set of pks_test_part from among `allowed`. */

@@ -110,10 +110,9 @@ static uint64_t count_missing(const pks_run *run)
 
 /* The wait starts afresh with each frame that comes, and counts only time for which this process ran. False
  * if it was cut short. */
-static bool await_stragglers(pks_session *session, pks_run *run)
+static bool await_stragglers(pks_session *session, pks_run *run, uint64_t settle_ns)
 {
-    uint64_t settle_ns = session->config->settle_ns, quiet_ns = 0, interrupted_ns = 0,
-             told_ns = pks_monotonic_ns();
+    uint64_t quiet_ns = 0, interrupted_ns = 0, told_ns = pks_monotonic_ns();
     take_snapshots(session, run, 0, false);
     for (uint64_t missing = count_missing(run); missing && quiet_ns < settle_ns;) {
         uint64_t pause_ns = MIN(CLAMP(quiet_ns / 4, MIN_TICK_NS, MAX_TICK_NS), settle_ns - quiet_ns);
@@ -124,6 +123,7 @@ static bool await_stragglers(pks_session *session, pks_run *run)
         }
         uint64_t before = missing;
         missing = count_missing(run);
+        run->drained_ns += missing < before ? quiet_ns + pause_ns : 0;
         quiet_ns = missing < before ? 0 : quiet_ns + pause_ns;
         interrupted_ns += should_stop(session) || run->failure ? pause_ns : 0;
         if (missing && interrupted_ns >= INTERRUPTED_WAIT_NS)
@@ -136,7 +136,8 @@ static bool await_stragglers(pks_session *session, pks_run *run)
 static void drain(pks_session *session, pks_run *run, const pks_loop *loop)
 {
     uint64_t gaps[PKS_MAX_PORTS] = {0};
-    bool was_interrupted = loop->phase && session->config->sending.is_test && !await_stragglers(session, run);
+    bool was_interrupted = loop->phase && session->config->sending.is_test &&
+                           !await_stragglers(session, run, loop->patience_ns ?: session->config->settle_ns);
     if (was_interrupted)
         take_snapshots(session, run, 0, true);
     PKS_FOR_EACH_LEG (leg, run)

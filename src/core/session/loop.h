@@ -6,6 +6,7 @@
 typedef struct {
     const char *phase;    /* for the live line; NULL for a probe, which shows nothing and waits for nothing */
     uint64_t learning_ns; /* from the learning frames to the load */
+    uint64_t patience_ns; /* for frames in flight; 0: --settle */
     bool keeps_to_clock;  /* intervals end on whole seconds of UTC */
     pks_history *history; /* may be NULL */
 

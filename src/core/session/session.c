@@ -114,7 +114,9 @@ bool pks_session_plan_run(pks_session *session, const pks_load *load, pks_run *r
     PKS_FOR_EACH_END (end, &session->bed) {
         const pks_end *written = pks_end_is_way_back(&session->bed, end) ? session->bed.ends : end;
         pks_load own = *load;
-        own.stream_pps = load->stream_pps ? load->stream_pps + written->config->first_stream : NULL;
+        own.stream_pps = load->stream_pps
+                             ? load->stream_pps + (load->probe.kind ? end : written)->config->first_stream
+                             : NULL;
         own.fill_bps = session->fill_bps[written->index];
         own.duration_ns = load->duration_ns ?: session->duration_ns[written->index];
         if (!pks_run_add(run, end, &own, true, error))

@@ -39,7 +39,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_session, pks_session_close)
 /* A run with no legs yet, and run ids of its own, so that a frame that comes late is not counted. */
 void pks_session_new_run(pks_session *session, pks_run *run);
 
-/* The same with what each port sends under a load, whose `stream_pps` are for the config's written streams.
+/* The same with what each port sends under a load, whose `stream_pps` are for the config's written streams,
+ * and for a probe those of the way back too.
  * It refuses frames that a receiving port would drop for their size. `run` must be cleared either way. */
 bool pks_session_plan_run(pks_session *session, const pks_load *load, pks_run *run, GError **error);
 

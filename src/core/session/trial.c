@@ -133,7 +133,7 @@ static void judge_leg(const pks_session *session, pks_trial *trial, const pks_tr
     evidence->percentile = session->config->percentile;
     evidence->pdv_percentile = session->config->pdv_percentile;
     evidence->availability = request->is_service ? leg->availability : NULL;
-    evidence->rate_tolerance = session->config->sending.rate_tolerance;
+    evidence->rate_tolerance = request->takes_any_rate ? 1 : session->config->sending.rate_tolerance;
     evidence->asked_wire_bps = pks_program_demand(leg->program)->wire_bps;
     evidence->line_bps = session->line_bps;
     evidence->tx_ring_frames = leg->from->info.tx_ring_frames;
@@ -172,6 +172,7 @@ static pks_trial *run_once(pks_session *session, const pks_trial_request *reques
     bool is_test = session->config->sending.is_test;
     pks_loop loop = {.phase = request->phase,
                      .learning_ns = request->learning_ns,
+                     .patience_ns = request->patience_ns,
                      .history = is_test ? &trial->history : NULL};
     if (!prepare(session, run, request, error) || !pks_session_run(session, run, &loop, error))
         return NULL;

@@ -15,6 +15,8 @@ typedef struct {
     const char *phase; /* for the live line */
     pks_load load;
     uint64_t learning_ns; /* from the learning frames to the load */
+    uint64_t patience_ns; /* for frames in flight; 0: --settle */
+    bool takes_any_rate;  /* so the sender cannot fall short */
     bool is_policed; /* over the committed rate: loss and delay are measured, and not held against the link */
     bool is_service; /* Y.1564: max-jitter limits PDV, and availability is judged */
     bool awaits_outage; /* so a lost carrier does not end it */

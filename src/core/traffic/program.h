@@ -18,6 +18,20 @@ typedef struct {
 /* In `stream_pps`: the stream keeps its own pace, or takes its share of `total_pps`. */
 #define PKS_AS_WRITTEN (-1.0)
 
+typedef enum {
+    PKS_NO_PROBE,
+    PKS_PROBE_OWN,          /* the stream's frames as they are */
+    PKS_PROBE_WHOLE,        /* the same at a size, with IPv4's DF flag set */
+    PKS_PROBE_FRAGMENTABLE, /* and with it clear */
+    PKS_PROBE_CONTROL,      /* a control protocol's message, with the stream's source and tags */
+} pks_probe_kind;
+
+/* What one stream sends, in one direction, to try its path. */
+typedef struct {
+    pks_probe_kind kind;
+    uint32_t value; /* the size, or a place in pks_control_protocols */
+} pks_probe;
+
 /* What one run changes in a port's streams. Zeroed, it changes nothing. Where it gives rates, they take the
  * place of the config's rate, count and order. */
 typedef struct {
@@ -29,6 +43,7 @@ typedef struct {
     uint64_t duration_ns, count;
     bool halves_rate; /* half way through */
     bool never_catches_up;
+    pks_probe probe;
 } pks_load;
 
 /* What the streams (pks_stream_spec) send, but not when: a program to make others from, which does not run.

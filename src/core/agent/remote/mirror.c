@@ -50,7 +50,7 @@ bool pks_facts_unpack(json_t *json, pks_testbed *bed, pks_port_set ports, GError
     return true;
 }
 
-#define LEG_FORMAT "{s:I, s:I, s:b, s:f, s:o, s:I, s:I, s:I, s:b, s:b, s:I, s:I}"
+#define LEG_FORMAT "{s:I, s:I, s:b, s:f, s:o, s:I, s:I, s:I, s:b, s:b, s:I, s:I, s:[i, I]}"
 
 static json_t *pack_leg(const pks_leg *leg)
 {
@@ -63,30 +63,42 @@ static json_t *pack_leg(const pks_leg *leg)
                      "stream_pps", rates, "fill_bps", (json_int_t)load->fill_bps, "duration_ns",
                      (json_int_t)load->duration_ns, "count", (json_int_t)load->count, "halves_rate",
                      load->halves_rate, "is_steady", leg->pacing.is_steady, "kept_slip_ns",
-                     (json_int_t)leg->pacing.kept_slip_ns, "slower_ppm", (json_int_t)leg->pacing.slower_ppm);
+                     (json_int_t)leg->pacing.kept_slip_ns, "slower_ppm", (json_int_t)leg->pacing.slower_ppm,
+                     "probe", (int)load->probe.kind, (json_int_t)load->probe.value);
 }
 
 static bool unpack_leg(json_t *json, pks_port_set ports, pks_run *run, GError **error)
 {
-    json_int_t from, frame_bytes, fill_bps, duration_ns, count, kept_slip_ns, slower_ppm;
-    int is_bare, halves_rate, is_steady;
+    json_int_t from, frame_bytes, fill_bps, duration_ns, count, kept_slip_ns, slower_ppm, probe_value;
+    int is_bare, halves_rate, is_steady, probe_kind;
     double total_pps;
     json_t *rates;
     if (!pks_message_read(json, error, LEG_FORMAT, "from", &from, "frame_bytes", &frame_bytes, "is_bare",
                           &is_bare, "total_pps", &total_pps, "stream_pps", &rates, "fill_bps", &fill_bps,
                           "duration_ns", &duration_ns, "count", &count, "halves_rate", &halves_rate,
-                          "is_steady", &is_steady, "kept_slip_ns", &kept_slip_ns, "slower_ppm", &slower_ppm))
+                          "is_steady", &is_steady, "kept_slip_ns", &kept_slip_ns, "slower_ppm", &slower_ppm,
+                          "probe", &probe_kind, &probe_value))
         return false;
     const pks_config *config = run->bed->config;
     if (from < 0 || from >= config->port_count || pks_run_leg_from(run, &run->bed->ends[from]) ||
+        probe_kind < PKS_NO_PROBE || probe_kind > PKS_PROBE_CONTROL || probe_value < 0 ||
+        probe_value > PKS_MAX_FRAME_BYTES ||
         (frame_bytes && (frame_bytes < PKS_ETH_HEADER_BYTES || frame_bytes > PKS_MAX_FRAME_BYTES)))
         return pks_refuse_nonsense(error);
     pks_end *end = &run->bed->ends[from];
     g_autofree double *stream_pps = json_array_size(rates) ? g_new(double, end->config->stream_count) : NULL;
     for (uint32_t i = 0; stream_pps && i < end->config->stream_count; i++)
         stream_pps[i] = json_number_value(json_array_get(rates, i));
-    pks_load load = {(uint32_t)frame_bytes, is_bare,         total_pps,   stream_pps, (uint64_t)fill_bps,
-                     (uint64_t)duration_ns, (uint64_t)count, halves_rate, is_steady};
+    pks_load load = {(uint32_t)frame_bytes,
+                     is_bare,
+                     total_pps,
+                     stream_pps,
+                     (uint64_t)fill_bps,
+                     (uint64_t)duration_ns,
+                     (uint64_t)count,
+                     halves_rate,
+                     is_steady,
+                     {(pks_probe_kind)probe_kind, (uint32_t)probe_value}};
     bool needs_program = false;
     PKS_FOR_EACH_END (own, run->bed)
         needs_program |= ports & pks_port_set_of(own->index) && (own == end || own->config->receives);

@@ -1,9 +1,10 @@
-/* The reports of test, rfc2544 and y1564. The JSON is made from the results; the document and the CSV
+/* The reports of the tests. The JSON is made from the results; the document and the CSV
  * are made from that, so a saved one gives them again. The caller frees what is returned. */
 #pragma once
 
 #include <jansson.h>
 
+#include "methods/mtu.h"
 #include "methods/rfc2544.h"
 #include "methods/y1564.h"
 #include "report/document/document.h"
@@ -12,6 +13,7 @@
 json_t *pks_link_test_json(const pks_session *session, const pks_trial *trial);
 json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result);
 json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result);
+json_t *pks_mtu_json(const pks_session *session, const pks_mtu *result);
 
 /* Of what named ports sent, and none counted. */
 json_t *pks_sending_json(const pks_run *run);

@@ -55,6 +55,9 @@ static void add_figure(pks_document *document, const char *label, const json_t *
 
 static void add_figures(pks_document *document, const json_t *report)
 {
+    add_figure(document, "largest frame, without the FCS", json_object_get(report, "max_frame_bytes"),
+               PKS_CELL_BYTES);
+    add_figure(document, "MTU", json_object_get(report, "mtu"), PKS_CELL_BYTES);
     if (json_array_size(json_object_get(report, "streams")) == 0)
         return;
     add_figure(document,
@@ -123,7 +126,8 @@ static char *ports_text(const json_t *ports)
 static const char *title_of(const json_t *report)
 {
     static const char *const titles[][2] = {{"y1564", "Service activation test"},
-                                            {"rfc2544", "RFC 2544 benchmark"}};
+                                            {"rfc2544", "RFC 2544 benchmark"},
+                                            {"mtu", "Largest frame test"}};
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         if (g_ascii_strcasecmp(pks_json_get_text(report, "command"), titles[i][0]) == 0)
             return titles[i][1];

@@ -256,9 +256,13 @@ char *pks_acceptance_csv(const json_t *report)
 {
     static const char *const total_keys[] = {"verdict", "unfinished", "duration_s", "tx",
                                              "rx",      "latency_ns", "jitter_ns"};
-    static const char *const lists[][2] = {{"throughput", "throughput"}, {"latency", "latency"},
-                                           {"frame_loss", "frame_loss"}, {"back_to_back", "back_to_back"},
-                                           {"trials", "trial"},          {"matrix", "pair"},
+    static const char *const lists[][2] = {{"throughput", "throughput"},
+                                           {"latency", "latency"},
+                                           {"frame_loss", "frame_loss"},
+                                           {"back_to_back", "back_to_back"},
+                                           {"trials", "trial"},
+                                           {"matrix", "pair"},
+                                           {"paths", "path"},
                                            {"intervals", "interval"}};
     json_auto_t *rows = json_array();
     const json_t *streams = json_object_get(report, "streams"),
@@ -273,6 +277,9 @@ char *pks_acceptance_csv(const json_t *report)
                  json_array_get(streams, i));
     for (size_t i = 0; i < json_array_size(services); i++)
         add_rows(rows, "step", json_object_get(json_array_get(services, i), "steps"),
+                 json_array_get(services, i));
+    for (size_t i = 0; i < json_array_size(services); i++)
+        add_rows(rows, "control", json_object_get(json_array_get(services, i), "control_protocols"),
                  json_array_get(services, i));
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         add_rows(rows, lists[i][1], json_object_get(report, lists[i][0]), NULL);

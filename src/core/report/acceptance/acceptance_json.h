@@ -1,4 +1,4 @@
-/* What the three tests' documents share. */
+/* What the tests' documents share. */
 #pragma once
 
 #include "report/acceptance/acceptance.h"

@@ -32,6 +32,13 @@ void pks_add_method_facts(pks_document *document, const json_t *report)
         pks_document_fact(document, "Method",
                           "Follows ITU-T Y.1564; no conformance is claimed. Rates in the steps are "
                           "information rates, which count a frame with its FCS.");
+    if (json_object_get(report, "paths"))
+        pks_document_fact(
+            document, "Method",
+            "A size is carried once each of up to 64 flows has delivered it whole. The MTU is the "
+            "frame less its Ethernet header and tags.");
+    if (pks_json_get_count(report, "min_mtu"))
+        pks_document_fact(document, "Least MTU", "%" G_GUINT64_FORMAT, pks_json_get_count(report, "min_mtu"));
     if (!method)
         return;
     g_autoptr(GString) protocols = g_string_new(NULL);
@@ -67,14 +74,46 @@ static void add_row_case(pks_document *document, const json_t *report, size_t se
     pks_add_case(document, report, judged, sections[section].key, name->str, subject, details->str);
 }
 
+static void add_control_protocols(pks_document *document, const json_t *report, const json_t *service)
+{
+    const json_t *rows = json_object_get(service, "control_protocols");
+    pks_add_rows(document, pks_control_columns, rows, PKS_MAX_TABLE_ROWS);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        g_autofree char *subject = g_strdup_printf("%s, %s:", pks_json_get_text(service, "name"),
+                                                   pks_json_get_text(row, "protocol"));
+        g_autofree char *name = g_strdup_printf("%s %s", subject, pks_json_get_text(row, "direction"));
+        if (json_is_string(json_object_get(row, "verdict")))
+            pks_add_case(document, report, row, "control", name, subject, pks_json_get_text(row, "outcome"));
+    }
+}
+
+static void add_paths(pks_document *document, const json_t *report)
+{
+    const json_t *paths = json_object_get(report, "paths");
+    if (json_array_size(paths))
+        pks_document_heading(document, "Largest frames");
+    pks_add_rows(document, pks_path_columns, paths, PKS_MAX_TABLE_ROWS);
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const json_t *path = json_array_get(paths, i);
+        g_autofree char *name =
+            g_strdup_printf("%s, %s", pks_json_get_text(path, "name"), pks_json_get_text(path, "direction"));
+        g_autofree char *subject = g_strdup_printf("stream %s:", pks_json_get_text(path, "name"));
+        g_autoptr(GString) details = g_string_new(NULL);
+        pks_append_row(details, pks_path_columns, path);
+        pks_add_case(document, report, path, "path", name, subject, details->str);
+        if (*pks_json_get_text(path, "finding"))
+            pks_document_item(document, "%s: %s.", name, pks_json_get_text(path, "finding"));
+    }
+}
+
 static void add_service(pks_document *document, const json_t *report, const json_t *service)
 {
     const char *name = pks_json_get_text(service, "name");
     const json_t *steps = json_object_get(service, "steps");
+    g_autofree char *terms = pks_service_terms_text(service);
     g_autofree char *title =
-        g_strdup_printf("%s: CIR %s, EIR %s, frames of %.0f bytes: %s", name,
-                        pks_format_bps(pks_json_get_number(service, "cir_bps")).text,
-                        pks_format_bps(pks_json_get_number(service, "eir_bps")).text,
+        g_strdup_printf("%s: %s, frames of %.0f bytes: %s", name, terms,
                         pks_json_get_number(service, "frame_size"), pks_json_get_text(service, "verdict"));
     pks_document_subheading(document, title);
     pks_add_rows(document, pks_step_columns, steps, PKS_MAX_TABLE_ROWS);
@@ -86,6 +125,7 @@ static void add_service(pks_document *document, const json_t *report, const json
         pks_append_row(details, pks_step_columns, step);
         pks_add_case(document, report, step, "step", full_name, subject, details->str);
     }
+    add_control_protocols(document, report, service);
 }
 
 void pks_add_method_results(pks_document *document, const json_t *report)
@@ -95,6 +135,7 @@ void pks_add_method_results(pks_document *document, const json_t *report)
         pks_document_heading(document, "Services");
     for (size_t i = 0; i < json_array_size(services); i++)
         add_service(document, report, json_array_get(services, i));
+    add_paths(document, report);
 
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         const json_t *rows = json_object_get(report, sections[i].key);

@@ -65,15 +65,19 @@ void pks_add_setup(pks_document *document, const json_t *report)
     pks_document_heading(document, "Set-up");
     pks_add_method_facts(document, report);
     pks_document_fact(document, "Duration", "%s%s", pks_seconds_text(report, "duration_s").text,
-                      json_is_true(json_object_get(setup, "bidirectional")) ? ", both ways at once"
+                      json_object_get(report, "paths")                        ? ""
+                      : json_is_true(json_object_get(setup, "bidirectional")) ? ", both ways at once"
                       : json_array_size(json_object_get(report, "directions")) > 1 ||
                               pks_report_is_unfinished(report)
                           ? ""
                           : ", one way");
-    pks_document_fact(document, "Loss allowed", "%s for each stream that has no limit of its own",
-                      pks_json_get_text(setup, "max_loss"));
-    pks_document_fact(document, "Rate tolerance", "%s", pks_json_get_text(setup, "rate_tolerance"));
-    if (json_object_get(report, "rx_clock"))
+    bool judges_load = !json_object_get(report, "paths");
+    if (judges_load) {
+        pks_document_fact(document, "Loss allowed", "%s for each stream that has no limit of its own",
+                          pks_json_get_text(setup, "max_loss"));
+        pks_document_fact(document, "Rate tolerance", "%s", pks_json_get_text(setup, "rate_tolerance"));
+    }
+    if (judges_load && json_object_get(report, "rx_clock"))
         pks_document_fact(
             document, "Arrival times", "%s%s", pks_json_get_text(report, "rx_clock"),
             json_is_true(json_object_get(setup, "shared_clock"))

@@ -130,6 +130,14 @@ static json_t *step_row(const pks_step_result *result)
     pks_json_set_delays(row, "pdv_ns", &result->rx.pdv);
     pks_json_set_delays(row, "latency_ns", &result->rx.latency);
     pks_json_set_delays(row, "jitter_ns", &result->rx.jitter);
+    if (result->step.part == PKS_PART_POLICING)
+        json_object_set_new(row, "allowed_bps", pks_json_rate(result->step.most_bps));
+    if (result->sustained_bps > 0)
+        json_object_set_new(row, "sustained_bps", pks_json_rate(result->sustained_bps));
+    if (result->step.part == PKS_PART_BURST)
+        json_object_update_new(row,
+                               json_pack("{s:o, s:o}", "burst_bytes", pks_json_count(result->burst_bytes),
+                                         "bucket_bytes", pks_json_count(result->bucket_bytes)));
     const pks_availability *availability = &result->availability;
     if (result->step.part != PKS_PART_PERFORMANCE || !availability->seconds)
         return row;
@@ -140,6 +148,31 @@ static json_t *step_row(const pks_step_result *result)
                        pks_json_count(out_s), "availability_percent",
                        percent_json((double)(availability->seconds - out_s), (double)availability->seconds)));
     return row;
+}
+
+static json_t *control_row(const pks_control_result *result)
+{
+    static const char *const outcomes[] = {"unknown", "blocked", "changed", "crosses"};
+    uint8_t mac[PKS_MAC_BYTES] = {0};
+    pks_bits_set(mac, (pks_place){0, 8 * PKS_MAC_BYTES}, result->protocol->destination);
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:s, s:s?}", "protocol", result->protocol->name, "direction",
+                     result->direction, "destination", pks_format_mac(mac).text, "sent",
+                     pks_json_count(result->sent), "received", pks_json_count(result->received), "outcome",
+                     outcomes[result->outcome], "verdict",
+                     result->is_judged ? pks_verdict_name(result->verdict) : NULL);
+}
+
+static void add_bursts_and_control(json_t *row, const pks_service *service)
+{
+    json_auto_t *control = json_array();
+    for (guint i = 0; i < service->control->len; i++)
+        json_array_append_new(control, control_row(&g_array_index(service->control, pks_control_result, i)));
+    if (service->terms.cbs_bytes)
+        json_object_set_new(row, "cbs_bytes", pks_json_count(service->terms.cbs_bytes));
+    if (service->terms.ebs_bytes)
+        json_object_set_new(row, "ebs_bytes", pks_json_count(service->terms.ebs_bytes));
+    if (service->control->len)
+        json_object_set(row, "control_protocols", control);
 }
 
 json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
@@ -158,6 +191,7 @@ json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
                                                   pks_json_rate(service->terms.cir_bps), "eir_bps",
                                                   pks_json_rate(service->terms.eir_bps), "frame_size",
                                                   pks_json_rate(service->frame_bits / 8), "steps", steps));
+        add_bursts_and_control(json_array_get(services, i), service);
     }
     json_object_set_new(report, "departures", pks_json_texts(result->procedure.departures));
     json_object_set_new(report, "services", services);

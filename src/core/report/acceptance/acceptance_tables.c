@@ -51,11 +51,31 @@ const pks_column pks_step_columns[] = {
     {"Direction", "direction", PKS_CELL_WORD},
     {"Offered", "offered_bps", PKS_CELL_BPS},
     {"Received", "received_bps", PKS_CELL_BPS},
+    {"Sustained", "sustained_bps", PKS_CELL_BPS},
+    {"Burst bytes", "burst_bytes", PKS_CELL_COUNT},
     {"Loss", "loss_percent", PKS_CELL_PERCENT},
     {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
     {"Jitter 99%", "jitter_ns.p99", PKS_CELL_NS},
     {"PDV 99.9%", "pdv_ns.p99_9", PKS_CELL_NS},
     {"Available", "availability_percent", PKS_CELL_PERCENT},
+    {"Verdict", "verdict", PKS_CELL_VERDICT},
+    {0},
+};
+
+const pks_column pks_control_columns[] = {
+    {"Protocol", "protocol", PKS_CELL_TEXT},       {"Direction", "direction", PKS_CELL_WORD},
+    {"Destination", "destination", PKS_CELL_TEXT}, {"Sent", "sent", PKS_CELL_COUNT},
+    {"Received", "received", PKS_CELL_COUNT},      {"Outcome", "outcome", PKS_CELL_WORD},
+    {"Verdict", "verdict", PKS_CELL_VERDICT},      {0},
+};
+
+const pks_column pks_path_columns[] = {
+    {"Stream", "name", PKS_CELL_TEXT},
+    {"Direction", "direction", PKS_CELL_WORD},
+    {"Largest frame", "max_frame_bytes", PKS_CELL_BYTES},
+    {"MTU", "mtu", PKS_CELL_BYTES},
+    {"Limited by", "limited_by", PKS_CELL_WORD},
+    {"Larger frames", "larger_frames", PKS_CELL_WORD},
     {"Verdict", "verdict", PKS_CELL_VERDICT},
     {0},
 };
@@ -129,9 +149,24 @@ const char *pks_verdict_headline(const json_t *report)
     if (pks_report_is_unfinished(report))
         return "UNFINISHED";
     const char *verdict = pks_json_get_text(report, "verdict");
+    if (g_str_equal(verdict, "pass") && json_is_null(json_object_get(report, "min_mtu")))
+        return "MEASURED";
     if (g_str_equal(verdict, "pass"))
         return g_str_equal(pks_json_get_text(report, "command"), "rfc2544") ? "MEASURED" : "PASS";
     return g_str_equal(verdict, "fail") ? "FAIL" : "INCONCLUSIVE";
+}
+
+char *pks_service_terms_text(const json_t *service)
+{
+    static const char *const sizes[][2] = {{"CBS", "cbs_bytes"}, {"EBS", "ebs_bytes"}};
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "CIR %s, EIR %s", pks_format_bps(pks_json_get_number(service, "cir_bps")).text,
+                    pks_format_bps(pks_json_get_number(service, "eir_bps")).text);
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        if (pks_json_get_count(service, sizes[i][1]))
+            g_string_append_printf(text, ", %s %s bytes", sizes[i][0],
+                                   pks_format_count(pks_json_get_count(service, sizes[i][1])).text);
+    return g_string_free(text, false);
 }
 
 /* To two figures, rounded up, as it is a bound. A report of release 1 has none. */
@@ -152,6 +187,11 @@ char *pks_pass_summary(const json_t *report)
         return g_strdup("every frame size was measured; RFC 2544 sets no limits to pass");
     if (g_str_equal(command, "y1564"))
         return g_strdup("every service met its limits in every step that was run");
+    if (json_object_get(report, "max_frame_bytes"))
+        return g_strdup_printf("the largest frame is %" G_GUINT64_FORMAT
+                               " bytes without the FCS, an MTU of %" G_GUINT64_FORMAT "; %s",
+                               pks_json_get_count(report, "max_frame_bytes"),
+                               pks_json_get_count(report, "mtu"), pks_json_get_text(report, "finding"));
     const json_t *tx = json_object_get(report, "tx"), *rx = json_object_get(report, "rx");
     uint64_t bad = pks_json_get_count(rx, "lost") + pks_json_get_count(rx, "corrupted") +
                    pks_json_get_count(rx, "altered");

@@ -28,7 +28,7 @@ typedef struct {
 } pks_column;
 
 extern const pks_column pks_throughput_columns[], pks_latency_columns[], pks_frame_loss_columns[],
-    pks_back_to_back_columns[], pks_step_columns[];
+    pks_back_to_back_columns[], pks_step_columns[], pks_control_columns[], pks_path_columns[];
 
 const json_t *pks_json_at(const json_t *object, const char *path);
 
@@ -42,8 +42,11 @@ char *pks_cell_text(const json_t *value, pks_cell_kind kind);
 /* Whether it was made while its run went on, or from the log of a run that was killed. */
 bool pks_report_is_unfinished(const json_t *report);
 
-/* PASS, FAIL, INCONCLUSIVE, UNFINISHED; or MEASURED for rfc2544, which has no limits to pass. */
+/* PASS, FAIL, INCONCLUSIVE, UNFINISHED; or MEASURED where there was no limit to pass. */
 const char *pks_verdict_headline(const json_t *report);
+
+/* "CIR 20 Mbit/s, EIR 0 bit/s, CBS 65,536 bytes". */
+char *pks_service_terms_text(const json_t *service);
 
 /* What a pass rests on, in a sentence. */
 char *pks_pass_summary(const json_t *report);

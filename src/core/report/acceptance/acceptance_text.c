@@ -144,11 +144,20 @@ char *pks_acceptance_text_tables(const json_t *report)
     const json_t *services = json_object_get(report, "services");
     for (size_t i = 0; i < json_array_size(services); i++) {
         const json_t *service = json_array_get(services, i);
-        g_autofree char *title =
-            g_strdup_printf("Service %s: CIR %s, EIR %s", pks_json_get_text(service, "name"),
-                            pks_format_bps(pks_json_get_number(service, "cir_bps")).text,
-                            pks_format_bps(pks_json_get_number(service, "eir_bps")).text);
+        g_autofree char *terms = pks_service_terms_text(service);
+        g_autofree char *title = g_strdup_printf("Service %s: %s", pks_json_get_text(service, "name"), terms);
         append_table(text, title, pks_step_columns, json_object_get(service, "steps"));
+        append_table(text, "Its control protocols", pks_control_columns,
+                     json_object_get(service, "control_protocols"));
+    }
+    const json_t *paths = json_object_get(report, "paths");
+    append_table(text, "Largest frames, without the FCS", pks_path_columns, paths);
+    bool is_in_verdict = json_array_size(paths) == 1 && !json_array_size(json_object_get(report, "reasons"));
+    for (size_t i = 0; i < json_array_size(paths) && !is_in_verdict; i++) {
+        const json_t *path = json_array_get(paths, i);
+        if (*pks_json_get_text(path, "finding"))
+            g_string_append_printf(text, "  %s, %s: %s\n", pks_json_get_text(path, "name"),
+                                   pks_json_get_text(path, "direction"), pks_json_get_text(path, "finding"));
     }
     return g_string_free(text, false);
 }

@@ -3,6 +3,7 @@ core_sources += files(
   'acceptance_document.c',
   'acceptance_json.c',
   'acceptance_methods.c',
+  'acceptance_mtu.c',
   'acceptance_sections.c',
   'acceptance_setup.c',
   'acceptance_standard.c',
