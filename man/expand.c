@@ -8,8 +8,9 @@
 static const struct {
     const char *name;
     unsigned kind;
-} COMMANDS[] = {{"send", PKS_FOR_SEND},   {"test", PKS_FOR_TEST}, {"rfc2544", PKS_FOR_RFC2544},
-                {"y1564", PKS_FOR_Y1564}, {"mtu", PKS_FOR_MTU},   {"stamp", PKS_FOR_STAMP}};
+} COMMANDS[] = {{"send", PKS_FOR_SEND},      {"test", PKS_FOR_TEST}, {"rfc2544", PKS_FOR_RFC2544},
+                {"y1564", PKS_FOR_Y1564},    {"mtu", PKS_FOR_MTU},   {"stamp", PKS_FOR_STAMP},
+                {"rfc6349", PKS_FOR_RFC6349}};
 
 /* Escaped, and broken into the short lines that roff wants. */
 static void print_text(const char *text)

@@ -135,6 +135,14 @@ def add_far_machine(lab, monkeypatch):
     return far
 
 
+def start_iperf3(lab, enter=()):
+    """A stock server. It ends at once if that host has one already."""
+    require_tool("iperf3")
+    server = lab.start(*enter, "iperf3", "--server", "--forceflush", "--interval", 0)
+    server.stdout.readline()
+    return server
+
+
 def script(path, body):
     path = Path(path).resolve()
     path.parent.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@
 /* clang-format off */
 #define CLI_COMMANDS(X) \
     X(build) X(show) X(fields) X(ports) X(send) X(run) X(recv) X(reflect) X(resolve) \
-    X(test) X(rfc2544) X(y1564) X(mtu) X(stamp) \
+    X(test) X(rfc2544) X(y1564) X(mtu) X(stamp) X(rfc6349) \
     X(report) X(capture) X(analyze) X(doctor) X(complete) X(far_end)
 /* clang-format on */
 

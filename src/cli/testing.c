@@ -76,17 +76,23 @@ static void keep_journal(cli_job *job, json_t *interval, uint64_t time_ns)
     cli_print_warnings(job->warnings, &job->printed_warnings);
 }
 
-static void on_sample(cli_job *job, const pks_sample *sample)
+void cli_show_interval(cli_job *job, const pks_sample *sample, json_t *interval, const char *line)
 {
     const test *own = job->context;
-    json_auto_t *interval = pks_sample_json(sample, own->journal || pks_plan_flag(job->plan, "json-lines"));
     json_object_set_new(interval, "events", take_events(job, sample));
     cli_emit_interval(interval);
     if (own->journal)
         keep_journal(job, interval, sample->time_ns);
-    g_autofree char *line = pks_sample_text(sample);
     if (!sample->is_last)
         cli_live_line(sample->progress, line);
+}
+
+static void on_sample(cli_job *job, const pks_sample *sample)
+{
+    const test *own = job->context;
+    json_auto_t *interval = pks_sample_json(sample, own->journal || pks_plan_flag(job->plan, "json-lines"));
+    g_autofree char *line = pks_sample_text(sample);
+    cli_show_interval(job, sample, interval, line);
 }
 
 static bool run(cli_job *job, GError **error)

@@ -13,5 +13,8 @@ cli_exit cli_run_test(const pks_plan *plan, cli_method *method);
 /* A method on sockets says this before it runs, as it has no session to tell. */
 void cli_test_towards(cli_job *job, const pks_socket_config *socket);
 
+/* For a method whose intervals are not counts of frames. */
+void cli_show_interval(cli_job *job, const pks_sample *sample, json_t *interval, const char *line);
+
 /* For a method of several trials. Takes `report` over. */
 void cli_end_procedure(cli_job *job, pks_procedure *procedure, json_t *report);

@@ -35,7 +35,7 @@ def test_it_changes_nothing_and_its_advice_mends_each_fault(lab):
     assert lab.sh(state).stdout == before
     assert report["bdp_bytes"] == 25_000_000
     assert "25,000,000 bytes" in text
-    assert "iperf3 -c" in text
+    assert "pktsmith rfc6349 --to ADDRESS --far ssh://HOST --link-speed 10000000000bps" in text
 
     # Only these: their advice reaches no further than the lab.
     faults = dict.fromkeys(["carrier", "mtu", "tcp_window_scaling"], "fail")

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
+from links import start_iperf3
 from stamp_reflector import start_reflector
 from support import PKTSMITH, ROOT, TIMEOUT_S, WHATEVER_THE_RATE, read_pcap, write_pcap
 
@@ -77,6 +78,9 @@ def prepare(lab, words):
         if previous == "--to" and words[1] == "stamp":
             lab.sh(f"ip address replace {word} dev lo")
             start_reflector(lab, word)
+        if previous == "--to" and words[1] == "rfc6349":
+            lab.sh(f"ip address replace {word} dev lo")
+            start_iperf3(lab)
         if previous in ("--gateway", "--rx-gateway") or (words[1] == "resolve" and word.count(".") == 3):
             port = "eth1" if previous == "--rx-gateway" else "eth2"
             lab.sh(f"ip address replace {word}/{'64 nodad' if ':' in word else 24} dev {port}")

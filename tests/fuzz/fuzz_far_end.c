@@ -2,6 +2,7 @@
 #include "agent/remote/message.h"
 #include "agent/remote/mirror.h"
 #include "agent/remote/transfer.h"
+#include "agent/tcp/service.h"
 #include "fuzz.h"
 #include "plan/remote_port.h"
 
@@ -40,6 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(pks_sent) sent = pks_sent_unpack(json_object_get(message, "sent"), NULL);
     pks_rx_setup_unpack(json_object_get(message, "setup"), &(pks_rx_setup){0}, NULL);
     g_autoptr(pks_rx_results) results = pks_rx_results_unpack(json_object_get(message, "rx"), NULL);
+    pks_tcp_counts counts[PKS_TCP_ROLES];
+    pks_tcp_counts_unpack(json_object_get(message, "counts"), counts, NULL);
     read_into_testbed(message);
     return 0;
 }

@@ -1,5 +1,5 @@
 foreach name : [
-  'capture', 'dissect', 'far_end', 'plan', 'rules', 'settings', 'signature', 'stamp',
+  'capture', 'dissect', 'far_end', 'plan', 'rules', 'settings', 'signature', 'stamp', 'iperf3',
 ]
   executable('fuzz_' + name, 'fuzz_' + name + '.c',
     name == 'rules' ? '../../src/cli/packeth/rules.c' : [],

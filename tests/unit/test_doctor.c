@@ -340,13 +340,13 @@ CASE(tcp)
 {
     h->request.rate_bps = 10 * GBPS;
     h->request.rtt_ns = 20000000;
-    expect(h, "bdp", "info: * 25,000,000 bytes*-P 1 *");
+    expect(h, "bdp", "info: * 25,000,000 bytes*rfc6349 *--connections 1");
     expect(h, "tcp_rmem", "warn: *about 1.258 Gbit/s | sysctl -w net.ipv4.tcp_rmem='4096 131072 50000000'");
     expect(h, "wmem_max", "warn: * | sysctl -w net.core.wmem_max=25000000");
     /* The advice must still fit the kernel's int. */
     h->request.rate_bps = 400 * GBPS;
     h->request.rtt_ns = 100000000;
-    expect(h, "bdp", "warn: * 5,000,000,000 bytes*-P 5 *");
+    expect(h, "bdp", "warn: * 5,000,000,000 bytes*rfc6349 *--connections 5");
     expect(h, "tcp_rmem", "warn: * 2147450880'");
 }
 

@@ -8,3 +8,4 @@ core_sources += files(
   'testbed.c',
 )
 subdir('remote')
+subdir('tcp')

@@ -5,6 +5,7 @@
 
 #define UNSCALED_WINDOW_BYTES UINT64_C(65535)
 #define LARGEST_WINDOW_BYTES (UNSCALED_WINDOW_BYTES << 14)
+#define USUAL_LIMIT_BYTES (UINT64_C(6) << 20) /* advice for an unseen host must not lower Linux's own */
 
 static uint64_t connections_needed(const pks_exam *exam)
 {
@@ -29,9 +30,11 @@ static void check_bdp(pks_exam *exam)
                   pks_format_duration((double)exam->request->rtt_ns).text,
                   pks_format_count(pks_exam_bdp_bytes(exam)).text,
                   is_beyond_tcp ? ", more than one connection's largest window" : "");
-    pks_exam_advise(exam, "iperf3 -s  # at the far end, which needs the same settings");
-    pks_exam_advise(exam, "iperf3 -c FAR_END -t 30 -O 5 -P %" G_GUINT64_FORMAT "  # here, to confirm them",
-                    connections_needed(exam));
+    pks_exam_advise(exam, "# the far end needs the same settings; then confirm them with");
+    pks_exam_advise(exam,
+                    "pktsmith rfc6349 --to ADDRESS --far ssh://HOST --link-speed %" G_GUINT64_FORMAT
+                    "bps --connections %" G_GUINT64_FORMAT,
+                    exam->rate_bps, connections_needed(exam));
 }
 
 static void check_switch(pks_exam *exam, const char *name, pks_check_status when_off)
@@ -124,3 +127,26 @@ const pks_check_row pks_tcp_checks[] = {
      "It caps the send window of a program that sets its own, as iperf3 -w does."},
     {0},
 };
+
+GPtrArray *pks_doctor_tcp_advice(uint64_t rate_bps, uint64_t rtt_ns, bool is_this_host)
+{
+    static void (*const checks[])(pks_exam *) = {check_window_scaling, check_tcp_rmem, check_tcp_wmem};
+    pks_exam exam = {.request = &(pks_doctor_request){.rtt_ns = rtt_ns}, .rate_bps = rate_bps};
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    if (!is_this_host) {
+        pks_warn(lines, "sysctl -w net.ipv4.tcp_rmem='4096 131072 %" G_GUINT64_FORMAT "'",
+                 MAX(2 * window_bytes(&exam), USUAL_LIMIT_BYTES));
+        pks_warn(lines, "sysctl -w net.ipv4.tcp_wmem='4096 16384 %" G_GUINT64_FORMAT "'",
+                 MAX(2 * window_bytes(&exam), USUAL_LIMIT_BYTES));
+    }
+    for (size_t i = 0; is_this_host && i < G_N_ELEMENTS(checks); i++) {
+        pks_check check = {.advice = g_strdup("")};
+        exam.check = &check;
+        checks[i](&exam);
+        if (*check.advice)
+            pks_warn(lines, "%s", check.advice);
+        g_free(check.found);
+        g_free(check.advice);
+    }
+    return lines;
+}

@@ -44,3 +44,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_diagnosis, pks_diagnosis_free)
 
 uint32_t pks_diagnosis_count(const pks_diagnosis *diagnosis, pks_check_status status);
 const char *pks_check_status_name(pks_check_status status); /* ok, info, unknown, warn, fail */
+
+/* The sysctl lines that a host needs before the kernel can tune one connection to fill such a path. For
+ * another host, whose settings are unknown, they are those for both buffers. */
+GPtrArray *pks_doctor_tcp_advice(uint64_t rate_bps, uint64_t rtt_ns, bool is_this_host);

@@ -15,3 +15,4 @@ core_sources += files(
   'y1564_trials.c',
 )
 subdir('stamp')
+subdir('tcp')

@@ -3,7 +3,7 @@
 #include "plan/remote_port.h"
 
 /* A plan may come from anyone, and must not choose what runs on the other machine. */
-static bool check_remote_program(const pks_plan *plan, GError **error)
+bool pks_plan_check_remote_program(const pks_plan *plan, GError **error)
 {
     const pks_entry *entry = pks_entries_find(plan->options, "remote-program");
     if (!entry || entry->line == 0 || g_str_equal(entry->value, "pktsmith") ||
@@ -24,7 +24,7 @@ static bool add_port(pks_config *config, const char *name, char *given, const ch
         .name = g_strdup(name), .given = given, .device = given, .receives = config->command != PKS_FOR_SEND};
     if (config->command && pks_is_remote_port(given)) {
         g_autoptr(pks_remote_port) remote = pks_remote_port_parse(given, error);
-        if (!remote || !check_remote_program(config->plan, error))
+        if (!remote || !pks_plan_check_remote_program(config->plan, error))
             return false;
         port->device += strlen(given) - strlen(remote->port);
     }

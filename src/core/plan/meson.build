@@ -20,6 +20,7 @@ core_sources += files(
   'spec_settings.c',
   'standard_options.c',
   'stream_settings.c',
+  'tcp_config.c',
   'test_options.c',
   'test_values.c',
   'values.c',

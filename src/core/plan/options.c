@@ -56,11 +56,8 @@ unsigned pks_plan_kind(const pks_plan *plan)
     static const struct {
         const char *name;
         unsigned kind;
-    } tests[] = {{"test", PKS_FOR_TEST},
-                 {"rfc2544", PKS_FOR_RFC2544},
-                 {"y1564", PKS_FOR_Y1564},
-                 {"mtu", PKS_FOR_MTU},
-                 {"stamp", PKS_FOR_STAMP}};
+    } tests[] = {{"test", PKS_FOR_TEST}, {"rfc2544", PKS_FOR_RFC2544}, {"y1564", PKS_FOR_Y1564},
+                 {"mtu", PKS_FOR_MTU},   {"stamp", PKS_FOR_STAMP},     {"rfc6349", PKS_FOR_RFC6349}};
     const char *command = pks_entries_get(plan->options, "command");
     for (size_t i = 0; command && i < G_N_ELEMENTS(tests); i++)
         if (g_ascii_strcasecmp(command, tests[i].name) == 0)

@@ -53,8 +53,8 @@ static bool refuse_in_plan(G_GNUC_UNUSED const char *text, GError **error)
 }
 
 const pks_option pks_run_options[] = {
-    {"command", 0, PKS_VALUE_CHOICE, PKS_FOR_ANY, "send|test|rfc2544|y1564|mtu|stamp", "send", "Command",
-     "the command that a plan is for", NULL},
+    {"command", 0, PKS_VALUE_CHOICE, PKS_FOR_ANY, "send|test|rfc2544|y1564|mtu|stamp|rfc6349", "send",
+     "Command", "the command that a plan is for", NULL},
     {"interface", 'i', PKS_VALUE_PORT, PKS_FOR_SEND, "PORT", NULL, "Sending port",
      "where to send: eth1, raw:eth1, xdp:eth1, dpdk:DEVICE or file:PATH", NULL},
     {"port", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "NAME=PORT", NULL, NULL,

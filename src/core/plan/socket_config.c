@@ -53,8 +53,8 @@ bool pks_socket_plan_check(const pks_plan *plan, GError **error)
                           pks_plan_text(plan, "command"), ((const pks_stream *)extra->pdata[0])->source);
 }
 
-static bool check_range(const pks_plan *plan, const char *name, uint64_t least, uint64_t most,
-                        const char *remedy, GError **error)
+bool pks_plan_check_range(const pks_plan *plan, const char *name, uint64_t least, uint64_t most,
+                          const char *remedy, GError **error)
 {
     uint64_t value = pks_plan_whole(plan, name);
     return !pks_plan_text(plan, name) || (value >= least && value <= most) ||
@@ -72,15 +72,16 @@ static bool read_address(const pks_plan *plan, const char *name, uint16_t port, 
     return false;
 }
 
-static bool read_socket(const pks_plan *plan, uint16_t usual_port, pks_socket_config *config, GError **error)
+bool pks_socket_config_read(const pks_plan *plan, uint16_t usual_port, pks_socket_config *config,
+                            GError **error)
 {
     *config = (pks_socket_config){.plan = plan,
                                   .dscp = (uint8_t)pks_plan_whole(plan, "dscp"),
                                   .interval_ns = pks_plan_whole(plan, "interval")};
     if (!pks_plan_text(plan, "to"))
         return pks_fail_input(error, "no far end is named; add --to ADDRESS");
-    return check_range(plan, "to-port", 1, UINT16_MAX, "1 to 65535", error) &&
-           check_range(plan, "dscp", 0, MAX_DSCP, "0 to 63", error) &&
+    return pks_plan_check_range(plan, "to-port", 1, UINT16_MAX, "1 to 65535", error) &&
+           pks_plan_check_range(plan, "dscp", 0, MAX_DSCP, "0 to 63", error) &&
            read_address(plan, "from", 0, AF_UNSPEC, &config->from, error) &&
            read_address(plan, "to", (uint16_t)pks_plan_whole(plan, "to-port") ?: usual_port,
                         config->from.any.sa_family, &config->to, error);
@@ -116,14 +117,14 @@ bool pks_stamp_config_read(const pks_plan *plan, pks_stamp_config *config, GErro
                                  .settle_ns = pks_plan_whole(plan, "settle"),
                                  .limits = {.latency_ns = PKS_FOREVER, .jitter_ns = PKS_FOREVER},
                                  .percentile = pks_percentile_of(plan)};
-    if (!read_socket(plan, 0, &config->socket, error))
+    if (!pks_socket_config_read(plan, 0, &config->socket, error))
         return false;
     config->frame_bytes =
         config->payload_bytes + ETHERNET_AND_UDP_BYTES + pks_socket_address_header_bytes(&config->socket.to);
     return (pks_plan_whole(plan, "length") == PKS_STAMP_BYTES ||
-            check_range(plan, "length", PKS_STAMP_BYTES + TLV_HEADER_BYTES, PKS_STAMP_MAX_BYTES,
-                        "44, or 48 to 65507", error)) &&
-           check_range(plan, "count", 1, UINT64_MAX, "1 or more", error) &&
-           check_range(plan, "duration", 1, UINT64_MAX, "a time such as 10s", error) &&
+            pks_plan_check_range(plan, "length", PKS_STAMP_BYTES + TLV_HEADER_BYTES, PKS_STAMP_MAX_BYTES,
+                                 "44, or 48 to 65507", error)) &&
+           pks_plan_check_range(plan, "count", 1, UINT64_MAX, "1 or more", error) &&
+           pks_plan_check_range(plan, "duration", 1, UINT64_MAX, "a time such as 10s", error) &&
            pks_limits_read(plan->options, &config->limits, error) && read_pace(plan, config, error);
 }

@@ -39,6 +39,10 @@ typedef struct {
     uint64_t interval_ns;
 } pks_socket_config;
 
+/* `usual_port` is for a plan with no to-port. */
+bool pks_socket_config_read(const pks_plan *plan, uint16_t usual_port, pks_socket_config *config,
+                            GError **error);
+
 enum {
     PKS_STAMP_BYTES = 44,
     PKS_STAMP_MAX_BYTES = 65507,

@@ -42,6 +42,7 @@ static const struct kind {
      "Finds the highest rate without loss at each frame size, then latency, loss and burst length."},
     {"y1564", "Y.1564", "Checks each stream as a service. Give each its committed rate on the Rate page."},
     {"stamp", "Delay and loss (STAMP)", "Samples the path to a router’s STAMP or TWAMP Light reflector."},
+    {"rfc6349", "TCP throughput (RFC 6349)", "Fills the path with TCP, and says what limits it."},
 };
 
 static struct kind kind_named(const char *command)

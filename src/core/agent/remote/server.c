@@ -6,6 +6,7 @@
 
 #include "agent/remote/channel.h"
 #include "agent/remote/mirror.h"
+#include "agent/tcp/service.h"
 
 enum {
     TICK_MS = 100,
@@ -34,6 +35,7 @@ struct pks_server {
     pks_testbed bed;
     pks_agent *agent;
     pks_run run;
+    pks_tcp_service tcp;
 };
 
 static bool is_in_turn(bool is_right, GError **error)
@@ -168,13 +170,19 @@ static bool snapshot(pks_server *server, json_t *request, json_t *reply, GError 
     return true;
 }
 
+static bool tcp(pks_server *server, json_t *request, json_t *reply, GError **error)
+{
+    return is_in_turn(server->phase == NEW, error) &&
+           pks_tcp_service_answer(&server->tcp, request, reply, error);
+}
+
 static bool dispatch(pks_server *server, json_t *request, json_t *reply, GError **error)
 {
     static const struct {
         const char *name;
         bool (*run)(pks_server *server, json_t *request, json_t *reply, GError **error);
-    } verbs[] = {{"attach", attach}, {"configure", configure}, {"start", start},
-                 {"update", update}, {"stop", stop},           {"snapshot", snapshot}};
+    } verbs[] = {{"attach", attach}, {"configure", configure}, {"start", start}, {"update", update},
+                 {"stop", stop},     {"snapshot", snapshot},   {"tcp", tcp}};
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
         if (g_strcmp0(json_string_value(json_object_get(request, "do")), verbs[i].name) == 0)
             return verbs[i].run(server, request, reply, error);
@@ -208,6 +216,7 @@ void pks_server_free(pks_server *server)
         pks_run_clear(&server->run);
         pks_testbed_clear(&server->bed);
     }
+    pks_tcp_service_close(&server->tcp);
     pks_config_free(server->config);
     pks_plan_free(server->plan);
     for (guint i = 0; i < server->attachments->len; i++)
@@ -231,6 +240,7 @@ void pks_serve(int in, int out, bool (*should_stop)(void))
         json_auto_t *reply = state == PKS_CHANNEL_LINE ? pks_server_answer(server, request) : NULL;
         connected = reply ? pks_channel_write(&channel, reply, WRITE_TIMEOUT_MS) : state == PKS_CHANNEL_QUIET;
         silent_ms = reply ? 0 : MIN(silent_ms + TICK_MS, SILENCE_LIMIT_MS);
+        pks_tcp_service_expire(&server->tcp);
         if (silent_ms == SILENCE_LIMIT_MS && server->phase == SENDING)
             server->agent->ops->stop(server->agent, PKS_SENDING, NULL);
     }

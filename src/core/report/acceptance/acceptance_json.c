@@ -254,8 +254,8 @@ static void add_rows(json_t *rows, const char *scope, const json_t *list, const 
 
 char *pks_acceptance_csv(const json_t *report)
 {
-    static const char *const total_keys[] = {"verdict", "unfinished", "duration_s", "tx",
-                                             "rx",      "latency_ns", "jitter_ns"};
+    static const char *const total_keys[] = {"verdict",    "unfinished", "duration_s", "tx",     "rx",
+                                             "latency_ns", "jitter_ns",  "path_mtu",   "rtt_ns", "bdp_bytes"};
     static const char *const lists[][2] = {{"throughput", "throughput"},
                                            {"latency", "latency"},
                                            {"frame_loss", "frame_loss"},
@@ -263,6 +263,8 @@ char *pks_acceptance_csv(const json_t *report)
                                            {"trials", "trial"},
                                            {"matrix", "pair"},
                                            {"paths", "path"},
+                                           {"tcp", "transfer"},
+                                           {"window_steps", "window_step"},
                                            {"intervals", "interval"}};
     json_auto_t *rows = json_array();
     const json_t *streams = json_object_get(report, "streams"),

@@ -185,6 +185,10 @@ char *pks_pass_summary(const json_t *report)
     const char *command = pks_json_get_text(report, "command");
     if (g_str_equal(command, "rfc2544"))
         return g_strdup("every frame size was measured; RFC 2544 sets no limits to pass");
+    if (g_str_equal(command, "rfc6349"))
+        return g_strdup_printf("TCP filled a link of %s, with a transfer time ratio of at most %g",
+                               pks_format_bps(pks_json_get_number(report, "link_speed_bps")).text,
+                               json_number_value(pks_json_at(report, "setup.max_transfer_time_ratio")));
     if (g_str_equal(command, "y1564"))
         return g_strdup("every service met its limits in every step that was run");
     if (json_object_get(report, "max_frame_bytes"))

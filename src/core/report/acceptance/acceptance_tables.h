@@ -39,6 +39,9 @@ bool pks_column_is_figures(const pks_column *column);
 /* "-" for what is missing. */
 char *pks_cell_text(const json_t *value, pks_cell_kind kind);
 
+/* For the terminal; nothing if there are no rows. */
+void pks_append_table(GString *text, const char *title, const pks_column *columns, const json_t *rows);
+
 /* Whether it was made while its run went on, or from the log of a run that was killed. */
 bool pks_report_is_unfinished(const json_t *report);
 

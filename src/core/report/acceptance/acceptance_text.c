@@ -63,7 +63,7 @@ static void append_column(GString **lines, const pks_column *column, const json_
                                (const char *)cells->pdata[i]);
 }
 
-static void append_table(GString *text, const char *title, const pks_column *columns, const json_t *rows)
+void pks_append_table(GString *text, const char *title, const pks_column *columns, const json_t *rows)
 {
     size_t line_count = json_array_size(rows) + 1;
     if (line_count == 1)
@@ -103,7 +103,7 @@ static void append_named_streams(GString *text, const json_t *streams)
             pks_json_get_count(rx, "misdelivered"))
             json_array_append(shown, json_array_get(streams, i));
     }
-    append_table(text, "Streams", columns, shown);
+    pks_append_table(text, "Streams", columns, shown);
     if (json_array_size(shown) < json_array_size(streams))
         g_string_append_printf(text, "  --csv and --json list all %zu streams\n", json_array_size(streams));
 }
@@ -135,23 +135,23 @@ char *pks_trial_text(const pks_trial *trial, const json_t *report)
 char *pks_acceptance_text_tables(const json_t *report)
 {
     GString *text = g_string_new(NULL);
-    append_table(text, "Throughput", pks_throughput_columns, json_object_get(report, "throughput"));
-    append_table(text, "Latency at the throughput rate", pks_latency_columns,
-                 json_object_get(report, "latency"));
-    append_table(text, "Frame loss", pks_frame_loss_columns, json_object_get(report, "frame_loss"));
-    append_table(text, "Back-to-back: frames in the longest burst without loss", pks_back_to_back_columns,
-                 json_object_get(report, "back_to_back"));
+    pks_append_table(text, "Throughput", pks_throughput_columns, json_object_get(report, "throughput"));
+    pks_append_table(text, "Latency at the throughput rate", pks_latency_columns,
+                     json_object_get(report, "latency"));
+    pks_append_table(text, "Frame loss", pks_frame_loss_columns, json_object_get(report, "frame_loss"));
+    pks_append_table(text, "Back-to-back: frames in the longest burst without loss", pks_back_to_back_columns,
+                     json_object_get(report, "back_to_back"));
     const json_t *services = json_object_get(report, "services");
     for (size_t i = 0; i < json_array_size(services); i++) {
         const json_t *service = json_array_get(services, i);
         g_autofree char *terms = pks_service_terms_text(service);
         g_autofree char *title = g_strdup_printf("Service %s: %s", pks_json_get_text(service, "name"), terms);
-        append_table(text, title, pks_step_columns, json_object_get(service, "steps"));
-        append_table(text, "Its control protocols", pks_control_columns,
-                     json_object_get(service, "control_protocols"));
+        pks_append_table(text, title, pks_step_columns, json_object_get(service, "steps"));
+        pks_append_table(text, "Its control protocols", pks_control_columns,
+                         json_object_get(service, "control_protocols"));
     }
     const json_t *paths = json_object_get(report, "paths");
-    append_table(text, "Largest frames, without the FCS", pks_path_columns, paths);
+    pks_append_table(text, "Largest frames, without the FCS", pks_path_columns, paths);
     bool is_in_verdict = json_array_size(paths) == 1 && !json_array_size(json_object_get(report, "reasons"));
     for (size_t i = 0; i < json_array_size(paths) && !is_in_verdict; i++) {
         const json_t *path = json_array_get(paths, i);

@@ -80,7 +80,7 @@ static json_t *reasons_json(const pks_journal *journal)
     const char *phase = pks_json_get_text(journal->latest, "phase");
     bool has_one_phase =
         g_ascii_strcasecmp(pks_json_get_text(journal->start, "command"), "test") == 0 || !*phase;
-    return json_pack(
+    json_t *reasons = json_pack(
         "[o, o]",
         json_sprintf("this is the run as it stood after %s%s%s; it has no verdict",
                      pks_format_duration(1e9 * pks_json_get_number(journal->latest, "elapsed_s")).text,
@@ -91,6 +91,9 @@ static json_t *reasons_json(const pks_journal *journal)
                      pks_format_count((uint64_t)MAX(journal->total.sent_frames, 0)).text,
                      pks_format_count((uint64_t)MAX(journal->total.received_frames, 0)).text,
                      pks_format_count((uint64_t)MAX(journal->total.lost, 0)).text));
+    if (json_object_get(journal->latest, "tcp"))
+        json_array_remove(reasons, 1);
+    return reasons;
 }
 
 static json_t *streams_json(const pks_journal *journal)
@@ -119,11 +122,14 @@ json_t *pks_journal_report(const pks_journal *journal)
         "ended", json_object_get(journal->latest, "time"), "duration_s",
         pks_json_get_number(journal->latest, "elapsed_s"), "head", json_object_get(start, "head"), "setup",
         json_object_get(start, "setup"), "streams", streams_json(journal));
-    pks_json_set_counts(report, &journal->total, journal->elapsed_ns);
     g_autofree pks_history *history = g_memdup2(&journal->history, sizeof *history);
     if (journal->latest)
         pks_history_close(history, journal->elapsed_ns);
-    json_object_set_new(report, "intervals", pks_history_json(history));
+    /* A test of TCP counts no frames; its transfers are among the events. */
+    if (!json_object_get(journal->latest, "tcp")) {
+        pks_json_set_counts(report, &journal->total, journal->elapsed_ns);
+        json_object_set_new(report, "intervals", pks_history_json(history));
+    }
     if (json_array_size(journal->events))
         json_object_set(report, "events", journal->events);
     return json_deep_copy(report);

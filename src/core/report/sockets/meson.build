@@ -1,4 +1,6 @@
 core_sources += files(
   'sockets.c',
   'stamp.c',
+  'tcp_json.c',
+  'tcp_sections.c',
 )

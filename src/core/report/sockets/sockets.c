@@ -41,7 +41,7 @@ json_t *pks_socket_report_new(const pks_socket_config *config, const pks_socket_
 
 const pks_socket_report *pks_socket_report_of(const json_t *report)
 {
-    static const pks_socket_report *const all[] = {&pks_stamp_report, NULL};
+    static const pks_socket_report *const all[] = {&pks_stamp_report, &pks_rfc6349_report, NULL};
     const pks_socket_report *const *one = all;
     while (*one && !g_str_equal((*one)->command, pks_json_get_text(report, "command")))
         one++;

@@ -22,7 +22,7 @@ typedef struct {
     void (*add_sections)(pks_document *document, const json_t *report); /* in place of the set-up */
 } pks_socket_report;
 
-extern const pks_socket_report pks_stamp_report;
+extern const pks_socket_report pks_stamp_report, pks_rfc6349_report;
 
 /* NULL for the report of any other command. */
 const pks_socket_report *pks_socket_report_of(const json_t *report);

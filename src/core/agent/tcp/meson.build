@@ -1,0 +1,4 @@
+core_sources += files(
+  'endpoint.c',
+  'service.c',
+)
