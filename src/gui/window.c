@@ -75,6 +75,8 @@ static void on_run_finished(GuiWindow *self, const GError *error)
     gui_actions_refresh(self);
     if (error)
         gtk_stack_set_visible_child_name(self->pages, "run");
+    gui_preview_note_refusal(self->context.preview,
+                             g_error_matches(error, PKS_ERROR, PKS_ERROR_INPUT) ? error->message : NULL);
     gui_launch_follow_up(&self->context, error);
 }
 

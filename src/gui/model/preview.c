@@ -33,7 +33,7 @@ struct _GuiPreview {
     uint64_t frame_number;
     frame_task frame; /* the latest answers */
     gui_forecast *forecast;
-    char *problem_key;
+    char *refusal, *problem_key;
 };
 
 G_DEFINE_TYPE(GuiPreview, gui_preview, G_TYPE_OBJECT)
@@ -133,6 +133,7 @@ static void start_work(GuiPreview *self)
         return;
     g_free(self->compiled_text);
     g_free(self->compiled_links);
+    g_clear_pointer(&self->refusal, g_free);
     self->compiled_text = g_steal_pointer(&text);
     self->compiled_links = describe_links(plan);
     plan_task whole = {.plan = pks_plan_copy(plan)};
@@ -160,6 +161,7 @@ static void finalize(GObject *object)
     gui_forecast_free(self->forecast);
     g_free(self->compiled_text);
     g_free(self->compiled_links);
+    g_free(self->refusal);
     g_free(self->problem_key);
     g_object_unref(self->document);
     G_OBJECT_CLASS(gui_preview_parent_class)->finalize(object);
@@ -248,10 +250,18 @@ const char *gui_preview_problem(GuiPreview *self)
 {
     const GError *of_plan = self->forecast ? self->forecast->error : NULL;
     return gui_preview_stream_problem(self, gui_document_stream(self->document))
-               ?: gui_preview_frame_problem(self) ?: of_plan ? of_plan->message : NULL;
+               ?: gui_preview_frame_problem(self) ?: of_plan ? of_plan->message : self->refusal;
 }
 
 const char *gui_preview_problem_key(GuiPreview *self)
 {
     return self->problem_key;
+}
+
+void gui_preview_note_refusal(GuiPreview *self, const char *message)
+{
+    g_autofree char *key = message ? gui_message_key(message) : NULL;
+    g_free(self->refusal);
+    self->refusal = key ? g_strdup(message) : NULL;
+    announce(self);
 }

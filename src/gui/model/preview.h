@@ -33,3 +33,6 @@ const gui_load *gui_preview_busiest_port(GuiPreview *self);
 /* The problem that is nearest to the selected stream, and the box that it names (see gui_message_key). */
 const char *gui_preview_problem(GuiPreview *self);
 const char *gui_preview_problem_key(GuiPreview *self);
+
+/* A problem that only a run could find, or NULL. If it names a box, it stands until the plan changes. */
+void gui_preview_note_refusal(GuiPreview *self, const char *message);

@@ -132,6 +132,7 @@ static void on_read(GObject *source, GAsyncResult *result, void *data)
     } else if (*text) {
         g_free(self->last_complaint);
         self->last_complaint = g_steal_pointer(&text);
+        g_signal_emit_by_name(self, "news", self->last_complaint);
     }
     g_data_input_stream_read_line_async(stream, G_PRIORITY_DEFAULT, NULL, on_read, self);
 }
@@ -279,6 +280,7 @@ static void gui_runner_class_init(GuiRunnerClass *class)
     GType type = GUI_TYPE_RUNNER;
     g_signal_new("state-changed", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
     g_signal_new("started", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+    g_signal_new("news", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_STRING);
     g_signal_new("line", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
     g_signal_new("finished", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
 }

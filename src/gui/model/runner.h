@@ -1,8 +1,8 @@
 /* Runs the command-line program, one job at a time. That program does all the sending, and is started again
  * through pkexec if it lacks the privilege. A run ends when its stdin closes, so it cannot outlive us.
  *
- * Signals: "started"; "line" (const json_t *), for each line of JSON; "finished" (const GError *, or NULL);
- * and "state-changed" before the first and the last of those. */
+ * Signals: "started"; "line" (const json_t *), for each line of JSON; "news" (const char *), for each line of
+ * text; "finished" (const GError *, or NULL); and "state-changed" before the first and the last of those. */
 #pragma once
 
 #include <gio/gio.h>

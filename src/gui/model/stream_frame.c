@@ -147,6 +147,20 @@ static void drop_wrong_settings(const pks_plan *alone, pks_stream *stream)
     }
 }
 
+/* A test sends to its receiving port, unless the stream or a gateway says otherwise. */
+static void address_to_receiver(pks_stream *copy, const pks_plan *plan, const pks_stream *stream)
+{
+    const char *receiver = gui_stream_rx_port(plan, stream);
+    const char *to = pks_entries_get(stream->settings, "to") ?: "";
+    pks_link link = gui_port_link(plan, receiver);
+    if (gui_stream_gateway(plan, stream) || pks_entries_get(copy->settings, "eth.dst"))
+        return;
+    if (strchr(to, ',') || g_ascii_strcasecmp(to, "none") == 0)
+        pks_entries_set(copy->settings, "eth.dst", "ff:ff:ff:ff:ff:ff");
+    else if (link.has_mac && g_strcmp0(receiver, gui_stream_tx_port(plan, stream)) != 0)
+        pks_entries_set(copy->settings, "eth.dst", pks_format_mac(link.mac).text);
+}
+
 pks_frame *gui_stream_frame(const pks_plan *plan, const pks_stream *stream, uint64_t number, bool *varies,
                             GError **error)
 {
@@ -156,6 +170,7 @@ pks_frame *gui_stream_frame(const pks_plan *plan, const pks_stream *stream, uint
     if (pks_plan_kind(plan) != PKS_FOR_SEND) {
         pks_entries_set(alone->options, "command", "test");
         pks_entries_set(copy->settings, "sign", "yes");
+        address_to_receiver(copy, plan, stream);
     }
     g_autoptr(pks_stream_spec) spec = gui_stream_spec_to_preview(alone, copy, error);
     *varies = number > 0;

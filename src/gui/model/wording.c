@@ -8,6 +8,7 @@
 #define NAMES                                                                                                \
     "(?<doctor>'?pktsmith doctor( -i (?<port>[^\\s';,)]+)[^;,)']*)?'?)"                                      \
     "|(?<!\\w)'[^']*'|pktsmith [a-z0-9]+ -[^;,)]*"                                                           \
+    "|(?<=set )expect\\.(?<expected>[^\\s;,]+)"                                                              \
     "|(?<ports>(give each as|name it with) --port \\S+=PORT)"                                                \
     "|(?<![\\w-])--(?<option>[a-z][a-z-]*)(?![\\w=])( [A-Z]{4,}\\b)?"                                        \
     "|(?<![\\w.@#/-])(?<setting>[a-z][a-z-]*)=(NAME)?(?=(?<value>[\\w%])?)"                                  \
@@ -49,8 +50,11 @@ static gboolean reword(const GMatchInfo *match, GString *result, void *own_optio
     g_autofree char *value = part(match, "value"), *method = part(match, "method");
     g_autofree char *doctor = part(match, "doctor"), *ports = part(match, "ports"),
                     *port = part(match, "port");
+    g_autofree char *expected = part(match, "expected");
     if (label)
         g_string_append_printf(result, "“%s”%s", label, value ? " = " : "");
+    else if (expected)
+        g_string_append_printf(result, "%s under “Expected on Arrival”", expected);
     else if (doctor)
         g_string_append_printf(result, "“Doctor”%s%s", port ? " on " : "", port ?: "");
     else

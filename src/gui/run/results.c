@@ -161,6 +161,14 @@ static void on_line(GuiResults *self, const json_t *line)
         pks_chart_add_limit(self->chart, "Asked", asked_bps);
 }
 
+/* A method tells the outcome of each trial, and when to reset the device. */
+static void on_news(GuiResults *self, const char *line)
+{
+    g_autofree char *sentence = gui_sentence(line);
+    if (!gui_plan_keeps_rates(gui_runner_plan(self->context->runner)))
+        gui_label_show(self->notes, sentence);
+}
+
 static void add_notes(GString *notes, const json_t *texts)
 {
     for (size_t i = 0; i < MIN(json_array_size(texts), MAX_NOTES); i++) {
@@ -321,9 +329,9 @@ static void gui_results_init(GuiResults *self)
                                   self->doctor_button, NULL);
     g_signal_connect_swapped(self->expect_button, "clicked", G_CALLBACK(expect_changes), self);
     gtk_container_add(GTK_CONTAINER(self->banner), self->remedies);
-    GtkWidget *empty = gui_placeholder_new(
-        "network-transmit-receive-symbolic", "No Run Yet",
-        "Choose a port and press Start. Rates and counters for each stream appear here.", NULL, NULL);
+    GtkWidget *empty =
+        gui_placeholder_new("network-transmit-receive-symbolic", "No Run Yet",
+                            "Rates, counters and any verdict appear here once you press Start.", NULL, NULL);
     gtk_stack_add_named(GTK_STACK(self), empty, "empty");
     gtk_stack_set_visible_child(GTK_STACK(self), empty);
 }
@@ -334,6 +342,7 @@ GtkWidget *gui_results_new(const gui_context *context)
     self->context = context;
     g_signal_connect_object(context->document, "reset", G_CALLBACK(on_reset), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "started", G_CALLBACK(on_started), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(context->runner, "news", G_CALLBACK(on_news), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "line", G_CALLBACK(on_line), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "finished", G_CALLBACK(on_finished), self, G_CONNECT_SWAPPED);
     return GTK_WIDGET(self);

@@ -116,9 +116,9 @@ static void choose_logo(GuiField *field)
         gui_field_choose(field, path);
 }
 
-static const char *example_of(pks_value_kind kind)
+static const char *example_of(const pks_option *option)
 {
-    switch (kind) {
+    switch (option->kind) {
     case PKS_VALUE_DURATION:
         return "e.g. 10s or 500us";
     case PKS_VALUE_RATE:
@@ -126,14 +126,14 @@ static const char *example_of(pks_value_kind kind)
     case PKS_VALUE_BIT_RATE:
         return "e.g. 40G";
     default:
-        return "not set";
+        return strchr(option->value_hint, ',') ? option->value_hint : "not set";
     }
 }
 
 static GtkWidget *typed_control(gui_slot slot, const pks_option *option)
 {
     GuiField *field = gui_field_new(slot, option->label, NULL);
-    gtk_entry_set_placeholder_text(gui_field_entry(field), option->default_text ?: example_of(option->kind));
+    gtk_entry_set_placeholder_text(gui_field_entry(field), option->default_text ?: example_of(option));
     if (option->kind == PKS_VALUE_PATH || option->kind == PKS_VALUE_PATHS) {
         g_autofree char *name = g_strdup_printf("Choose a file for %s", option->label);
         GtkWidget *button = gui_icon_button_new("folder-symbolic", name);
