@@ -6,16 +6,15 @@ endif
 app_id = 'org.pktsmith.Gui'
 gui_resources = import('gnome').compile_resources('resources', 'resources.xml')
 
+gui_include = include_directories('.')
+subdir('model')
+
 gui_sources = files(
   'actions.c', 'export.c', 'header_bar.c', 'main.c', 'plan_files.c', 'recent.c', 'window.c',
   'builder/address_book.c', 'builder/address_menu.c', 'builder/content_card.c',
   'builder/expectation_card.c', 'builder/frame_page.c', 'builder/hex_editing.c', 'builder/layer_card.c',
   'builder/layer_menu.c', 'builder/payload_box.c', 'builder/presets.c', 'builder/value_menu.c',
   'captures/capture_page.c', 'captures/charts.c', 'captures/frame_index.c', 'captures/frame_list.c',
-  'model/address_list.c', 'model/byte_edits.c', 'model/declarations.c', 'model/document.c',
-  'model/forecast.c', 'model/frames.c', 'model/hex_text.c', 'model/job.c', 'model/layer_edits.c',
-  'model/plan_ports.c', 'model/port_edits.c', 'model/preview.c', 'model/runner.c', 'model/stream_edits.c',
-  'model/stream_frame.c', 'model/wording.c',
   'run/launch.c', 'run/port_chooser.c', 'run/ports_card.c', 'run/report_view.c', 'run/result_table.c',
   'run/results.c', 'run/run_page.c',
   'streams/pace.c', 'streams/rate_page.c', 'streams/stream_list.c',
@@ -27,7 +26,7 @@ gui_sources = files(
 
 executable('pktsmith-gui', gui_sources, gui_resources,
   c_args: '-DGUI_APP_ID="@0@"'.format(app_id),
-  dependencies: [core_dep, gtk_dep],
+  dependencies: gui_model_dep,
   install: true)
 
 install_data('data' / app_id + '.desktop', install_dir: get_option('datadir') / 'applications')

@@ -5,3 +5,7 @@ foreach name : [
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: core_dep))
 endforeach
+
+if gtk_dep.found()
+  test('gui_model', executable('test_gui_model', 'test_gui_model.c', dependencies: gui_model_dep))
+endif

@@ -71,8 +71,10 @@ static bool parse_dump(const char *text, GByteArray *bytes, GError **error)
 GBytes *gui_hex_parse(const char *text, GError **error)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    bool is_dump =
-        g_regex_match_simple("^\\s*(0x)?0{4,8}(:\\s|\\s\\s|\\s[[:xdigit:]]{2}\\s)", text, G_REGEX_RAW, 0);
+    /* A later part of a dump starts with another offset, which must not be taken for bytes. */
+    bool is_dump = g_regex_match_simple(
+        "^\\s*(0x)?0[[:xdigit:]]{2,6}0(:\\s|\\s\\s+[[:xdigit:]]{2}\\s)|^\\s*0{4,8} [[:xdigit:]]{2}\\s", text,
+        G_REGEX_RAW, 0);
     if (!(is_dump ? parse_dump(text, bytes, error) : parse_plain(text, bytes, error)))
         return NULL;
     return g_byte_array_free_to_bytes(g_steal_pointer(&bytes));

@@ -41,6 +41,8 @@ static const struct kind {
     {"rfc2544", "RFC 2544",
      "Finds the highest rate without loss at each frame size, then latency, loss and burst length."},
     {"y1564", "Y.1564", "Checks each stream as a service. Give each its committed rate on the Rate page."},
+    {"mtu", "Largest frame (MTU)",
+     "Finds the largest frame that gets through, and what becomes of larger ones."},
     {"stamp", "Delay and loss (STAMP)", "Samples the path to a router’s STAMP or TWAMP Light reflector."},
     {"rfc6349", "TCP throughput (RFC 6349)", "Fills the path with TCP, and says what limits it."},
 };
