@@ -191,6 +191,7 @@ def test_by_keyboard_alone(start):
     window.keys("Return")
     wait_for(lambda: window.find("entry", "byte@50:2").has("focused"), "the new field")
     window.type("0xbeef")
+    window.expect("byte@50:2", "0xbeef")
     window.find("table", "Streams").call("Component.GrabFocus")
     window.keys("alt+2")
     wait_for(lambda: window.find("entry", "Wire rate").has("focused"), "the page's first box")
