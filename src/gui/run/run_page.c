@@ -44,7 +44,8 @@ static const struct kind {
     {"mtu", "Largest frame (MTU)",
      "Finds the largest frame that gets through, and what becomes of larger ones."},
     {"stamp", "Delay and loss (STAMP)", "Samples the path to a router’s STAMP or TWAMP Light reflector."},
-    {"rfc6349", "TCP throughput (RFC 6349)", "Fills the path with TCP, and says what limits it."},
+    {"rfc6349", "TCP throughput (RFC 6349)",
+     "Measures what TCP carries to a host that has pktsmith or an iperf3 server, and what limits it."},
 };
 
 static struct kind kind_named(const char *command)
@@ -90,10 +91,11 @@ static place place_of(const pks_option *option)
         return PLACE_NONE;
     if (pks_option_find(head, option->name) || g_strv_contains(files, option->name))
         return PLACE_REPORT;
-    if (rank_of(option) == 1 || g_strv_contains(usual, option->name))
-        return PLACE_MAIN;
-    return g_str_has_prefix(option->name, "max-") || g_str_equal(option->name, "percentile") ? PLACE_LIMITS
-                                                                                             : PLACE_MORE;
+    if (g_str_has_prefix(option->name, "max-") || g_str_has_prefix(option->name, "min-") ||
+        g_str_equal(option->name, "percentile"))
+        return PLACE_LIMITS;
+    bool is_methods_own = rank_of(option) == 1 && !g_str_has_prefix(option->name, "remote-");
+    return is_methods_own || g_strv_contains(usual, option->name) ? PLACE_MAIN : PLACE_MORE;
 }
 
 /* Named ports have these in their own card. One that is given stays within reach. */

@@ -126,7 +126,7 @@ static const char *example_of(const pks_option *option)
     case PKS_VALUE_BIT_RATE:
         return "e.g. 40G";
     default:
-        return strchr(option->value_hint, ',') ? option->value_hint : "not set";
+        return strpbrk(option->value_hint, ",/") ? option->value_hint : "not set";
     }
 }
 
