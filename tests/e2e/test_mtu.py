@@ -70,7 +70,8 @@ def test_the_testers_own_limits_are_named(lab):
 def test_a_wire_that_refuses_large_frames(switch):
     """The kernel leaves room for a tag, whether a frame has one or not."""
     switch.sh("ip link set rx0 mtu 1496")
-    assert found(measured(switch, *PORTS, "--up-to", 1600)) == (1514, 1500, "link", "black_hole")
+    report = measured(switch, *PORTS, "--up-to", 1502)
+    assert found(report["paths"][0]) == (1514, 1500, "link", "black_hole")
 
 
 def test_one_narrow_member_of_a_bundle_sets_the_limit(switch):

@@ -166,7 +166,7 @@ static outcome try_size(prober *p, uint32_t bytes, uint64_t patience_ns)
         bool is_carried = now.frames && !now.damaged && !(unproven &= now.lost_flows);
         if (!is_carried && is_spoilt(p))
             continue;
-        if (has_slowed && now.frames <= before.frames + before.frames / 8 && !looks_policed(now.lost_flows)) {
+        if (has_slowed && now.frames <= before.frames + before.frames / 3 && !looks_policed(now.lost_flows)) {
             p->slowness /= SLOWING;
             may_slow = false;
         }
@@ -180,7 +180,7 @@ static outcome try_size(prober *p, uint32_t bytes, uint64_t patience_ns)
             p->narrow_flows = now.lost_flows;
             return STOPPED;
         }
-        has_slowed = may_slow;
+        has_slowed = may_slow || round == MAX_ROUNDS / 2;
         p->slowness *= has_slowed ? SLOWING : 1;
         before = now.frames ? now : before;
     }
@@ -261,7 +261,7 @@ static outcome confirm(prober *p, uint32_t *bytes)
     read_fate(p, (heard && ((const pks_rx_results *)heard->pdata[0])->icmp_mtu) ||
                      (path->icmp_mtu && path->icmp_mtu + path->header_bytes == passed));
     const pks_leg *leg = p->trial->run.legs;
-    bool came_unsigned = path->fate <= PKS_FATE_UNHEARD && leg->rx->foreign >= MAX(leg->tx->total.frames, 1);
+    bool came_unsigned = path->fate <= PKS_FATE_UNHEARD && leg->rx->foreign >= ROUND_FRAMES;
     if (!path->fragments_if_allowed && pks_probe_may_be_fragmented(path->stream->spec)) {
         if (!send_round(p, PKS_PROBE_FRAGMENTABLE, passed + 1, p->patience_ns))
             return ENDED;
