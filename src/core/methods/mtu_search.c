@@ -159,6 +159,8 @@ static outcome try_size(prober *p, uint32_t bytes, uint64_t patience_ns)
             return ENDED;
         tally now = {arrivals(p)->counts.frames, arrivals(p)->counts.corrupted, lost_flows(p)};
         uint64_t sent = p->trial->run.legs->tx->total.frames;
+        if (!patience_ns && now.frames)
+            patience_ns = pks_probing_patience_ns(p->session, p->trial);
         if (sent && sent < ROUND_FRAMES && now.frames) {
             p->slack_ns = MIN(SLOWING * p->slack_ns, MOST_SLACK_NS);
             continue;
@@ -267,7 +269,7 @@ static outcome confirm(prober *p, uint32_t *bytes)
             return ENDED;
         path->fragments_if_allowed = came_in_pieces(p);
     }
-    result = try_size(p, *bytes = passed, 0);
+    result = try_size(p, *bytes = passed, patience_ns);
     /* A frame that is cut short loses its signature, and only a quiet path tells it from other traffic. */
     if (result == CARRIED && came_unsigned && p->trial->run.legs->rx->foreign < QUIET_FRAMES)
         path->fate = PKS_FATE_DAMAGED;
