@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from documents import Page, junit_cases, pdf_lines
 from links import (
+    BUSY_MACHINE,
     PORTS,
     SWITCH,
     Namespace,
@@ -95,6 +96,27 @@ def test_a_dead_path_fails_with_no_figure(switch):
     switch.sh(fault("drop"))
     report = measured(switch, *PORTS, verdict="fail")
     assert found(report) == (None, None, None, None) and "no frame of 60 bytes" in report["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    "streams, rule, advice",
+    [
+        (
+            "eth/ip/udp size=200 eth/ip/udp size=1514",
+            "ip length gt 1400",
+            "up to 200 bytes came, and none of 1514 or more",
+        ),
+        ("size=1514", "ip length gt 1400", "no test frame arrived"),
+        ("eth/ip/udp size=200 eth/ip/udp size=1514", "ip length lt 1400", None),
+    ],
+)
+def test_a_test_that_loses_only_large_frames_points_here(switch, streams, rule, advice):
+    switch.sh(fault(f"{rule} drop"))
+    words = [*PORTS, *QUICK, *BUSY_MACHINE, "--rate", "2kpps", "--count", 90, *streams.split()]
+    pointers = [
+        reason for reason in judged(switch, *words, verdict="fail")["reasons"] if "pktsmith mtu" in reason
+    ]
+    assert [advice in reason for reason in pointers] == ([True] if advice else [])
 
 
 def test_ctrl_c_gives_no_figure(switch):

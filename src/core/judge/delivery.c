@@ -82,17 +82,19 @@ static void explain_loss(pks_judgement *j)
     const pks_rx_results *rx = j->evidence->rx;
     const pks_rx_counts *all = &rx->total.counts;
     if (all->lost && rx->icmp_error)
-        pks_find(j, PKS_FOUND_LOSS, "%s ICMP error%s came in their place: %s",
-                 pks_format_count(rx->icmp_errors).text, rx->icmp_errors == 1 ? "" : "s", rx->icmp_error);
+        pks_find(j, PKS_FOUND_LOSS, "%s ICMP error%s came in their place: %s%s",
+                 pks_format_count(rx->icmp_errors).text, rx->icmp_errors == 1 ? "" : "s", rx->icmp_error,
+                 rx->icmp_mtu ? "; run pktsmith mtu to find the path's limit" : "");
     else if (all->frames + all->corrupted == 0 && j->evidence->doctor_on && !j->evidence->limits->worst_port)
         pks_find(j, PKS_FOUND_LOSS,
-                 "no test frame arrived; check the cabling, the VLAN, the path's MTU and, through a router, "
+                 "no test frame arrived; check the cabling, the VLAN, the path's MTU (pktsmith mtu finds it) "
+                 "and, through a router, "
                  "--gateway and --rx-address");
     /* Each fragmented frame leaves at least one piece with no signature. */
     if (all->corrupted >= MIN_FRAGMENTED && rx->foreign >= all->corrupted)
-        pks_find(
-            j, PKS_FOUND_LOSS,
-            "a frame that is cut into IP fragments on the way counts as corrupted; check the path's MTU");
+        pks_find(j, PKS_FOUND_LOSS,
+                 "a frame that is cut into IP fragments on the way counts as corrupted; check the path's MTU "
+                 "with pktsmith mtu");
     if (rx->port_errors || rx->crc_errors)
         pks_find(j, PKS_FOUND_LOSS,
                  "the receiving port refused %s damaged frames; check the cable and the optics",

@@ -1,6 +1,7 @@
 #include "methods/link_test.h"
 
 #include "base/clock.h"
+#include "methods/mtu.h"
 
 #define DEFAULT_DURATION_NS (10 * PKS_NS_PER_S)
 #define LEARNING_NS (50 * PKS_NS_PER_MS)
@@ -75,7 +76,10 @@ pks_trial *pks_link_test_run(pks_session *session, GError **error)
             pks_warn(session->warnings,
                      "a stream has no rate, so the verdict holds only for the rate that was reached");
     }
-    return pks_session_start(session, &request.load, 0, expected_ns, error)
-               ? pks_trial_run(session, &request, error)
-               : NULL;
+    pks_trial *trial = pks_session_start(session, &request.load, 0, expected_ns, error)
+                           ? pks_trial_run(session, &request, error)
+                           : NULL;
+    if (trial)
+        pks_mtu_advise(session, trial);
+    return trial;
 }

@@ -1,6 +1,7 @@
 core_sources += files(
   'link_test.c',
   'mtu.c',
+  'mtu_advice.c',
   'mtu_search.c',
   'probing.c',
   'rfc2544.c',

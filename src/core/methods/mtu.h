@@ -63,5 +63,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_mtu, pks_mtu_free)
 char *pks_mtu_measure(pks_procedure *procedure, pks_session *session, pks_mtu_path *path,
                       uint32_t likely_bytes);
 
+/* Adds a reason that points to this method, if the trial lost all of its largest frames and few others. */
+void pks_mtu_advise(const pks_session *session, pks_trial *trial);
+
 /* What limits a measured path, as a sentence that the caller frees. */
 char *pks_mtu_finding(const pks_mtu_path *path);
