@@ -51,6 +51,8 @@ static void test_limits(void)
     EXPECT_LIMIT("loss", t.loss_share = 0.1, t.window_limited_share = 0.5);
     EXPECT_LIMIT("loss", t.bps = 0);
     EXPECT_LIMIT("cpu", t.far_cpu_share = 0.95, t.window_limited_share = 0.5);
+    EXPECT_LIMIT("cpu", t.near_cpu_share = 0.7);
+    EXPECT_LIMIT("link", t.near_cpu_share = 0.7, t.rtt_ns = 80e6);
     EXPECT_LIMIT("cpu", t.busy_share = 0.5);
     EXPECT_LIMIT("send_buffer", t.send_buffer_bytes = 200e3);
     EXPECT_LIMIT("send_buffer", t.buffer_limited_share = 0.4);

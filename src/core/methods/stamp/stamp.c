@@ -251,19 +251,12 @@ static bool send_all(sender *s)
     return true;
 }
 
-static uint64_t longest_wait_ns(const sender *s)
-{
-    const pks_stamp_book *book = &s->stamp->book;
-    if (book->counts.frames == 0)
-        return s->stamp->config->settle_ns;
-    return 2 * (uint64_t)(book->round_trip.max + MAX(book->held.max, 0)) + 4 * TICK_NS;
-}
-
 static void ask_for_count(sender *s)
 {
     while (s->stamp->probes < MAX_PROBES) {
         s->probe_ntp = pks_ntp_time(send_request(s, s->stamp->book.sent + ++s->stamp->probes));
-        if (!listen_until(s, pks_monotonic_ns() + longest_wait_ns(s), has_probe_reply) || has_probe_reply(s))
+        if (!listen_until(s, pks_monotonic_ns() + s->stamp->config->settle_ns, has_probe_reply) ||
+            has_probe_reply(s))
             return;
     }
 }

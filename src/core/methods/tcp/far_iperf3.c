@@ -115,7 +115,7 @@ static json_t *parameters(const pks_tcp_far *far, const pks_tcp_setup *setup, ui
     uint32_t senders = setup->connections[PKS_TCP_SENDER], receivers = setup->connections[PKS_TCP_RECEIVER];
     json_t *json =
         json_pack("{s:b, s:I, s:i, s:i, s:i, s:s*}", "tcp", true, "time",
-                  (json_int_t)(duration_ns / PKS_NS_PER_S + SPARE_S), "parallel", MAX(senders, receivers),
+                  (json_int_t)(duration_ns / PKS_NS_PER_S) + SPARE_S, "parallel", MAX(senders, receivers),
                   "len", BLOCK_BYTES, "TOS", far->config->socket.dscp << 2, "congestion", setup->congestion);
     /* The server looks only at whether these are there. */
     if (receivers)

@@ -9,6 +9,7 @@
 #define UNDERSTATED_RATIO 0.95
 #define HEAVY_LOSS_SHARE 0.02
 #define BUSY_CPU_SHARE 0.6 /* a thread that waits for its peer's turn on a CPU shows less than all */
+#define FULL_CPU_SHARE 0.9 /* where a queue speaks against the link */
 #define SUPPLIED_SHARE 0.8 /* of the time, for which the sender had data */
 #define RISE_RATIO 1.1
 #define LIMITED_SHARE 0.2     /* of the time, by the kernel's count */
@@ -71,7 +72,7 @@ static pks_tcp_limit find_limit(const pks_tcp_transfer *t, const pks_tcp_path *p
         return PKS_TCP_BY_LOSS;
     if (is_window_full && t->achievable_bps < t->ideal_bps)
         return buffer;
-    if (fmax(t->near_cpu_share, t->far_cpu_share) > BUSY_CPU_SHARE ||
+    if (fmax(t->near_cpu_share, t->far_cpu_share) > (has_queue ? FULL_CPU_SHARE : BUSY_CPU_SHARE) ||
         (t->busy_share < SUPPLIED_SHARE && !is_window_full))
         return PKS_TCP_BY_CPU;
     if (is_window_full)
