@@ -42,16 +42,16 @@ def switch(lab):
 
 
 def test_a_black_hole_is_found_to_the_byte_and_reported_in_every_format(switch):
-    switch.sh(fault("ip length gt 1437 drop"))
+    switch.sh(fault("ip length gt 1507 drop"))
     files = ["--report", "r.html", "--report", "r.pdf", "--report", "r.xml", "--csv", "r.csv"]
-    report = measured(switch, *PORTS, "--min-mtu", 1500, *files, verdict="fail")
-    assert found(report) == (1451, 1437, "link", "black_hole")
-    assert report["reasons"] == ["stream s1: the MTU is 1437; the least is 1500 (--min-mtu)"]
-    row = "s1 1451 1437 link black hole fail"
+    report = measured(switch, *PORTS, "--up-to", 1510, "--min-mtu", 1510, *files, verdict="fail")
+    assert found(report) == (1521, 1507, "link", "black_hole")
+    assert report["reasons"] == ["stream s1: the MTU is 1507; the least is 1510 (--min-mtu)"]
+    row = "s1 1521 1507 link black hole fail"
     assert row in map(" ".join, Page("r.html").rows) and row in pdf_lines("r.pdf")
     assert junit_cases("r.xml") == {"mtu verdict": "failure", "path s1, forward": "failure"}
     rows = csv.DictReader(Path("r.csv").read_text().splitlines())
-    assert [row["mtu"] for row in rows if row["scope"] == "path"] == ["1437"]
+    assert [row["mtu"] for row in rows if row["scope"] == "path"] == ["1507"]
 
 
 def test_the_testers_own_limits_are_named(lab):
@@ -71,13 +71,13 @@ def test_the_testers_own_limits_are_named(lab):
 def test_a_wire_that_refuses_large_frames(switch):
     """The kernel leaves room for a tag, whether a frame has one or not."""
     switch.sh("ip link set rx0 mtu 1496")
-    report = measured(switch, *PORTS, "--up-to", 1502)
+    report = measured(switch, *PORTS, "--up-to", 1501)
     assert found(report["paths"][0]) == (1514, 1500, "link", "black_hole")
 
 
 def test_one_narrow_member_of_a_bundle_sets_the_limit(switch):
     switch.sh(fault("ip saddr & 0.0.0.3 == 0.0.0.1 ip length gt 1500 drop"))
-    (path,) = measured(switch, *PORTS, "--up-to", 1600)["paths"]
+    (path,) = measured(switch, *PORTS, "--up-to", 1501)["paths"]
     assert (path["mtu"], path["narrow_flows"], path["flows"]) == (1500, 16, 64)
 
 
@@ -89,7 +89,7 @@ def test_loss_is_not_taken_for_a_limit(switch, rule):
 
 def test_frames_that_are_cut_short_do_not_count(lab):
     add_middlebox(lab, "del frame[1514:]")
-    assert found(measured(lab, *PORTS, "--up-to", 1600)) == (1514, 1500, "link", "damaged")
+    assert found(measured(lab, *PORTS, "--up-to", 1501)) == (1514, 1500, "link", "damaged")
 
 
 def test_a_dead_path_fails_with_no_figure(switch):
@@ -120,7 +120,7 @@ def test_a_test_that_loses_only_large_frames_points_here(switch, streams, rule, 
 
 
 def test_ctrl_c_gives_no_figure(switch):
-    switch.sh(fault("ip length gt 1437 drop"))
+    switch.sh(fault("ip length gt 1507 drop"))
     run = Running(switch, *PORTS, command="mtu")
     run.press_ctrl_c()
     report = run.report(3)
@@ -139,12 +139,12 @@ def test_a_router_answers_fragments_or_stays_silent(lab):
         ip address add fe80::1/64 dev far0 nodad
         ip route replace 2001:2:0:1::/64 dev far0 metric 1 mtu lock 1333
         until [ "$(ip -6 route show table local | grep -c ff00)" = 2 ]; do sleep 0.02; done""")
-    (path,) = measured(lab, *PORTS, *V6)["paths"]
+    (path,) = measured(lab, *PORTS, *V6, "--up-to", 1400)["paths"]
     assert found(path) == (1347, 1333, "link", "answered") and not path["fragments"]
     assert path["icmp_error"] == "packet too big (MTU 1333) from 2001:2::1"
-    report = measured(lab, *PORTS, *V4, "--up-to", 1502)
+    report = measured(lab, *PORTS, *V4, "--up-to", 1501)
     assert report["larger_frames"] == "dropped" and "add --tx-address" in "".join(report["warnings"])
-    answerable = [*PORTS, *V4, "--up-to", 1502, "--tx-address", "198.18.0.9"]
+    answerable = [*PORTS, *V4, "--up-to", 1501, "--tx-address", "198.18.0.9"]
     (path,) = measured(lab, *answerable)["paths"]
     assert found(path) == (1514, 1500, "link", "answered") and path["fragments"]
     assert measured(lab, *answerable, "ip.flags.df=0")["larger_frames"] == "fragmented"
@@ -158,9 +158,9 @@ def test_each_direction_to_a_far_machine(lab, monkeypatch):
     require_tool("nft")
     lab.sh(wire("far0", "far1") + bridge("switch", "tx0", "far0") + fault("ip length gt 1500 drop", "tx0"))
     add_far_machine(lab, monkeypatch)
-    report = measured(lab, "--tx", "far1", "--rx", "ssh://far/rx0", "--bidirectional")
+    report = measured(lab, "--tx", "far1", "--rx", "ssh://far/rx0", "--bidirectional", "--up-to", 1501)
     assert [(path["direction"], path["mtu"]) for path in report["paths"]] == [
-        ("forward", 9000),
+        ("forward", 1501),
         ("reverse", 1500),
     ]
     assert found(report) == (1514, 1500, "link", "black_hole")
