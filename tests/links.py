@@ -98,6 +98,15 @@ class Namespace:
         return self.lab.run(*self.enter, "sh", "-euc", script).stdout
 
 
+def add_router(lab):
+    lab.sh(wire("far0", "far1"))
+    router = Namespace(lab, "rx0", "far0")
+    router.sh("""
+        ip address add 198.18.0.1/16 dev rx0; ip address add 198.19.0.1/16 dev far0
+        sysctl -qw net.ipv4.ip_forward=1""")
+    return router
+
+
 def add_far_machine(lab, monkeypatch):
     """Debian's sshd, on a host called far that has rx0. `ssh` then reads only the test's own files."""
     require_tool("sshd")

@@ -6,10 +6,10 @@ import pytest
 from links import (
     BUSY_MACHINE,
     PORTS,
-    Namespace,
     add_access_port,
     add_far_machine,
     add_middlebox,
+    add_router,
     bridge,
     judged,
     wire,
@@ -201,15 +201,6 @@ def test_order_is_judged_within_a_flow(lab, flows, verdict, found):
     add_middlebox(lab, "if n % 2: out.append(held)\nelse: held, out = frame, []")
     report = judged(lab, *PORTS, "eth/ip/udp", f"udp.srcport=1..{flows}", "ip.id=0+1", *LOAD, verdict=verdict)
     assert faults(report) == found
-
-
-def add_router(lab):
-    lab.sh(wire("far0", "far1"))
-    router = Namespace(lab, "rx0", "far0")
-    router.sh("""
-        ip address add 198.18.0.1/16 dev rx0; ip address add 198.19.0.1/16 dev far0
-        sysctl -qw net.ipv4.ip_forward=1""")
-    return router
 
 
 def test_a_router_with_nat_passes_and_its_changes_are_listed(lab):

@@ -85,7 +85,14 @@ def test_a_link_that_is_reset_while_the_other_port_starts_is_not_blamed(lab):
     facts = ask("configure", step=0, plan=plan, host="ssh://far")["facts"][1:] * 2
     flags = ["shares_clock", "measures_pdv", "is_reflected", "allows_any_marks"]
     setup = {"run_id": 1, "earlier_runs": 0, **dict.fromkeys(flags, False)}
-    run = {"legs": [], "receiving": setup, "outlasts_link": False, "max_frame_bytes": 1514, "top_bps": 0}
+    run = {
+        "arrivals": [],
+        "legs": [],
+        "receiving": setup,
+        "outlasts_link": False,
+        "max_frame_bytes": 1514,
+        "top_bps": 0,
+    }
     ask("configure", step=1, facts=facts, run=run)
     lab.sh("ip link set tx0 down; ip link set tx0 up")
     assert ask("configure", step=2)["facts"][1]["has_bounced"]

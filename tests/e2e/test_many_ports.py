@@ -1,12 +1,13 @@
 """One run on any number of named ports."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
 from links import BUSY_MACHINE, add_far_machine, bridge, judged, script, wire
 from receiving import port_name
-from support import pktsmith, read_pcap
+from support import PKTSMITH, pktsmith, read_pcap
 
 BRIEF = ["--settle", "200ms", *BUSY_MACHINE]
 
@@ -142,3 +143,31 @@ def test_send_gives_each_port_its_streams_and_a_plan_keeps_them():
 def test_a_mistake_in_the_ports_is_refused_before_any_frame(lab, words, message):
     assert message in lab.pktsmith("test", *words.split(), "count=1", status=2).stderr
     assert lab.counters()["packets"] == 0
+
+
+@pytest.mark.parametrize(
+    "command, measured, options",
+    [
+        ("rfc2544", [], ["--frames", 128, "--tests", "throughput", "--link-speed", "1M"]),
+        ("y1564", ["cir=1M"], ["--tests", "cir"]),
+    ],
+)
+def test_the_standards_try_a_stream_that_must_not_arrive(lab, command, measured, options):
+    words = [*add_switch(lab, "abc"), *options, "--trial", "50ms", *BRIEF]
+    words += ["eth/ip/udp", "from=a", "to=b", *measured, "eth/ip/udp", "from=c", "to=none", "name=barred"]
+    (reason,) = judged(lab, *words, command=command, verdict="fail")["reasons"]
+    assert reason.startswith("Isolation: from c, stream barred: 10 misdelivered of 5 frames")
+    lab.sh("ip link set sc nomaster")
+    judged(lab, *words, command=command)
+
+
+def test_ports_share_threads_where_they_outnumber_the_cpus(lab):
+    ports = add_switch(lab, "abcdefgh")
+    words = ["test", *ports, "--pattern", "pairs", "rate=100pps", "--duration", "5s", "--json-lines"]
+    test = lab.start("taskset", "-c", min(os.sched_getaffinity(0)), PKTSMITH, *words, "--interval", "10ms")
+    while "rx" not in json.loads(test.stdout.readline()):
+        pass
+    names = sorted(task.read_text().strip() for task in Path(f"/proc/{test.pid}/task").glob("*/comm"))
+    assert [name for name in names if name.endswith(("-send", "-rx"))] == ["pks-send"] * 2 + [
+        "pktsmith-rx"
+    ] * 2

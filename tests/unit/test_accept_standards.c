@@ -55,12 +55,12 @@ static void model_init(model *m, unsigned parts)
         .capacity_pps = INFINITY, .tester_pps = INFINITY, .receiver_pps = INFINITY, .trials_left = 1000};
     m->size = (pks_size_result){64, LINE_PPS, LINE_PPS,
                                 .loss_curve = g_array_new(false, false, sizeof(pks_measurement))};
-    m->benchmark =
-        (pks_benchmark){{parts, 60 * PKS_NS_PER_S, 60 * PKS_NS_PER_S, 0, 2 * PKS_NS_PER_S, 0.005, 20, 3},
-                        measure_model,
-                        m,
-                        &m->progress,
-                        g_array_new(false, false, sizeof(pks_measurement))};
+    m->benchmark = (pks_benchmark){
+        {parts, 60 * PKS_NS_PER_S, 60 * PKS_NS_PER_S, 0, 2 * PKS_NS_PER_S, 0.005, 20, 3, 0, 0},
+        measure_model,
+        m,
+        &m->progress,
+        g_array_new(false, false, sizeof(pks_measurement))};
 }
 
 static void model_clear(model *m)

@@ -47,6 +47,29 @@ static void test_an_outage_of_a_quarter_of_the_flows(void)
     sent->elapsed_ns = PKS_NS_PER_S;
     g_autoptr(pks_rx_results) results = pks_meter_finish(meter, sent);
     g_assert_cmpfloat_with_epsilon((double)results->total.longest_outage_ns, 300e6, 1.6e6);
+    g_assert_cmpuint(results->streams->outage_count, ==, 1);
+    const pks_outage *outage = results->streams->outages;
+    g_assert_cmpfloat_with_epsilon((double)outage->start_ns, 200e6, 0.2e6);
+    g_assert_cmpfloat_with_epsilon((double)outage->duration_ns, 300e6, 1.6e6);
+    g_assert_true(outage->flows == 8 && outage->lost == 750 && !outage->is_open);
+}
+
+/* At no rate of loss may --max-outage excuse frames that were lost here and there. */
+static void test_scattered_loss_is_no_outage(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(6201);
+    for (uint32_t round = 0; round < 24; round++) {
+        g_autoptr(pks_meter) meter = plain_meter(true, PKS_METER_WINDOW_BYTES);
+        double share = 0.002 * (1U << round / 3);
+        uint64_t flows = round % 3 == 0 ? 1 : round % 3 == 1 ? 8 : 128, inside = 0;
+        for (uint64_t sequence = 0; sequence < 20000; sequence++)
+            if (g_rand_double(random) > share)
+                feed_flow(meter, sequence, (uint8_t)(sequence % flows), 0);
+        g_autoptr(pks_rx_results) results = finish_after(meter, 20000);
+        for (uint32_t i = 0; i < results->streams->outage_count; i++)
+            inside += results->streams->outages[i].lost;
+        g_assert_cmpuint(inside, <, results->total.counts.lost * 8 / 10);
+    }
 }
 
 static void test_order_and_jitter_are_taken_within_flows(void)
@@ -147,6 +170,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     make_blank_frame();
+    g_test_add_func("/meter/scattered-loss", test_scattered_loss_is_no_outage);
     g_test_add_func("/meter/flow-outage", test_an_outage_of_a_quarter_of_the_flows);
     g_test_add_func("/meter/between-flows", test_order_and_jitter_are_taken_within_flows);
     g_test_add_func("/meter/wrapped-delay", test_a_delay_longer_than_the_time_field);

@@ -1,6 +1,7 @@
 #include "agent/addressing.h"
 
 #include "engine/neighbour.h"
+#include "measure/endpoints.h"
 #include "plan/spec_edit.h"
 
 enum {
@@ -264,5 +265,39 @@ void pks_address_way_back(pks_testbed *bed, const pks_end *end)
                 set_bytes(spec, families[i].destination, address_of(start, families[i].bytes),
                           families[i].bytes);
         }
+    }
+}
+
+/* `field` counts as in pks_endpoint_fields. */
+static pks_values reply_values(const pks_endpoints *flows, size_t count, size_t field)
+{
+    g_autofree pks_u128 *list = g_new(pks_u128, count);
+    bool varies = false;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *address = field == 0 ? flows[i].destination : flows[i].source;
+        list[i] = field < 2    ? (pks_u128)address[0] << 64 | address[1]
+                  : field == 2 ? flows[i].destination_port
+                               : flows[i].source_port;
+        varies |= list[i] != list[0];
+    }
+    pks_values values = {.first = list[0], .last_index = varies ? count - 1 : 0};
+    values.list = varies ? g_steal_pointer(&list) : NULL;
+    return values;
+}
+
+void pks_address_replies(pks_testbed *bed, const pks_end *end)
+{
+    const pks_endpoints *all = (const pks_endpoints *)(void *)bed->arrivals->data;
+    for (size_t first = 0, count; first < bed->arrivals->len; first += count) {
+        for (count = 1; first + count < bed->arrivals->len && all[first + count].stream == all[first].stream;)
+            count++;
+        uint32_t stream = (uint32_t)(all[first].stream % end->config->stream_count);
+        const pks_frame *frame = pks_program_stream_frame(end->content, stream);
+        const char *names[4] = {0};
+        if (frame)
+            pks_endpoint_fields(&frame->layout, names);
+        for (size_t i = 0; i < G_N_ELEMENTS(names) && names[i]; i++)
+            pks_spec_set_field(pks_end_stream(bed, end, stream)->spec, names[i], 1,
+                               reply_values(all + first, MIN(count, PKS_MAX_LIST_VALUES), i));
     }
 }

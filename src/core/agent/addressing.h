@@ -13,3 +13,6 @@ void pks_avoid_own_source(pks_testbed *bed, const pks_end *end);
 /* Turns the streams of the way out round, which must have their content: IP addresses change places, and so
  * do MAC addresses if the user gave both. */
 void pks_address_way_back(pks_testbed *bed, const pks_end *end);
+
+/* Makes the way back answer the testbed's arrivals. It looks at the content too. */
+void pks_address_replies(pks_testbed *bed, const pks_end *end);

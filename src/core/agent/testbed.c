@@ -33,7 +33,10 @@ void pks_snapshot_clear(pks_snapshot *snapshot)
 
 void pks_testbed_init(pks_testbed *bed, pks_config *config, GPtrArray *warnings)
 {
-    *bed = (pks_testbed){.config = config, .warnings = warnings, .strings = g_string_chunk_new(256)};
+    *bed = (pks_testbed){.config = config,
+                         .warnings = warnings,
+                         .strings = g_string_chunk_new(256),
+                         .arrivals = g_array_new(false, true, sizeof(pks_endpoints))};
     for (uint32_t i = 0; i < config->port_count; i++)
         bed->ends[i] = (pks_end){.config = &config->ports[i],
                                  .index = i,
@@ -52,6 +55,7 @@ void pks_testbed_clear(pks_testbed *bed)
         g_free(end->next_hops);
     }
     g_string_chunk_free(bed->strings);
+    g_array_unref(bed->arrivals);
 }
 
 static bool compile(pks_testbed *bed, pks_end *end, GError **error)
@@ -89,6 +93,11 @@ static bool update_content(pks_testbed *bed, pks_end *end, uint32_t frame_bytes,
         !end->avoids_own_source) {
         pks_avoid_own_source(bed, end);
         has_changed = end->avoids_own_source = true;
+    }
+    if (is_way_back && bed->has_new_arrivals) {
+        pks_address_replies(bed, end);
+        bed->has_new_arrivals = false;
+        has_changed = true;
     }
     if (has_changed && !compile(bed, end, error))
         return false;

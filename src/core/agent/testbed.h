@@ -56,6 +56,9 @@ typedef struct {
     GPtrArray *warnings; /* may be NULL */
     GStringChunk *strings;
     pks_end ends[PKS_MAX_PORTS];
+    GArray *arrivals; /* pks_endpoints of the flows of the way out, stream by stream, for the way back to
+                         answer */
+    bool has_new_arrivals;
 } pks_testbed;
 
 #define PKS_FOR_EACH_END(end, bed)                                                                           \

@@ -24,11 +24,16 @@ static uint64_t excess_damage(const pks_evidence *e, uint32_t stream)
     return excess(counts->corrupted + counts->altered, allowed_in(e, stream));
 }
 
+static uint64_t judged_loss(const pks_evidence *e, uint32_t stream)
+{
+    return e->limits[stream].is_policed ? 0
+                                        : e->rx->streams[stream].counts.lost - pks_lost_in_outages(e, stream);
+}
+
 uint64_t pks_excess_loss(const pks_evidence *e, uint32_t stream)
 {
     const pks_rx_counts *counts = &e->rx->streams[stream].counts;
-    return excess((e->limits[stream].is_policed ? 0 : counts->lost) + counts->corrupted + counts->altered,
-                  allowed_in(e, stream));
+    return excess(judged_loss(e, stream) + counts->corrupted + counts->altered, allowed_in(e, stream));
 }
 
 static const char *threads_option(const pks_evidence *e)
@@ -60,7 +65,7 @@ static void blame_for_loss(pks_judgement *j, uint32_t stream)
     const struct {
         uint64_t frames;
         const char *word;
-    } kinds[] = {{e->limits[stream].is_policed ? 0 : counts->lost, "lost"},
+    } kinds[] = {{judged_loss(e, stream), e->limits[stream].outage_ns ? "lost outside any outage" : "lost"},
                  {counts->corrupted, "corrupted"},
                  {counts->altered, "altered"}};
     uint64_t sent = e->tx->streams[stream].frames, total = 0;
@@ -272,6 +277,8 @@ void pks_judge_delivery(pks_judgement *j, bool is_unbroken)
     {
         judge_order(j, j->subject);
         judge_ramp(j, j->subject);
+        if (is_unbroken)
+            pks_judge_outages(j, j->subject);
         if (e->availability && is_unbroken)
             judge_availability(j, j->subject);
     }

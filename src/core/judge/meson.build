@@ -2,5 +2,6 @@ core_sources += files(
   'availability.c',
   'delays.c',
   'delivery.c',
+  'outages.c',
   'verdict.c',
 )

@@ -29,6 +29,7 @@ typedef struct {
         *worst_port; /* where it was misdelivered, and which of several its counts are of */
     bool is_policed; /* it is sent over its committed rate, so it may lose any frames, and their order */
     uint64_t latency_ns, jitter_ns, pdv_ns; /* PKS_FOREVER: no limit */
+    uint64_t outage_ns;                     /* 0: an outage is loss like any other */
     double availability;                    /* the least share */
 } pks_stream_limits;
 

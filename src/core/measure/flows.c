@@ -2,22 +2,14 @@
 
 #include <math.h>
 
+#include "base/divisor.h"
+#include "traffic/compiled.h"
+
 #define CONCENTRATED_SHARE 0.8
 
 enum {
     LEAST_FLOW_LIMIT = 4096
 };
-
-static uint64_t common_multiple(uint64_t a, uint64_t b)
-{
-    uint64_t divisor = a;
-    for (uint64_t rest = b; rest;) {
-        uint64_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
-    }
-    return a / divisor * b;
-}
 
 /* 0 if the field is fixed, or has too many values to tell flows apart by. */
 static uint32_t cycle_of(const pks_field_spec *field)
@@ -26,7 +18,7 @@ static uint32_t cycle_of(const pks_field_spec *field)
     return last_index > 0 && last_index < PKS_MAX_FLOWS ? (uint32_t)last_index + 1 : 0;
 }
 
-static bool is_of_flows(const pks_field_spec *field, uint32_t flow_count)
+bool pks_field_makes_flows(const pks_field_spec *field, uint32_t flow_count)
 {
     return flow_count && cycle_of(field) && flow_count % cycle_of(field) == 0;
 }
@@ -41,7 +33,8 @@ uint32_t pks_flow_count(const pks_program *program, uint32_t stream)
     const GArray *fields = pks_program_stream_spec(program, stream)->fields;
     uint64_t flows = 1;
     for (guint i = 0; i < fields->len; i++) {
-        uint64_t joint = common_multiple(flows, MAX(cycle_of(&g_array_index(fields, pks_field_spec, i)), 1));
+        uint64_t joint =
+            pks_common_multiple(flows, MAX(cycle_of(&g_array_index(fields, pks_field_spec, i)), 1));
         flows = joint <= pks_flow_limit(program) ? joint : flows;
     }
     return flows > 1 ? (uint32_t)flows : 0;
@@ -53,10 +46,17 @@ const char *pks_flow_field_left_out(const pks_program *program, uint32_t stream)
     uint32_t flows = pks_flow_count(program, stream);
     for (guint i = 0; i < fields->len; i++) {
         const pks_field_spec *field = &g_array_index(fields, pks_field_spec, i);
-        if (field->values.last_index > 0 && !is_of_flows(field, flows))
+        if (field->values.last_index > 0 && !pks_field_makes_flows(field, flows))
             return field->key;
     }
     return NULL;
+}
+
+char *pks_field_value_text(const pks_field_spec *field, pks_u128 value)
+{
+    return field->ref.field && field->ref.field->kind != PKS_KIND_BYTES
+               ? pks_field_format(field->ref.field, value)
+               : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", (uint64_t)value);
 }
 
 char *pks_flow_name(const pks_program *program, uint32_t stream, uint32_t flow)
@@ -66,12 +66,10 @@ char *pks_flow_name(const pks_program *program, uint32_t stream, uint32_t flow)
     GString *name = g_string_new(NULL);
     for (guint i = 0; i < fields->len; i++) {
         const pks_field_spec *field = &g_array_index(fields, pks_field_spec, i);
-        if (!is_of_flows(field, flows))
+        if (!pks_field_makes_flows(field, flows))
             continue;
-        pks_u128 value = pks_program_field_value(program, stream, i, flow);
-        bool has_format = field->ref.field && field->ref.field->kind != PKS_KIND_BYTES;
-        g_autofree char *text = has_format ? pks_field_format(field->ref.field, value)
-                                           : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", (uint64_t)value);
+        g_autofree char *text =
+            pks_field_value_text(field, pks_program_field_value(program, stream, i, flow));
         g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", field->key, text);
     }
     return g_string_free(name, false);
@@ -91,17 +89,58 @@ pks_flow_loss pks_flow_loss_of(const pks_rx_stream *result)
     return loss;
 }
 
-uint32_t pks_flow_walk_at(const pks_flow_walk *walk, uint64_t sequence)
+static int compare_loss(const void *a, const void *b, void *flows)
 {
-    /* The inverse of pks_program_worker_of. */
-    uint32_t first_frame = (walk->worker + walk->workers - walk->stream % walk->workers) % walk->workers;
-    return (uint32_t)((sequence * walk->workers + first_frame) % walk->flow_count);
+    uint64_t first = ((const pks_flow_counts *)flows)[*(const uint32_t *)a].lost,
+             second = ((const pks_flow_counts *)flows)[*(const uint32_t *)b].lost;
+    return (first < second) - (first > second);
+}
+
+GArray *pks_lossy_flows(const pks_rx_stream *result)
+{
+    GArray *lossy = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t flow = 0; flow < result->flow_count; flow++)
+        if (result->flows[flow].lost)
+            g_array_append_val(lossy, flow);
+    g_array_sort_with_data(lossy, compare_loss, result->flows);
+    return lossy;
+}
+
+uint32_t pks_group_frame_bytes(const pks_program *program, uint32_t stream, uint32_t group)
+{
+    const pks_compiled_stream *own = &program->streams[stream];
+    return own->sizes && (!own->timing.step_count || own->timing.steps_size) && group < own->sizes->count
+               ? own->sizes->bytes[group]
+               : 0;
+}
+
+pks_groups pks_groups_of(const pks_program *program, uint32_t stream)
+{
+    const pks_compiled_stream *own = &program->streams[stream];
+    const pks_timing *timing = &own->timing;
+    bool has_one_size = own->sizes && own->sizes->min == own->sizes->max;
+    if (!timing->step_count)
+        return (pks_groups){own->sizes && !has_one_size ? own->sizes->count : 0, NULL};
+    /* Otherwise, which step a frame is of does not follow from its number alone. */
+    if (timing->kind != PKS_TIMING_PACED || own->spec->burst_frames || !own->sizes ||
+        (!timing->steps_size && !has_one_size && timing->paces->per_byte))
+        return (pks_groups){0};
+    pks_groups steps = {timing->step_count, g_new(uint64_t, timing->step_count)};
+    for (uint32_t i = 0; i < steps.count; i++) {
+        pks_fine_ns gap = pks_pace_gap(&timing->paces[timing->steps_size ? 0 : i],
+                                       own->sizes->bytes[timing->steps_size ? i : 0]);
+        steps.ends[i] =
+            (i ? steps.ends[i - 1] : 0) + (uint64_t)((PKS_FINE_NS(own->spec->step_time_ns) - 1) / gap) + 1;
+    }
+    return steps;
 }
 
 void pks_flow_walk_add(const pks_flow_walk *walk, uint64_t first, uint64_t count, uint64_t *by_flow)
 {
     uint64_t rounds = count / walk->flow_count, extra = count % walk->flow_count;
-    uint32_t flow = pks_flow_walk_at(walk, first), stride = walk->workers % walk->flow_count;
+    uint32_t flow = (uint32_t)(pks_program_frame_of(walk->stream, walk->worker, walk->workers, first) %
+                               walk->flow_count),
+             stride = walk->workers % walk->flow_count;
     for (uint64_t step = 0; step < MIN(count, walk->flow_count); step++) {
         by_flow[flow] += rounds + (step < extra);
         flow += stride;

@@ -1,5 +1,8 @@
 /* Which frames of a run have come. One worker's frames of one stream make a lane, and each lane keeps a bit
- * for its latest frames. A frame is booked as lost when its bit leaves that window, or at the end. */
+ * for its latest frames. A frame is booked as lost when its bit leaves that window, or at the end.
+ *
+ * Any thread may call these. Each queue has a lock of its own and sets bits atomically; only moving a
+ * window takes all the locks. */
 #pragma once
 
 #include "measure/results.h"
@@ -20,19 +23,24 @@ typedef struct {
     uint64_t flow;       /* as pks_flow_key gives it */
     const uint8_t *bytes;
     uint32_t size, signature_end;
-    uint32_t overtaken_by; /* how far its lane had gone past it; set by pks_ledger_book */
-    uint16_t stream;
-    uint8_t worker;
+    uint32_t overtaken_by; /* how far its lane had gone past it in this queue; 0 until it is booked */
+    union {
+        struct {
+            uint16_t stream, worker;
+        };
+        uint32_t lane;
+    };
     uint8_t health; /* pks_frame_health */
-    uint8_t copy;   /* pks_copy; set by pks_ledger_book */
+    uint8_t copy;   /* pks_copy; likewise */
 } pks_sighting;
 
 /* The lanes share `window_bytes` of history. With no `program` there is no loss by flow. */
-pks_ledger *pks_ledger_new(const pks_program *program, size_t window_bytes);
+pks_ledger *pks_ledger_new(const pks_program *program, uint32_t queues, size_t window_bytes);
 void pks_ledger_free(pks_ledger *ledger);
 
 /* `workers` is the same in every call. */
-void pks_ledger_book(pks_ledger *ledger, uint32_t workers, pks_sighting *sightings, size_t count);
+void pks_ledger_book(pks_ledger *ledger, uint32_t queue, uint32_t workers, pks_sighting *sightings,
+                     size_t count);
 
 /* A signature's time wraps every 17.18 s. Knowing what had been sent by `now_ns`, the ledger can tell a frame
  * that comes so much later. */
@@ -46,7 +54,7 @@ void pks_ledger_note_period(pks_ledger *ledger, uint32_t stream, uint32_t period
 void pks_ledger_close(pks_ledger *ledger);
 
 /* Frames missing before the latest of each lane. */
-uint64_t pks_ledger_gaps(const pks_ledger *ledger, uint32_t stream);
+uint64_t pks_ledger_gaps(pks_ledger *ledger, uint32_t stream);
 
-/* Ends a stream, once: sets its loss, its longest outage and its flows. `sent` may be NULL. */
+/* Ends a stream, once: sets its loss, its outages and its flows. `sent` may be NULL. */
 void pks_ledger_settle(pks_ledger *ledger, uint32_t stream, const pks_sent *sent, pks_rx_stream *result);

@@ -1,10 +1,13 @@
 core_sources += files(
+  'common_loss.c',
+  'endpoints.c',
   'flow_table.c',
   'flows.c',
   'histogram.c',
   'icmp_error.c',
   'inspect.c',
   'ledger.c',
+  'losses.c',
   'meter.c',
   'meter_read.c',
   'outage.c',

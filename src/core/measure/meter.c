@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "measure/endpoints.h"
 #include "measure/icmp_error.h"
 #include "measure/meter_state.h"
 #include "measure/signature_search.h"
@@ -28,8 +29,7 @@ pks_meter *pks_meter_new(const pks_rx_setup *setup, uint32_t queues, size_t wind
         pks_flow_table_init(&queue->flows);
         g_mutex_init(&queue->lock);
     }
-    g_mutex_init(&meter->ledger_lock);
-    meter->ledger = pks_ledger_new(setup->program, window_bytes);
+    meter->ledger = pks_ledger_new(setup->program, queues, window_bytes);
     return meter;
 }
 
@@ -53,7 +53,6 @@ void pks_meter_free(pks_meter *meter)
     for (uint32_t i = 0; i < meter->queue_count; i++)
         free_queue(meter->queues[i]);
     pks_ledger_free(meter->ledger);
-    g_mutex_clear(&meter->ledger_lock);
     g_free(meter);
 }
 
@@ -127,12 +126,6 @@ static G_GNUC_NO_INLINE bool is_quoted(pks_meter_queue *queue, const pks_rx_fram
     return true;
 }
 
-/* The streams' frames are dealt to the workers in turn, and each stream starts with another worker. */
-static inline uint64_t frame_number_of(uint32_t stream, uint32_t worker, uint32_t workers, uint64_t sequence)
-{
-    return workers == 1 ? sequence : sequence * workers + (worker + workers - stream % workers) % workers;
-}
-
 static bool is_in_plan(const pks_meter *meter, uint32_t stream)
 {
     return !meter->planned_streams || stream < meter->planned_streams;
@@ -192,9 +185,9 @@ static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_f
                    UINT64_C(1) << i))
             continue;
         if (G_UNLIKELY(pks_may_be_icmp(frame->bytes)) &&
-            is_quoted(
-                queue, frame, signature.stream,
-                frame_number_of(signature.stream, signature.worker, signature.workers, signature.sequence)))
+            is_quoted(queue, frame, signature.stream,
+                      pks_program_frame_of(signature.stream, signature.worker, signature.workers,
+                                           signature.sequence)))
             continue;
         if (G_UNLIKELY(signature.stream >= FINE_STREAMS))
             pks_tally_prefetch(queue->tallies[signature.stream]);
@@ -205,7 +198,9 @@ static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_f
         sighting->size = frame->size;
         sighting->signature_end = place.offset + PKS_SIGNATURE_BYTES;
         sighting->stream = (uint16_t)signature.stream;
-        sighting->worker = (uint8_t)signature.worker;
+        sighting->worker = (uint16_t)signature.worker;
+        sighting->overtaken_by = 0;
+        sighting->copy = PKS_COPY_FIRST;
         sighting++;
     }
     batch->count = (size_t)(sighting - batch->sightings);
@@ -234,8 +229,8 @@ static void check_frames(pks_meter_queue *queue, sorted_batch *batch, uint32_t w
             (uint8_t)(queue->checker
                           ? pks_checker_check(
                                 queue->checker, sighting->stream,
-                                frame_number_of(sighting->stream, sighting->worker, workers,
-                                                sighting->sequence),
+                                pks_program_frame_of(sighting->stream, sighting->worker, workers,
+                                                     sighting->sequence),
                                 (pks_signed_frame){sighting->bytes, sighting->signature_end, sighting->size},
                                 &flow)
                           : check_by_sums(queue, sighting, &flow));
@@ -254,13 +249,6 @@ static G_GNUC_NO_INLINE void note_first_frame(pks_meter *meter, pks_tally *tally
     atomic_compare_exchange_strong(&meter->centres_ticks[sighting->stream], &unset,
                                    (uint32_t)sighting->delay_ticks | 1);
     pks_tally_measure_pdv(tally, atomic_load(&meter->centres_ticks[sighting->stream]));
-}
-
-static G_GNUC_NO_INLINE void note_period(pks_meter *meter, uint32_t stream, uint32_t period_frames)
-{
-    g_mutex_lock(&meter->ledger_lock);
-    pks_ledger_note_period(meter->ledger, stream, period_frames);
-    g_mutex_unlock(&meter->ledger_lock);
 }
 
 static void tally_frames(pks_meter *meter, pks_meter_queue *queue, const sorted_batch *batch)
@@ -283,9 +271,22 @@ static void tally_frames(pks_meter *meter, pks_meter_queue *queue, const sorted_
         }
         pks_tally_add(tally, sighting, meter->setup.shares_clock);
         if (G_UNLIKELY(pks_tally_follow_flow(tally, sighting, &queue->flows)))
-            note_period(meter, sighting->stream, tally->period_frames);
+            pks_ledger_note_period(meter->ledger, sighting->stream, tally->period_frames);
     }
     queue->arrived += arrived;
+}
+
+static void note_endpoints(pks_meter_queue *queue, const pks_sighting *sighting, uint32_t workers)
+{
+    pks_endpoints found = {.stream = sighting->stream,
+                           .frame_number = pks_program_frame_of(sighting->stream, sighting->worker, workers,
+                                                                sighting->sequence)};
+    pks_tally *tally = tally_of(queue, sighting->stream);
+    if (sighting->copy != PKS_COPY_FIRST || sighting->health == PKS_FRAME_CORRUPTED ||
+        found.frame_number >= PKS_MAX_FLOWS || !pks_endpoints_read(sighting->bytes, sighting->size, &found))
+        return;
+    tally->endpoints = tally->endpoints ?: g_array_new(false, false, sizeof found);
+    g_array_append_val(tally->endpoints, found);
 }
 
 uint64_t pks_meter_count(pks_meter *meter, uint32_t queue_index, const pks_rx_frame *frames, size_t count)
@@ -299,11 +300,11 @@ uint64_t pks_meter_count(pks_meter *meter, uint32_t queue_index, const pks_rx_fr
     sort_frames(meter, queue, frames, count, &batch);
     if (batch.count > 0) {
         uint32_t workers = batch.run_key & ((1U << WORKERS_BITS) - 1);
-        g_mutex_lock(&meter->ledger_lock);
-        pks_ledger_book(meter->ledger, workers, batch.sightings, batch.count);
-        g_mutex_unlock(&meter->ledger_lock);
+        pks_ledger_book(meter->ledger, queue_index, workers, batch.sightings, batch.count);
         check_frames(queue, &batch, workers);
         tally_frames(meter, queue, &batch);
+        for (size_t i = 0; G_UNLIKELY(meter->setup.notes_endpoints) && i < batch.count; i++)
+            note_endpoints(queue, &batch.sightings[i], workers);
     }
     g_mutex_unlock(&queue->lock);
     return batch.unsigned_mask;
@@ -311,15 +312,11 @@ uint64_t pks_meter_count(pks_meter *meter, uint32_t queue_index, const pks_rx_fr
 
 void pks_meter_note_sent(pks_meter *meter, const pks_sent *sent, uint64_t now_ns)
 {
-    g_mutex_lock(&meter->ledger_lock);
     if (meter->setup.shares_clock)
         pks_ledger_note_sent(meter->ledger, sent, now_ns);
-    g_mutex_unlock(&meter->ledger_lock);
 }
 
 void pks_meter_close(pks_meter *meter)
 {
-    g_mutex_lock(&meter->ledger_lock);
     pks_ledger_close(meter->ledger);
-    g_mutex_unlock(&meter->ledger_lock);
 }

@@ -1,7 +1,7 @@
 /* Turns received frames into the results of one run. It has no clock, thread or socket of its own.
  *
- * Each queue is fed by one thread, and any thread may read. Queues inspect and tally their frames side by
- * side; they take turns, once a batch, only at the ledger that tells a first copy from a second. */
+ * Each queue is fed by one thread, and any thread may read. Queues count privately, and are merged when
+ * read; all that they share is the bits that tell a first copy from a second. */
 #pragma once
 
 #include "measure/results.h"

@@ -44,6 +44,20 @@ static void report_changes(const pks_meter *meter, uint32_t stream, pks_rx_strea
     pks_change_log_clear(&log);
 }
 
+static void report_endpoints(const pks_meter *meter, uint32_t stream, pks_rx_stream *result)
+{
+    if (!meter->setup.notes_endpoints)
+        return;
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(pks_endpoints));
+    for (uint32_t i = 0; i < meter->queue_count; i++) {
+        const pks_tally *tally = meter->queues[i]->tallies[stream];
+        if (tally && tally->endpoints)
+            g_array_append_vals(all, tally->endpoints->data, tally->endpoints->len);
+    }
+    result->endpoint_count = all->len;
+    result->endpoints = g_array_steal(all, NULL);
+}
+
 /* A frame with a damaged signature is one of those that seem lost. If no more do, it is a copy. */
 static void place_unnamed(pks_rx_stream *result, uint64_t unnamed, bool is_loss_exact)
 {
@@ -52,8 +66,8 @@ static void place_unnamed(pks_rx_stream *result, uint64_t unnamed, bool is_loss_
     result->counts.corrupted += is_loss_exact ? found : unnamed;
     result->counts.duplicated += is_loss_exact ? unnamed - found : 0;
     if (result->counts.lost == 0) {
-        result->longest_outage_ns = result->flow_count = 0;
-        g_clear_pointer(&result->flows, g_free);
+        pks_rx_stream_clear(result);
+        result->longest_outage_ns = result->last_loss_end = 0;
     }
 }
 
@@ -95,15 +109,15 @@ static pks_rx_results *read_results(pks_meter *meter, bool is_final, const pks_s
         pks_rx_stream *result = &results->streams[stream];
         *result = pks_tally_summarise(merged);
 
-        g_mutex_lock(&meter->ledger_lock);
         if (is_final)
             pks_ledger_settle(meter->ledger, stream, sent, result);
         else
             result->counts.lost = pks_ledger_gaps(meter->ledger, stream);
-        g_mutex_unlock(&meter->ledger_lock);
         place_unnamed(result, merged->unnamed, sent != NULL);
-        if (is_final)
+        if (is_final) {
             report_changes(meter, stream, result);
+            report_endpoints(meter, stream, result);
+        }
 
         pks_rx_counts_add(&sums.counts, &result->counts);
         sums.longest_outage_ns = MAX(sums.longest_outage_ns, result->longest_outage_ns);

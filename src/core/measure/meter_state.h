@@ -27,7 +27,5 @@ struct pks_meter {
     pks_meter_queue *queues[PKS_MAX_THREADS];
     _Atomic uint32_t
         centres_ticks[PKS_MAX_STREAMS]; /* see pks_delay_spread; 0 until the stream's first frame */
-
-    GMutex ledger_lock;
     pks_ledger *ledger;
 };

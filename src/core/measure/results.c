@@ -106,13 +106,41 @@ pks_rx_results *pks_rx_results_new(uint32_t stream_count)
     return results;
 }
 
-pks_change *pks_changes_copy(const pks_change *changes, uint32_t count)
+const pks_rx_list pks_rx_lists[PKS_RX_LISTS] = {
+    {offsetof(pks_rx_stream, flow_count), offsetof(pks_rx_stream, flows), sizeof(pks_flow_counts)},
+    {offsetof(pks_rx_stream, group_count), offsetof(pks_rx_stream, groups), sizeof(pks_flow_counts)},
+    {offsetof(pks_rx_stream, outage_count), offsetof(pks_rx_stream, outages), sizeof(pks_outage)},
+    {offsetof(pks_rx_stream, endpoint_count), offsetof(pks_rx_stream, endpoints), sizeof(pks_endpoints)},
+};
+
+static pks_rx_stream without_lists(const pks_rx_stream *stream)
+{
+    pks_rx_stream figures = {0};
+    memcpy(&figures, stream, offsetof(pks_rx_stream, flow_count));
+    return figures;
+}
+
+pks_rx_stream pks_rx_stream_take(pks_rx_stream *from)
+{
+    pks_rx_stream whole = *from;
+    *from = without_lists(from);
+    return whole;
+}
+
+static pks_change *copy_changes(const pks_change *changes, uint32_t count)
 {
     pks_change *copy = g_new(pks_change, count);
     for (uint32_t i = 0; i < count; i++)
         copy[i] = (pks_change){
             g_strdup(changes[i].field),       g_strdup(changes[i].sent), g_strdup(changes[i].received),
             g_strdup(changes[i].declaration), changes[i].frames,         changes[i].is_allowed};
+    return copy;
+}
+
+pks_rx_stream pks_rx_stream_brief(const pks_rx_stream *from)
+{
+    pks_rx_stream copy = without_lists(from);
+    copy.changes = copy_changes(from->changes, copy.change_count = from->change_count);
     return copy;
 }
 
@@ -125,7 +153,9 @@ void pks_rx_stream_clear(pks_rx_stream *stream)
         g_free(change->declaration);
     }
     g_free(stream->changes);
-    g_free(stream->flows);
+    for (size_t i = 0; i < PKS_RX_LISTS; i++)
+        g_free(G_STRUCT_MEMBER(void *, stream, pks_rx_lists[i].items_offset));
+    *stream = without_lists(stream);
 }
 
 void pks_rx_results_free(pks_rx_results *results)

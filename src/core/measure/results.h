@@ -15,6 +15,7 @@ typedef struct {
     uint32_t earlier_runs; /* so many ids before it were this test's own, and are no other sender's */
     bool shares_clock;     /* with the sender, or they are synchronised; without it there is no latency */
     bool measures_pdv;
+    bool notes_endpoints; /* of each stream's first PKS_MAX_FLOWS frames */
     pks_path_rules rules;
     /* The sender's, after pks_originals_prepare; it must outlive the receiver. With none, only checksums show
      * damage. */
@@ -73,6 +74,21 @@ typedef struct {
     uint64_t sent, lost; /* both take in frames that the sending port dropped */
 } pks_flow_counts;
 
+/* A time in which some flows, or all, lost every frame. Times are by the stream's mean rate. */
+typedef struct {
+    uint64_t start_ns, duration_ns;
+    uint64_t resolution_ns; /* of the duration */
+    uint64_t flows, lost;
+    uint64_t is_open; /* the run ended before it did */
+} pks_outage;
+
+/* The outermost addresses and ports with which a frame arrived. */
+typedef struct {
+    uint64_t stream, frame_number;
+    uint64_t source[2], destination[2]; /* the high half first */
+    uint64_t source_port, destination_port;
+} pks_endpoints;
+
 typedef struct {
     pks_rx_counts counts;
     pks_delays latency; /* no samples unless the clock is shared */
@@ -82,14 +98,31 @@ typedef struct {
 
     /* In the final results only. */
     uint64_t longest_outage_ns; /* of any one flow, at the stream's mean rate */
-    uint32_t flow_count;        /* 0 in the total, and where the stream lost nothing */
-    uint32_t change_count;      /* 0 in the total */
-    pks_flow_counts *flows;
+    uint64_t last_loss_end;     /* the number of the frame after the last lost one */
+
+    /* None in the total. */
+    uint32_t flow_count, group_count; /* 0 where the stream lost nothing */
+    uint32_t outage_count, endpoint_count, change_count;
+    pks_flow_counts *flows, *groups; /* see flows.h */
+    pks_outage *outages;
+    pks_endpoints *endpoints;
     pks_change *changes;
 } pks_rx_stream;
 
-pks_change *pks_changes_copy(const pks_change *changes, uint32_t count);
-void pks_rx_stream_add(pks_rx_stream *sum, const pks_rx_stream *part); /* all but the flows and changes */
+/* Each list of whole words in a stream, by the places of its count and its pointer. */
+typedef struct {
+    size_t count_offset, items_offset, item_bytes;
+} pks_rx_list;
+
+enum {
+    PKS_RX_LISTS = 4
+};
+
+extern const pks_rx_list pks_rx_lists[PKS_RX_LISTS];
+
+pks_rx_stream pks_rx_stream_take(pks_rx_stream *from);        /* which keeps only its figures */
+pks_rx_stream pks_rx_stream_brief(const pks_rx_stream *from); /* a copy, with no list but the changes */
+void pks_rx_stream_add(pks_rx_stream *sum, const pks_rx_stream *part); /* all but the lists */
 void pks_rx_stream_clear(pks_rx_stream *stream);
 
 typedef struct {

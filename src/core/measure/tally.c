@@ -20,6 +20,7 @@ void pks_tally_free(pks_tally *tally)
         pks_histogram_clear(&tally->spread->above);
         pks_histogram_clear(&tally->spread->below);
     }
+    g_clear_pointer(&tally->endpoints, g_array_unref);
     g_free(tally->spread);
     g_free(tally);
 }

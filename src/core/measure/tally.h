@@ -21,6 +21,7 @@ typedef struct {
     uint64_t first_frame_ns, last_frame_ns;
     uint32_t period_frames;   /* see pks_ledger_note_period */
     pks_delay_spread *spread; /* NULL unless PDV is measured */
+    GArray *endpoints;        /* NULL unless they are noted */
     pks_histogram latency, jitter;
 } pks_tally;
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 
 #define RFC_TRIAL_NS (60 * PKS_NS_PER_S)
+#define RECOVERED_SHARE 0.9 /* loss after so much of the time at the lower rate has not ended */
 #define RFC_SETTLE_NS (2 * PKS_NS_PER_S)
 
 enum {
@@ -31,6 +32,7 @@ static pks_rfc2544_settings settings_of(const pks_config *config)
         .search_trial_ns = MIN(given->search_trial_ns ?: given->trial_ns, given->trial_ns),
         .settle_ns = config->settle_ns,
         .burst_limit_ns = given->burst_limit_ns,
+        .reset_trial_ns = given->reset_trial_ns,
         .resolution = given->resolution,
         .latency_repeats = given->repeats ?: RFC_LATENCY_REPEATS,
         .burst_repeats = given->repeats ?: RFC_BURST_REPEATS};
@@ -142,13 +144,18 @@ static bool choose_sizes(pks_session *session, pks_rfc2544 *result, GError **err
     return false;
 }
 
-static pks_trial *run_trial(method *s, const char *phase, const pks_load *load)
+static pks_trial *run_trial(method *s, const char *phase, const pks_load *load, bool is_reset)
 {
     uint64_t settle_ns = s->result->settings.settle_ns;
     if (s->result->procedure.has_begun)
         pks_session_rest(s->session, settle_ns / 2 * 5);
     pks_trial_request request = {.phase = phase, .load = *load, .learning_ns = settle_ns, .is_search = true};
     request.load.stream_pps = s->stream_pps;
+    request.awaits_outage = is_reset;
+    if (is_reset)
+        pks_progress_tell(&s->session->progress,
+                          "%s: once frames flow, reset the device; it has %s to come back", phase,
+                          pks_format_duration((double)load->duration_ns).text);
     g_autoptr(pks_trial) trial = pks_procedure_trial(&s->result->procedure, s->session, &request);
     return !trial || trial->findings & PKS_FOUND_CUT_SHORT ? NULL : g_steal_pointer(&trial);
 }
@@ -162,6 +169,24 @@ static uint64_t burst_time_ns(const pks_leg *leg, double asked_pps)
     return (uint64_t)fmax(handed_over_ns, gap_ns * (double)leg->tx->total.frames);
 }
 
+static void note_recovery(const pks_leg *leg, pks_measurement *found)
+{
+    for (uint32_t i = 0; i < leg->stream_count; i++) {
+        const pks_rx_stream *got = &leg->rx->streams[i];
+        for (uint32_t k = 0; k < got->outage_count && found->part == PKS_PART_RESET; k++) {
+            found->recovery_ns = MAX(found->recovery_ns, got->outages[k].duration_ns);
+            found->has_recovered &= !got->outages[k].is_open;
+        }
+        if (found->part != PKS_PART_RECOVERY)
+            continue;
+        double pps = pks_program_stream_demand(leg->program, i)->pps,
+               half_ns = (double)leg->load.duration_ns / 2;
+        double late_ns = 2 * ((double)got->last_loss_end / pps * (double)PKS_NS_PER_S - half_ns);
+        found->recovery_ns = MAX(found->recovery_ns, (uint64_t)fmax(late_ns, 0));
+        found->has_recovered &= late_ns < RECOVERED_SHARE * half_ns;
+    }
+}
+
 static void summarise(const pks_trial *trial, pks_measurement *found)
 {
     unsigned tester_findings =
@@ -169,6 +194,7 @@ static void summarise(const pks_trial *trial, pks_measurement *found)
     found->limit = trial->findings & PKS_FOUND_LINK_FAULT ? PKS_LIMIT_LINK
                    : trial->findings & tester_findings    ? PKS_LIMIT_TESTER
                                                           : PKS_LIMIT_NONE;
+    found->has_recovered = true;
     found->is_short = found->part != PKS_PART_BACK_TO_BACK && trial->findings & PKS_FOUND_SHORTFALL;
     for (uint32_t i = 0; i < trial->run.count; i++) {
         const pks_leg *leg = &trial->run.legs[i];
@@ -181,6 +207,7 @@ static void summarise(const pks_trial *trial, pks_measurement *found)
         double offered_pps = (double)sent * per_second, carried_pps = (double)(sent - lost) * per_second;
         found->is_short |= found->part == PKS_PART_BACK_TO_BACK &&
                            offered_pps < found->asked_pps * (1 - leg->evidence.rate_tolerance);
+        note_recovery(leg, found);
         found->has_damage |= got->counts.corrupted || got->counts.altered;
         if (i == 0 || lost > found->lost || (lost == found->lost && offered_pps < found->offered_pps)) {
             found->offered_pps = offered_pps;
@@ -215,7 +242,7 @@ static void tell_outcome(const method *s, const char *phase, const pks_measureme
 static bool measure_trial(void *context, const char *phase, const pks_load *load, pks_measurement *found)
 {
     method *s = context;
-    g_autoptr(pks_trial) trial = run_trial(s, phase, load);
+    g_autoptr(pks_trial) trial = run_trial(s, phase, load, found->part == PKS_PART_RESET);
     if (!trial)
         return false;
     found->asked_pps = load->total_pps;
@@ -224,7 +251,7 @@ static bool measure_trial(void *context, const char *phase, const pks_load *load
     return true;
 }
 
-static bool start(pks_session *session, const pks_rfc2544 *result, GError **error)
+static bool start(pks_session *session, pks_rfc2544 *result, GError **error)
 {
     const pks_size_result *sizes = (const pks_size_result *)result->sizes->data, *smallest = sizes;
     uint32_t largest_size = 0;
@@ -232,9 +259,11 @@ static bool start(pks_session *session, const pks_rfc2544 *result, GError **erro
         smallest = sizes[i].frame_size < smallest->frame_size ? &sizes[i] : smallest;
         largest_size = MAX(largest_size, sizes[i].frame_size);
     }
+    result->settings.reset_frame_size = smallest->frame_size;
     pks_load heaviest = top_load(result, smallest);
     uint64_t expected_ns =
-        result->sizes->len * pks_benchmark_expected_ns(&result->settings, result->settings.parts);
+        result->sizes->len * pks_benchmark_expected_ns(&result->settings, result->settings.parts) +
+        (result->settings.parts & PKS_PART_RESET ? result->settings.reset_trial_ns : 0);
     return pks_session_start(session, &heaviest, largest_size - PKS_FCS_BYTES, expected_ns, error);
 }
 

@@ -16,6 +16,9 @@ typedef struct {
     bool has_damage;
     bool is_short; /* of the rate */
     pks_delays latency, jitter;
+    uint64_t
+        recovery_ns; /* from the halving of the rate to the last loss; or the longest outage of a reset */
+    bool has_recovered;
 } pks_measurement;
 
 typedef struct {
@@ -43,6 +46,7 @@ typedef struct {
     GArray *loss_curve; /* pks_measurement, from the top rate down */
     bool has_whole_curve;
     pks_burst_result burst;
+    pks_measurement recovery, reset; /* no frame was sent in one that was not measured */
 } pks_size_result;
 
 typedef struct {
@@ -50,6 +54,8 @@ typedef struct {
     uint64_t trial_ns, search_trial_ns, settle_ns, burst_limit_ns;
     double resolution;
     uint32_t latency_repeats, burst_repeats;
+    uint64_t reset_trial_ns;
+    uint32_t reset_frame_size; /* the smallest */
 } pks_rfc2544_settings;
 
 /* Runs one trial of `load`, whose total_pps is set, and fills in all but the first two members. False ends

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 
+#define OVERLOAD 1.1
+
 enum {
     FEWEST_TRIAL_FRAMES = 100, /* fewer would pass a link that loses one in a hundred */
     LOSS_STEPS = 10,           /* RFC 2544, 26.3: steps of no more than 10% */
@@ -24,6 +26,8 @@ static const char *title_of(pks_test_part part)
     return part == PKS_PART_THROUGHPUT ? "Throughput"
            : part == PKS_PART_LATENCY  ? "Latency"
            : part == PKS_PART_LOSS     ? "Frame loss"
+           : part == PKS_PART_RECOVERY ? "Recovery"
+           : part == PKS_PART_RESET    ? "Reset"
                                        : "Back-to-back";
 }
 
@@ -37,8 +41,10 @@ static bool measure(pks_benchmark *b, pks_test_part part, const pks_size_result 
                                      pks_format_bps(load.total_pps * pks_wire_bits(size->frame_size)).text);
     load.frame_bytes = size->frame_size - PKS_FCS_BYTES;
     *found = (pks_measurement){.part = part, .frame_size = size->frame_size};
-    if (!b->measure(b->context, phase, &load, found))
+    if (!b->measure(b->context, phase, &load, found)) {
+        found->sent = 0;
         return false;
+    }
     g_array_append_val(b->trials, *found);
     return true;
 }
@@ -177,6 +183,26 @@ static bool find_bursts(pks_benchmark *b, pks_size_result *size)
     return true;
 }
 
+/* RFC 2544, 26.5. Only a link that can be overloaded has anything to recover from. */
+static bool time_recovery(pks_benchmark *b, pks_size_result *size)
+{
+    pks_load load = {.total_pps = fmin(OVERLOAD * size->pps, size->top_pps),
+                     .duration_ns = 2 * b->settings.trial_ns,
+                     .halves_rate = true,
+                     .never_catches_up = true};
+    return size->limit != PKS_LIMIT_LINK || size->pps <= 0 ||
+           measure(b, PKS_PART_RECOVERY, size, load, &size->recovery);
+}
+
+/* RFC 6201, by the frames that are lost. */
+static bool time_reset(pks_benchmark *b, pks_size_result *size)
+{
+    pks_load load = {
+        .total_pps = size->pps, .duration_ns = b->settings.reset_trial_ns, .never_catches_up = true};
+    return size->frame_size != b->settings.reset_frame_size || size->pps <= 0 ||
+           measure(b, PKS_PART_RESET, size, load, &size->reset);
+}
+
 uint64_t pks_benchmark_expected_ns(const pks_rfc2544_settings *s, unsigned parts)
 {
     /* Learning, the wait for stragglers, and the rest of two and a half times as long. */
@@ -190,6 +216,8 @@ uint64_t pks_benchmark_expected_ns(const pks_rfc2544_settings *s, unsigned parts
         total += USUAL_LOSS_TRIALS * (trial + pauses);
     if (parts & PKS_PART_BACK_TO_BACK)
         total += s->burst_repeats * ((double)s->burst_limit_ns + 2 * USUAL_SEARCH_TRIALS * pauses);
+    if (parts & PKS_PART_RECOVERY)
+        total += 2 * trial + pauses;
     return (uint64_t)fmin(total, 0x1p56);
 }
 
@@ -201,7 +229,9 @@ bool pks_benchmark_size(pks_benchmark *benchmark, pks_size_result *size)
     } procedures[] = {{PKS_PART_THROUGHPUT, find_throughput},
                       {PKS_PART_LATENCY, find_latency},
                       {PKS_PART_LOSS, trace_loss},
-                      {PKS_PART_BACK_TO_BACK, find_bursts}};
+                      {PKS_PART_BACK_TO_BACK, find_bursts},
+                      {PKS_PART_RECOVERY, time_recovery},
+                      {PKS_PART_RESET, time_reset}};
 
     for (size_t i = 0; i < G_N_ELEMENTS(procedures); i++) {
         unsigned part = benchmark->settings.parts & procedures[i].part;

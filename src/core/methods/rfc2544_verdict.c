@@ -21,6 +21,9 @@ static void note_bursts(const pks_size_result *size, unsigned parts, GPtrArray *
     if (parts & PKS_PART_BACK_TO_BACK && size->has_throughput && size->limit != PKS_LIMIT_LINK)
         pks_warn(notes, "back-to-back is left out where the link was not the limit, since no buffer "
                         "would fill (RFC 9004)");
+    if (parts & PKS_PART_RECOVERY && size->has_throughput && size->limit != PKS_LIMIT_LINK)
+        pks_warn(notes,
+                 "recovery is left out where the link was not the limit, since it cannot be overloaded");
     if (size->burst.searches && size->burst.limit == PKS_LIMIT_NONE)
         pks_warn(notes, "%u bytes: the longest burst was carried whole; raise --burst-limit",
                  size->frame_size);
@@ -28,6 +31,20 @@ static void note_bursts(const pks_size_result *size, unsigned parts, GPtrArray *
         pks_warn(notes,
                  "%u bytes: the tester could not send or receive bursts back to back, so their "
                  "length holds only for the rate given with it",
+                 size->frame_size);
+}
+
+static void doubt_recovery(const pks_size_result *size, GPtrArray *reasons)
+{
+    if (size->recovery.sent && (size->recovery.is_short || size->recovery.tester_drops))
+        pks_warn(reasons, "%u bytes: the tester did not keep up with the overload, so recovery was not timed",
+                 size->frame_size);
+    if (size->reset.sent && !size->reset.recovery_ns)
+        pks_warn(reasons, "%u bytes: no reset was seen; reset the device while the reset trial sends",
+                 size->frame_size);
+    else if (size->reset.sent && !size->reset.has_recovered)
+        pks_warn(reasons,
+                 "%u bytes: the device had not come back when the reset trial ended; raise --reset-trial",
                  size->frame_size);
 }
 
@@ -42,7 +59,14 @@ pks_verdict pks_size_judge(const pks_size_result *size, unsigned parts, const ch
                  size->frame_size);
         return PKS_FAIL;
     }
+    if (size->recovery.sent && !size->recovery.has_recovered && size->recovery.limit == PKS_LIMIT_LINK) {
+        pks_warn(reasons,
+                 "%u bytes: after an overload, frames were still lost at half the rate when the trial ended",
+                 size->frame_size);
+        return PKS_FAIL;
+    }
     guint earlier_reasons = reasons->len;
+    doubt_recovery(size, reasons);
     if (size->has_throughput && size->limit == PKS_LIMIT_TESTER)
         pks_warn(reasons,
                  "%u bytes: the tester reached its own limit, so the link carries at least %s; run 'pktsmith "

@@ -1,7 +1,12 @@
 #include "report/ports.h"
 
+#include "measure/losses.h"
 #include "report/json.h"
 #include "report/tx.h"
+
+enum {
+    MAX_LISTED_OUTAGES = 1000
+};
 
 void pks_stream_json_add_ports(json_t *stream, const pks_config *config, const pks_leg *leg, uint32_t index)
 {
@@ -65,6 +70,25 @@ void pks_ports_json_add(json_t *report, const pks_run *run)
         }
     }
     json_object_set_new(report, "matrix", matrix);
+}
+
+void pks_outages_json_add(json_t *report, const pks_run *run)
+{
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(pks_outage));
+    PKS_FOR_EACH_LEG (leg, run)
+        for (uint32_t i = 0; i < leg->stream_count; i++)
+            g_array_append_vals(all, leg->rx->streams[i].outages, leg->rx->streams[i].outage_count);
+    pks_outages_merge(all);
+    json_t *outages = json_array();
+    for (guint i = 0; i < MIN(all->len, MAX_LISTED_OUTAGES); i++) {
+        const pks_outage *outage = &g_array_index(all, pks_outage, i);
+        json_array_append_new(outages,
+                              json_pack("{so so so so}", "start_s", pks_json_seconds(outage->start_ns),
+                                        "duration_ns", pks_json_count(outage->duration_ns), "flows",
+                                        pks_json_count(outage->flows), "lost", pks_json_count(outage->lost)));
+    }
+    json_object_set_new(report, "outages", outages);
+    json_object_set_new(report, "outage_count", pks_json_count(all->len));
 }
 
 void pks_events_json_add(json_t *report, const pks_run *run)

@@ -11,7 +11,8 @@ void pks_stream_json_add_ports(json_t *stream, const pks_config *config, const p
 /* Sets "ports" and, where frames were counted, "matrix". */
 void pks_ports_json_add(json_t *report, const pks_run *run);
 
-/* Sets "events". */
+/* Sets "outages", in which those of streams that overlap in time are one, and "events". */
+void pks_outages_json_add(json_t *report, const pks_run *run);
 void pks_events_json_add(json_t *report, const pks_run *run);
 
 /* The matrix as rows of cells: first the receivers' names, then a row for each sender.

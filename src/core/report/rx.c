@@ -107,12 +107,15 @@ static void set_port_counts(json_t *rx, const pks_rx_results *before, const pks_
 static void set_flows(json_t *object, const pks_rx_stream *result, const pks_program *program,
                       uint32_t stream)
 {
+    g_autoptr(GPtrArray) common = program ? pks_loss_in_common(result, program, stream) : NULL;
+    if (common && common->len)
+        json_object_set_new(object, "loss_in_common", pks_json_texts(common));
     if (!program || result->flow_count == 0)
         return;
     json_t *flows = json_array();
-    for (uint32_t flow = 0; flow < result->flow_count && json_array_size(flows) < MAX_LISTED_FLOWS; flow++) {
-        if (result->flows[flow].lost == 0)
-            continue;
+    g_autoptr(GArray) lossy = pks_lossy_flows(result);
+    for (guint i = 0; i < MIN(lossy->len, MAX_LISTED_FLOWS); i++) {
+        uint32_t flow = g_array_index(lossy, uint32_t, i);
         g_autofree char *name = pks_flow_name(program, stream, flow);
         json_array_append_new(flows, json_pack("{so so so}", "flow", pks_json_text(name), "sent",
                                                pks_json_count(result->flows[flow].sent), "lost",

@@ -129,12 +129,11 @@ static void append_streams(GString *text, const pks_rx_results *results, const p
                                pks_format_count(results->stream_count - shown).text);
 }
 
-char *pks_rx_report_flows(const pks_rx_results *results, const pks_program *program, uint32_t stream)
+static char *describe_flows(const pks_rx_stream *result, const pks_program *program, uint32_t stream)
 {
-    const pks_rx_stream *result = &results->streams[stream];
     pks_flow_loss loss = pks_flow_loss_of(result);
     pks_text lossy = pks_format_count(loss.lossy), used = pks_format_count(loss.used);
-    if (!program || loss.lossy == 0)
+    if (loss.lossy == 0)
         return NULL;
     if (loss.lossy == loss.used)
         return g_strdup_printf("all %s flows lost frames", used.text);
@@ -143,15 +142,29 @@ char *pks_rx_report_flows(const pks_rx_results *results, const pks_program *prog
 
     GString *text = g_string_new(NULL);
     g_string_printf(text, "only %s of %s flows lost frames", lossy.text, used.text);
-    for (uint32_t flow = 0, named = 0; named < MIN(loss.lossy, MAX_NAMED_FLOWS); flow++) {
-        if (result->flows[flow].lost == 0)
-            continue;
-        g_autofree char *name = pks_flow_name(program, stream, flow);
-        g_string_append_printf(text, "%s %s", named++ ? "," : ":", name);
+    g_autoptr(GArray) worst = pks_lossy_flows(result);
+    for (guint i = 0; i < MIN(worst->len, MAX_NAMED_FLOWS); i++) {
+        g_autofree char *name = pks_flow_name(program, stream, g_array_index(worst, uint32_t, i));
+        g_string_append_printf(text, "%s %s", i ? "," : ":", name);
     }
     if (loss.lossy > MAX_NAMED_FLOWS)
         g_string_append_printf(text, " and %s more", pks_format_count(loss.lossy - MAX_NAMED_FLOWS).text);
     return g_string_free(text, false);
+}
+
+char *pks_rx_report_flows(const pks_rx_results *results, const pks_program *program, uint32_t stream)
+{
+    const pks_rx_stream *result = &results->streams[stream];
+    g_autoptr(GPtrArray) common = program ? pks_loss_in_common(result, program, stream) : NULL;
+    if (!common || common->len == 0)
+        return common ? describe_flows(result, program, stream) : NULL;
+    g_ptr_array_add(common, NULL);
+    g_autofree char *list = g_strjoinv(" and ", (char **)common->pdata);
+    pks_flow_loss loss = pks_flow_loss_of(result);
+    return loss.is_concentrated
+               ? g_strdup_printf("only frames with %s were lost, in %s of %s flows", list,
+                                 pks_format_count(loss.lossy).text, pks_format_count(loss.used).text)
+               : g_strdup_printf("only frames with %s were lost", list);
 }
 
 static void append_flows(GString *text, const pks_rx_results *results, const pks_program *program)

@@ -5,11 +5,8 @@ static void take_stream(pks_rx_stream *into, pks_rx_stream *from)
 {
     uint64_t misdelivered = into->counts.misdelivered;
     pks_rx_stream_clear(into);
-    *into = *from;
+    *into = pks_rx_stream_take(from);
     into->counts.misdelivered = misdelivered;
-    from->flow_count = from->change_count = 0;
-    from->flows = NULL;
-    from->changes = NULL;
 }
 
 /* True if some of the leg's streams are meant for the port. */

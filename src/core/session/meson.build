@@ -6,4 +6,5 @@ core_sources += files(
   'sampler.c',
   'session.c',
   'trial.c',
+  'way_back.c',
 )

@@ -59,6 +59,12 @@ typedef enum {
     ALL_CAME,
 } outcome;
 
+typedef enum {
+    BARE,
+    OWN_FRAMES,
+    WAY_BACK,
+} probe_kind;
+
 static outcome outcome_of(const pks_run *run)
 {
     uint32_t heard = 0, streams = 0;
@@ -73,14 +79,15 @@ static bool all_came(G_GNUC_UNUSED void *context, const pks_run *run, G_GNUC_UNU
     return outcome_of(run) == ALL_CAME;
 }
 
-static outcome probe_round(pks_session *session, const pks_run *trial, bool is_bare, pks_path_wait *wait,
+static outcome probe_round(pks_session *session, const pks_run *trial, probe_kind kind, pks_path_wait *wait,
                            GError **error)
 {
-    pks_load load = {.is_bare = is_bare, .duration_ns = is_bare ? BARE_ROUND_NS : ROUND_NS};
+    pks_load load = {.is_bare = kind == BARE, .duration_ns = kind == BARE ? BARE_ROUND_NS : ROUND_NS};
     g_auto(pks_run) run;
     pks_session_new_run(session, &run);
     PKS_FOR_EACH_LEG (leg, trial)
-        if (!pks_end_is_way_back(run.bed, leg->from) && !add_probes(&run, leg, load, error))
+        if (pks_end_is_way_back(run.bed, leg->from) == (kind == WAY_BACK) &&
+            !add_probes(&run, leg, load, error))
             return BROKE_OFF;
     if (run.count && !pks_session_run(session, &run, &(pks_loop){.is_over = all_came}, error))
         return BROKE_OFF;
@@ -110,13 +117,17 @@ bool pks_probe_paths(pks_session *session, const pks_load *load, GError **error)
         before = best;
         if (!pks_path_wait_goes_on(&wait, session))
             return true;
-        best = is_routed ? NONE_CAME : probe_round(session, &trial, true, &wait, error);
+        best = is_routed ? NONE_CAME : probe_round(session, &trial, BARE, &wait, error);
         if (best == NONE_CAME || best == SOME_CAME)
-            best = probe_round(session, &trial, false, &wait, error);
+            best = probe_round(session, &trial, OWN_FRAMES, &wait, error);
     } while (best == NONE_CAME || (best == SOME_CAME && (session->config->has_named_ports ||
                                                          (before == NONE_CAME && wait.has_told))));
     if (best != BROKE_OFF && wait.has_told)
         pks_warn(session->warnings, "the path began to forward after %s",
                  pks_format_duration((double)(pks_monotonic_ns() - wait.began_ns)).text);
+    if (best != BROKE_OFF && is_routed && session->config->is_bidirectional) {
+        best = probe_round(session, &trial, WAY_BACK, &wait, error);
+        session->takes_only_replies = best != ALL_CAME;
+    }
     return best != BROKE_OFF;
 }

@@ -21,6 +21,7 @@ typedef struct {
     /* From pks_session_start on. */
     uint64_t started_utc_ns;
     bool is_probed;
+    bool takes_only_replies; /* on the way back */
     uint64_t probe_frames;
     pks_rx_results *probed; /* the ports' counts meanwhile */
 

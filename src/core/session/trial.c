@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "engine/neighbour.h"
 #include "session/probe.h"
+#include "session/way_back.h"
 
 #define MAX_RETRY_NS (30 * PKS_NS_PER_S)
 #define MAX_STALLED_NS (250 * PKS_NS_PER_MS)
@@ -26,6 +27,7 @@ static pks_stream_limits limits_of(const pks_trial_request *request, const pks_s
         .loss = given->loss,
         .duplicated = given->duplicated,
         .reordered = given->reordered,
+        .outage_ns = given->outage_ns,
         .must_not_arrive = !stream->to,
         .has_ramp = spec->step_time_ns > 0,
         .is_policed = request->is_policed,
@@ -61,7 +63,8 @@ static bool prepare(pks_session *session, pks_run *run, const pks_trial_request 
     if (is_test && !session->is_probed && !pks_probe_paths(session, &request->load, error))
         return false;
     session->is_probed = true;
-    if (!pks_session_plan_run(session, &request->load, run, error))
+    if ((session->takes_only_replies && !pks_learn_way_back(session, &request->load, error)) ||
+        !pks_session_plan_run(session, &request->load, run, error))
         return false;
     run->receiving.measures_pdv = request->is_service;
     run->receiving.rules.allows_any_marks = request->is_policed;

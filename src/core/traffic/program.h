@@ -99,3 +99,10 @@ static inline uint32_t pks_program_worker_of(uint32_t stream, uint64_t frame_num
 {
     return (uint32_t)((frame_number + stream) % workers);
 }
+
+/* The other way round: the number of a worker's frame `sequence`. */
+static inline uint64_t pks_program_frame_of(uint32_t stream, uint32_t worker, uint32_t workers,
+                                            uint64_t sequence)
+{
+    return workers == 1 ? sequence : sequence * workers + (worker + workers - stream % workers) % workers;
+}

@@ -109,28 +109,36 @@ static bool unpack_leg(json_t *json, pks_port_set ports, pks_run *run, GError **
     return run->count > index || pks_refuse_nonsense(error);
 }
 
-#define RUN_FORMAT "{s:o, s:o, s:b, s:I, s:I}"
+#define RUN_FORMAT "{s:o, s:o, s:o, s:b, s:I, s:I}"
+#define ENDPOINT_WORDS (sizeof(pks_endpoints) / sizeof(uint64_t))
 
 json_t *pks_run_pack(const pks_run *run)
 {
     json_t *legs = json_array();
     PKS_FOR_EACH_LEG (leg, run)
         json_array_append_new(legs, pack_leg(leg));
-    return json_pack(RUN_FORMAT, "legs", legs, "receiving", pks_rx_setup_pack(&run->receiving),
-                     "outlasts_link", run->outlasts_link, "max_frame_bytes", (json_int_t)run->max_frame_bytes,
-                     "top_bps", (json_int_t)run->top_bps);
+    return json_pack(RUN_FORMAT, "arrivals",
+                     pks_row_pack(run->bed->arrivals->data, run->bed->arrivals->len * ENDPOINT_WORDS), "legs",
+                     legs, "receiving", pks_rx_setup_pack(&run->receiving), "outlasts_link",
+                     run->outlasts_link, "max_frame_bytes", (json_int_t)run->max_frame_bytes, "top_bps",
+                     (json_int_t)run->top_bps);
 }
 
 bool pks_run_unpack(json_t *json, pks_testbed *bed, pks_port_set ports, pks_run *run, GError **error)
 {
-    json_t *legs, *receiving;
+    json_t *arrivals, *legs, *receiving;
     json_int_t max_frame_bytes, top_bps;
     int outlasts_link;
     pks_run_init(run, bed, (pks_rx_setup){0});
-    if (!pks_message_read(json, error, RUN_FORMAT, "legs", &legs, "receiving", &receiving, "outlasts_link",
-                          &outlasts_link, "max_frame_bytes", &max_frame_bytes, "top_bps", &top_bps) ||
+    if (!pks_message_read(json, error, RUN_FORMAT, "arrivals", &arrivals, "legs", &legs, "receiving",
+                          &receiving, "outlasts_link", &outlasts_link, "max_frame_bytes", &max_frame_bytes,
+                          "top_bps", &top_bps) ||
         !pks_rx_setup_unpack(receiving, &run->receiving, error))
         return false;
+    g_array_set_size(bed->arrivals, (guint)(json_array_size(arrivals) / ENDPOINT_WORDS));
+    bed->has_new_arrivals = bed->arrivals->len;
+    if (!pks_row_unpack(arrivals, bed->arrivals->data, bed->arrivals->len * ENDPOINT_WORDS))
+        return pks_refuse_nonsense(error);
     run->outlasts_link = outlasts_link;
     run->max_frame_bytes = (uint32_t)CLAMP(max_frame_bytes, 0, PKS_MAX_RECORD_BYTES);
     run->top_bps = (uint64_t)top_bps;

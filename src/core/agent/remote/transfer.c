@@ -63,10 +63,10 @@ pks_tx_totals *pks_tx_totals_unpack(json_t *json, uint32_t stream_count, GError 
 
 json_t *pks_rx_setup_pack(const pks_rx_setup *setup)
 {
-    return json_pack("{sI sI sb sb sb sb}", "run_id", (json_int_t)setup->run_id, "earlier_runs",
-                     (json_int_t)setup->earlier_runs, "shares_clock", setup->shares_clock, "measures_pdv",
-                     setup->measures_pdv, "is_reflected", setup->rules.is_reflected, "allows_any_marks",
-                     setup->rules.allows_any_marks);
+    return json_pack("{sb sI sI sb sb sb sb}", "notes_endpoints", setup->notes_endpoints, "run_id",
+                     (json_int_t)setup->run_id, "earlier_runs", (json_int_t)setup->earlier_runs,
+                     "shares_clock", setup->shares_clock, "measures_pdv", setup->measures_pdv, "is_reflected",
+                     setup->rules.is_reflected, "allows_any_marks", setup->rules.allows_any_marks);
 }
 
 bool pks_rx_setup_unpack(json_t *json, pks_rx_setup *setup, GError **error)
@@ -82,6 +82,7 @@ bool pks_rx_setup_unpack(json_t *json, pks_rx_setup *setup, GError **error)
         .earlier_runs = (uint32_t)earlier_runs,
         .shares_clock = shares_clock,
         .measures_pdv = measures_pdv,
+        .notes_endpoints = json_is_true(json_object_get(json, "notes_endpoints")),
         .rules = {.is_reflected = is_reflected, .allows_any_marks = allows_any_marks},
     };
     return true;
@@ -124,8 +125,12 @@ static json_t *pack_stream(const pks_rx_stream *stream)
                               json_pack("[ssssIb]", change->field, change->sent, change->received,
                                         change->declaration, (json_int_t)change->frames, change->is_allowed));
     }
-    return json_pack("[ooo]", pks_row_pack(stream, STREAM_WORDS),
-                     pks_row_pack(stream->flows, stream->flow_count * WORDS_OF(pks_flow_counts)), changes);
+    json_t *lists = json_array();
+    for (const pks_rx_list *list = pks_rx_lists; list < pks_rx_lists + PKS_RX_LISTS; list++)
+        json_array_append_new(lists, pks_row_pack(G_STRUCT_MEMBER(void *, stream, list->items_offset),
+                                                  G_STRUCT_MEMBER(uint32_t, stream, list->count_offset) *
+                                                      list->item_bytes / sizeof(uint64_t)));
+    return json_pack("[ooo]", pks_row_pack(stream, STREAM_WORDS), lists, changes);
 }
 
 static bool unpack_changes(json_t *json, pks_rx_stream *stream)
@@ -147,16 +152,22 @@ static bool unpack_changes(json_t *json, pks_rx_stream *stream)
 
 static bool unpack_stream(json_t *json, pks_rx_stream *stream)
 {
-    json_t *words, *flows, *changes;
+    json_t *words, *lists, *changes;
     if (json_is_null(json))
         return true;
-    if (json_unpack(json, "[ooo!]", &words, &flows, &changes) || !unpack_changes(changes, stream) ||
-        !pks_row_unpack(words, stream, STREAM_WORDS) ||
-        json_array_size(flows) > PKS_MAX_FLOWS * WORDS_OF(pks_flow_counts))
-        return false;
-    stream->flow_count = (uint32_t)(json_array_size(flows) / WORDS_OF(pks_flow_counts));
-    stream->flows = g_new0(pks_flow_counts, stream->flow_count);
-    return pks_row_unpack(flows, stream->flows, stream->flow_count * WORDS_OF(pks_flow_counts));
+    bool ok = !json_unpack(json, "[ooo!]", &words, &lists, &changes) && unpack_changes(changes, stream) &&
+              pks_row_unpack(words, stream, STREAM_WORDS);
+    for (size_t i = 0; ok && i < PKS_RX_LISTS; i++) {
+        const pks_rx_list *list = &pks_rx_lists[i];
+        size_t item_words = list->item_bytes / sizeof(uint64_t),
+               count = MIN(json_array_size(json_array_get(lists, i)) / item_words, PKS_MAX_FLOWS);
+        G_STRUCT_MEMBER(uint32_t, stream, list->count_offset) = (uint32_t)count;
+        ok = pks_row_unpack(json_array_get(lists, i),
+                            G_STRUCT_MEMBER(void *, stream, list->items_offset) =
+                                g_malloc0_n(count, list->item_bytes),
+                            count * item_words);
+    }
+    return ok;
 }
 
 json_t *pks_rx_results_pack(const pks_rx_results *results)

@@ -91,6 +91,9 @@ static json_t *leg_json(const pks_config *config, const pks_leg *leg)
                 pks_json_count(pks_loss_allowed(limits->reordered, leg->tx->streams[i].frames)), "pdv_ns",
                 time_limit_json(limits->pdv_ns), "latency_ns", time_limit_json(limits->latency_ns),
                 "jitter_ns", time_limit_json(limits->jitter_ns)));
+        if (limits->outage_ns)
+            json_object_set_new(json_object_get(stream, "limits"), "outage_ns",
+                                pks_json_count(limits->outage_ns));
     }
     return report;
 }
@@ -137,6 +140,7 @@ static void add_trial(json_t *report, const pks_trial *trial)
     json_object_set_new(report, "loss_bound_percent", json_real(100 * bound));
     json_object_set(report, "streams", streams);
     pks_ports_json_add(report, &trial->run);
+    pks_outages_json_add(report, &trial->run);
     pks_events_json_add(report, &trial->run);
     json_object_set_new(report, "intervals", pks_history_json(&trial->history));
 }
@@ -165,7 +169,8 @@ static void explain_loss(const pks_session *session, const pks_trial *trial, jso
     unsigned explained = 0;
     PKS_FOR_EACH_LEG (leg, &trial->run) {
         for (uint32_t i = 0; i < leg->rx->stream_count && explained < MAX_STREAMS_EXPLAINED; i++) {
-            if (!pks_flow_loss_of(&leg->rx->streams[i]).is_concentrated)
+            g_autoptr(GPtrArray) common = pks_loss_in_common(&leg->rx->streams[i], leg->program, i);
+            if (!common->len && !pks_flow_loss_of(&leg->rx->streams[i]).is_concentrated)
                 continue;
             g_autofree char *flows = pks_rx_report_flows(leg->rx, leg->program, i);
             g_autofree char *prefix = pks_leg_prefix(session, leg);
@@ -260,7 +265,7 @@ char *pks_acceptance_csv(const json_t *report)
                                            {"latency", "latency"},
                                            {"frame_loss", "frame_loss"},
                                            {"back_to_back", "back_to_back"},
-                                           {"trials", "trial"},
+                                           {"recovery", "recovery"},{"reset", "reset"},{"outages", "outage"},{"events", "event"},{"trials", "trial"},
                                            {"matrix", "pair"},
                                            {"paths", "path"},
                                            {"tcp", "transfer"},

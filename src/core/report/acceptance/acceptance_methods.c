@@ -23,6 +23,12 @@ static const struct {
      "Frames in the longest burst that lost nothing, by a binary search without loss verification. The "
      "buffer time allows for what is forwarded during the burst (RFC 9004).",
      pks_back_to_back_columns, NULL},
+    {"recovery", "System recovery",
+     "After a trial at 110% of the throughput the rate is halved; this is the time from then to the last "
+     "loss.",
+     pks_recovery_columns, NULL},
+    {"reset", "Reset", "The longest outage at the throughput rate, by the frames that it took (RFC 6201).",
+     pks_reset_columns, NULL},
 };
 
 void pks_add_method_facts(pks_document *document, const json_t *report)

@@ -73,6 +73,26 @@ static json_t *burst_row(const pks_size_result *size)
     return row;
 }
 
+static void add_recovery(json_t *rows, const pks_size_result *size, const pks_measurement *trial,
+                         const char *key)
+{
+    if (!trial->sent)
+        return;
+    json_t *row = trial_row(size, trial);
+    bool is_timed =
+        trial->has_recovered && (trial->part == PKS_PART_RECOVERY ? !trial->is_short && !trial->tester_drops
+                                                                  : trial->recovery_ns > 0);
+    json_object_update_new(row, rate_row(size, trial->asked_pps));
+    json_object_set_new(row, key, is_timed ? pks_json_count(trial->recovery_ns) : json_null());
+    json_object_set_new(row, "limited_by",
+                        is_timed ? json_null()
+                                 : json_string(trial->part == PKS_PART_RECOVERY &&
+                                                       trial->limit == PKS_LIMIT_LINK && !trial->has_recovered
+                                                   ? "link"
+                                                   : "tester"));
+    json_array_append_new(rows, row);
+}
+
 static void add_size(json_t *report, const pks_rfc2544 *result, const pks_size_result *size)
 {
     if (size->has_throughput)
@@ -82,6 +102,8 @@ static void add_size(json_t *report, const pks_rfc2544 *result, const pks_size_r
     for (guint i = 0; i < size->loss_curve->len; i++)
         json_array_append_new(json_object_get(report, "frame_loss"),
                               trial_row(size, &g_array_index(size->loss_curve, pks_measurement, i)));
+    add_recovery(json_object_get(report, "recovery"), size, &size->recovery, "recovery_ns");
+    add_recovery(json_object_get(report, "reset"), size, &size->reset, "reset_ns");
     if (size->burst.searches)
         json_array_append_new(json_object_get(report, "back_to_back"), burst_row(size));
     for (guint i = 0; i < result->trials->len; i++) {
@@ -105,9 +127,9 @@ json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result)
         "burst_limit_s", pks_json_seconds(settings->burst_limit_ns), "resolution_percent",
         percent_json(settings->resolution, 1), "protocols", sources);
     json_object_update_new(report,
-                           json_pack("{s:o, s:o, s:[], s:[], s:[], s:[], s:[]}", "method", method,
+                           json_pack("{s:o, s:o, s:[], s:[], s:[], s:[], s:[], s:[], s:[]}", "method", method,
                                      "departures", pks_json_texts(result->procedure.departures), "throughput",
-                                     "latency", "frame_loss", "back_to_back", "trials"));
+                                     "latency", "frame_loss", "back_to_back", "recovery", "reset", "trials"));
     for (guint i = 0; i < result->sizes->len; i++)
         add_size(report, result, &g_array_index(result->sizes, pks_size_result, i));
     return report;

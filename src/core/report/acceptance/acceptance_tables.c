@@ -46,6 +46,36 @@ const pks_column pks_back_to_back_columns[] = {
     {"Limited by", "limited_by", PKS_CELL_WORD},  {0},
 };
 
+const pks_column pks_recovery_columns[] = {
+    {"Frame size", "frame_size", PKS_CELL_BYTES},
+    {"Overload", "wire_bps", PKS_CELL_BPS},
+    {"Lost", "lost", PKS_CELL_COUNT},
+    {"Recovery time", "recovery_ns", PKS_CELL_NS},
+    {0},
+};
+
+const pks_column pks_reset_columns[] = {
+    {"Frame size", "frame_size", PKS_CELL_BYTES},
+    {"Rate", "wire_bps", PKS_CELL_BPS},
+    {"Lost", "lost", PKS_CELL_COUNT},
+    {"Reset time", "reset_ns", PKS_CELL_NS},
+    {0},
+};
+
+const pks_column pks_outage_columns[] = {
+    {"From", "start_s", PKS_CELL_ELAPSED},
+    {"For", "duration_ns", PKS_CELL_NS},
+    {"Flows", "flows", PKS_CELL_COUNT},
+    {"Lost", "lost", PKS_CELL_FAULTS},
+    {0},
+};
+
+const pks_column pks_event_columns[] = {
+    {"Time", "time_s", PKS_CELL_ELAPSED},
+    {"Event", "what", PKS_CELL_TEXT},
+    {0},
+};
+
 const pks_column pks_step_columns[] = {
     {"Step", "step", PKS_CELL_TEXT},
     {"Direction", "direction", PKS_CELL_WORD},
@@ -180,6 +210,15 @@ static void append_loss_bound(GString *text, double percent)
                            ceil(percent * scale) / scale);
 }
 
+bool pks_report_times_outages(const json_t *report)
+{
+    const json_t *streams = json_object_get(report, "streams");
+    for (size_t i = 0; i < json_array_size(streams); i++)
+        if (pks_json_at(json_array_get(streams, i), "limits.outage_ns"))
+            return true;
+    return false;
+}
+
 char *pks_pass_summary(const json_t *report)
 {
     const char *command = pks_json_get_text(report, "command");
@@ -209,8 +248,14 @@ char *pks_pass_summary(const json_t *report)
                     pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text,
                     bad ? pks_format_count(bad).text : "none",
                     bad == pks_json_get_count(rx, "lost") ? " lost" : " lost or damaged");
+    uint64_t outages = pks_report_times_outages(report) ? pks_json_get_count(report, "outage_count") : 0;
+    if (outages)
+        g_string_append_printf(text, ", with %s outage%s of up to %s", pks_format_count(outages).text,
+                               outages == 1 ? "" : "s",
+                               pks_format_duration(pks_json_get_number(rx, "longest_outage_ns")).text);
     g_string_append(text, bad ? ", within the limit" : "");
-    append_loss_bound(text, pks_json_get_number(report, "loss_bound_percent"));
+    if (!outages)
+        append_loss_bound(text, pks_json_get_number(report, "loss_bound_percent"));
     for (const char *const *key = (const char *const[]){"duplicated", "reordered", NULL}; *key; key++)
         if (pks_json_get_count(rx, *key))
             g_string_append_printf(text, "; %s %s", pks_format_count(pks_json_get_count(rx, *key)).text,

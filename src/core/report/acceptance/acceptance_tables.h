@@ -28,7 +28,7 @@ typedef struct {
 } pks_column;
 
 extern const pks_column pks_throughput_columns[], pks_latency_columns[], pks_frame_loss_columns[],
-    pks_back_to_back_columns[], pks_step_columns[], pks_control_columns[], pks_path_columns[];
+    pks_back_to_back_columns[], pks_recovery_columns[], pks_reset_columns[], pks_outage_columns[], pks_event_columns[], pks_step_columns[], pks_control_columns[], pks_path_columns[];
 
 const json_t *pks_json_at(const json_t *object, const char *path);
 
@@ -50,6 +50,9 @@ const char *pks_verdict_headline(const json_t *report);
 
 /* "CIR 20 Mbit/s, EIR 0 bit/s, CBS 65,536 bytes". */
 char *pks_service_terms_text(const json_t *service);
+
+/* Whether any of its streams had a limit for outages. */
+bool pks_report_times_outages(const json_t *report);
 
 /* What a pass rests on, in a sentence. */
 char *pks_pass_summary(const json_t *report);

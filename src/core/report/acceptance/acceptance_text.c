@@ -108,6 +108,24 @@ static void append_named_streams(GString *text, const json_t *streams)
         g_string_append_printf(text, "  --csv and --json list all %zu streams\n", json_array_size(streams));
 }
 
+static void append_log(GString *text, const char *title, const pks_column *columns, const json_t *rows)
+{
+    json_auto_t *shown = json_array();
+    for (size_t i = 0; i < MIN(json_array_size(rows), MAX_SUMMARY_STREAMS); i++)
+        json_array_append(shown, json_array_get(rows, i));
+    pks_append_table(text, title, columns, shown);
+    if (json_array_size(shown) < json_array_size(rows))
+        g_string_append(text, "  --csv and --json list more\n");
+}
+
+static char *with_logs(GString *text, const json_t *report)
+{
+    if (pks_report_times_outages(report))
+        append_log(text, "Outages", pks_outage_columns, json_object_get(report, "outages"));
+    append_log(text, "Events", pks_event_columns, json_object_get(report, "events"));
+    return g_string_free(text, false);
+}
+
 char *pks_trial_text(const pks_trial *trial, const json_t *report)
 {
     const pks_run *run = &trial->run;
@@ -116,7 +134,7 @@ char *pks_trial_text(const pks_trial *trial, const json_t *report)
         g_autofree char *totals = pks_rx_report_text(run->received, NULL);
         GString *text = g_string_new(totals);
         append_named_streams(g_string_append(text, matrix), json_object_get(report, "streams"));
-        return g_string_free(text, false);
+        return with_logs(text, report);
     }
     GString *text = g_string_new(NULL);
     PKS_FOR_EACH_LEG (leg, run) {
@@ -129,7 +147,7 @@ char *pks_trial_text(const pks_trial *trial, const json_t *report)
                                    run->bed->config->ports[1 - from->index].given);
         g_string_append_printf(text, "%s%s", sending, receiving);
     }
-    return g_string_free(text, false);
+    return with_logs(text, report);
 }
 
 char *pks_acceptance_text_tables(const json_t *report)
@@ -141,6 +159,9 @@ char *pks_acceptance_text_tables(const json_t *report)
     pks_append_table(text, "Frame loss", pks_frame_loss_columns, json_object_get(report, "frame_loss"));
     pks_append_table(text, "Back-to-back: frames in the longest burst without loss", pks_back_to_back_columns,
                      json_object_get(report, "back_to_back"));
+    pks_append_table(text, "Recovery from an overload", pks_recovery_columns,
+                 json_object_get(report, "recovery"));
+    pks_append_table(text, "Reset", pks_reset_columns, json_object_get(report, "reset"));
     const json_t *services = json_object_get(report, "services");
     for (size_t i = 0; i < json_array_size(services); i++) {
         const json_t *service = json_array_get(services, i);

@@ -12,20 +12,6 @@ static const pks_column second_columns[] = {
     {0},
 };
 
-static const pks_column outage_columns[] = {
-    {"From", "start_s", PKS_CELL_ELAPSED},
-    {"For", "duration_ns", PKS_CELL_NS},
-    {"Flows", "flows", PKS_CELL_COUNT},
-    {"Lost", "lost", PKS_CELL_FAULTS},
-    {0},
-};
-
-static const pks_column event_columns[] = {
-    {"Time", "time_s", PKS_CELL_ELAPSED},
-    {"Event", "what", PKS_CELL_TEXT},
-    {0},
-};
-
 static void add_log(pks_document *document, const char *title, const pks_column *columns, const json_t *rows)
 {
     if (!json_is_array(rows))
@@ -54,6 +40,6 @@ void pks_add_timeline(pks_document *document, const json_t *report)
             "A second is errored if a frame was lost, corrupted or altered in it, and severely "
             "errored if over half were. Ten of those in a row begin unavailable time (ITU-T Y.1563).");
     }
-    add_log(document, "Outages", outage_columns, outages);
-    add_log(document, "Events", event_columns, events);
+    add_log(document, "Outages", pks_outage_columns, outages);
+    add_log(document, "Events", pks_event_columns, events);
 }

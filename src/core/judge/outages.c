@@ -1,0 +1,64 @@
+/* A failover's outages, against --max-outage. */
+#include "judge/judgement.h"
+
+uint64_t pks_lost_in_outages(const pks_evidence *e, uint32_t stream)
+{
+    const pks_rx_stream *rx = &e->rx->streams[stream];
+    uint64_t lost = 0;
+    for (uint32_t i = 0; i < rx->outage_count && e->limits[stream].outage_ns; i++)
+        lost += rx->outages[i].lost;
+    return MIN(lost, rx->counts.lost);
+}
+
+/* An outage is timed by the frames that it took, so a stall within it hides some, and catching up adds some.
+ */
+static void judge_outage(pks_judgement *j, uint32_t stream, const pks_outage *outage)
+{
+    const pks_evidence *e = j->evidence;
+    const pks_stream_limits *limits = &e->limits[stream];
+    uint64_t excess_ns = outage->duration_ns - MIN(limits->outage_ns, outage->duration_ns);
+    double own_ns = (double)outage->duration_ns * (double)e->rx->tester_drops / (double)MAX(outage->lost, 1);
+    double doubt_ns =
+        (double)(outage->resolution_ns + MIN(e->tx->caught_up_ns, outage->duration_ns / 10)) + own_ns;
+    g_autofree char *what = g_strdup_printf("stream %s: an outage of %s%s at %s", limits->name,
+                                            outage->is_open ? "at least " : "",
+                                            pks_format_duration((double)outage->duration_ns).text,
+                                            pks_format_duration((double)outage->start_ns).text);
+    pks_text limit = pks_format_duration((double)limits->outage_ns);
+    if ((double)excess_ns > doubt_ns)
+        pks_find(j, PKS_FOUND_LOSS, "%s took %s frames; the limit is %s (--max-outage)", what,
+                 pks_format_count(outage->lost).text, limit.text);
+    else if (outage->is_open)
+        pks_find(j, PKS_FOUND_CUT_SHORT, "%s had not ended when the run did; give it a longer --duration",
+                 what);
+    else if (excess_ns && e->rx->tester_drops)
+        pks_find(j, PKS_FOUND_TESTER_DROPS,
+                 "%s is over %s, but the receiver dropped frames itself; lower the rate", what, limit.text);
+    else if (excess_ns)
+        pks_find(j, PKS_FOUND_DOUBTFUL_DELAY,
+                 "%s is over %s by less than it can be timed to; raise the rate, or rotate fewer flows", what,
+                 limit.text);
+    else if (outage->duration_ns + e->tx->longest_stall_ns > limits->outage_ns)
+        pks_find(
+            j, PKS_FOUND_DOUBTFUL_DELAY,
+            "%s may have been over %s, since the sender stalled for %s; give it a CPU of its own (--cpus)",
+            what, limit.text, pks_format_duration((double)e->tx->longest_stall_ns).text);
+}
+
+void pks_judge_outages(pks_judgement *j, uint32_t stream)
+{
+    const pks_rx_stream *rx = &j->evidence->rx->streams[stream];
+    const pks_stream_limits *limits = &j->evidence->limits[stream];
+    uint64_t longest_ns = 0;
+    for (uint32_t i = 0; i < rx->outage_count && limits->outage_ns; i++) {
+        judge_outage(j, stream, &rx->outages[i]);
+        longest_ns = MAX(longest_ns, rx->outages[i].duration_ns + rx->outages[i].resolution_ns);
+    }
+    /* One amid much scattered loss is not in the list. */
+    if (limits->outage_ns && rx->longest_outage_ns > MAX(limits->outage_ns, longest_ns) &&
+        rx->counts.lost > 1)
+        pks_find(j, j->evidence->rx->tester_drops ? PKS_FOUND_TESTER_DROPS : PKS_FOUND_LOSS,
+                 "stream %s: a flow got nothing for %s; the limit is %s (--max-outage)", limits->name,
+                 pks_format_duration((double)rx->longest_outage_ns).text,
+                 pks_format_duration((double)limits->outage_ns).text);
+}

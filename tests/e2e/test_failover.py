@@ -1,0 +1,147 @@
+"""Outages and link events, RFC 2544's recovery and reset, the way back through NAT, and what lost frames share."""
+
+import pytest
+from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_middlebox, add_router, fault, judged
+from support import pktsmith, require_tool
+
+BRIEF = ["--settle", "200ms", *BUSY_MACHINE]
+SECOND = [*PORTS, *BRIEF, "size=100", "rate=1kpps", "--duration", "1s"]
+SEQUENCE = "int.from_bytes(frame[-10:-6], 'big')"
+
+
+def drop(lab, condition):
+    add_middlebox(lab, f"s = {SEQUENCE}\nif {condition}: out = []")
+
+
+def test_an_outage_within_the_limit_passes_and_is_listed(lab):
+    drop(lab, "300 <= s < 340")
+    report = judged(lab, *SECOND, "--max-outage", "900ms")
+    (outage,) = report["outages"]
+    assert (outage["lost"], outage["flows"]) == (40, 40)
+    assert outage["duration_ns"] / 1e9 / outage["start_s"] == pytest.approx(40 / 300, rel=0.01)
+    assert judged(lab, *SECOND, verdict="fail")["rx"]["lost"] == 40
+
+
+def test_an_outage_of_some_flows_over_the_limit_fails(lab):
+    drop(lab, "200 <= s < 800 and s % 4 == 1")
+    words = [*SECOND, "eth/ip/udp", "udp.srcport=1..8", "--max-outage", "50ms", "--max-loss", "100%"]
+    report = judged(lab, *words, verdict="fail")
+    assert [(outage["lost"], outage["flows"]) for outage in report["outages"]] == [(150, 2)]
+    assert "the limit is 50.0 ms (--max-outage)" in report["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    "condition, verdict, reason",
+    [
+        ("s % 200 == 199 and s < 900", "fail", "4 lost outside any outage"),
+        ("s >= 990", "inconclusive", "not ended"),
+    ],
+)
+def test_loss_that_is_no_whole_outage_does_not_pass(lab, condition, verdict, reason):
+    drop(lab, condition)
+    assert reason in judged(lab, *SECOND, "--max-outage", "900ms", verdict=verdict)["reasons"][0]
+
+
+@pytest.mark.parametrize("kind", ["raw", "xdp"])
+@pytest.mark.parametrize("pulled, loser", [("rx0", "tx0"), ("far0", "far1")])
+def test_a_lost_carrier_is_an_outage_and_an_event(lab, kind, pulled, loser):
+    lab.sh(SWITCH)
+    ports = ["--tx", f"{kind}:tx0", "--rx", "far1"]
+    test = Running(lab, *ports, *BRIEF, "size=1060", "rate=1kpps", "--duration", "3s", "--max-outage", "2.9s")
+    lab.sh(f"ip link set {pulled} down; sleep 0.2; ip link set {pulled} up")
+    report = test.report(0)
+    assert [event["what"].split(":")[-1] for event in report["events"]] == [
+        f"{loser} lost its link",
+        f"{loser} regained its link",
+    ]
+    (outage,) = report["outages"]
+    arrived = lab.counters("far1")
+    assert outage["lost"] == 3000 - (arrived["bytes"] - 60 * arrived["packets"]) // 1000 >= 150
+
+
+def test_an_uneven_stream_cannot_time_outages():
+    words = ["test", *PORTS, "--max-outage", "50ms", "rate=1M,2M", "step-time=1s"]
+    assert "needs an even rate; leave out step-time=" in pktsmith(*words, status=2).stderr
+
+
+RFC2544 = [*PORTS, *BUSY_MACHINE, "--frames", 1518, "--settle", "40ms", "--link-speed", "10M"]
+
+
+def test_the_reset_test_times_the_outage(lab):
+    drop(lab, "300 <= s < 400")
+    words = [*RFC2544, "--trial", "50ms", "--tests", "reset"]
+    (row,) = judged(lab, *words, "--reset-trial", "1s", command="rfc2544")["reset"]
+    assert row["lost"] == 100 and row["reset_ns"] >= 100 / 813 * 0.98e9
+    report = judged(lab, *words, "--reset-trial", "100ms", command="rfc2544", verdict="inconclusive")
+    assert "no reset was seen" in report["reasons"][0] and report["reset"][0]["reset_ns"] is None
+
+
+def test_recovery_runs_from_the_halving_to_the_last_loss(lab):
+    """A trial of 200 ms at line rate has 163 frames. The device takes 100, and after more drops up to 130."""
+    drop(lab, "100 <= s < 130")
+    words = [*RFC2544, "--trial", "200ms", "--tests", "recovery", "--resolution", "5%"]
+    (row,) = judged(lab, *words, command="rfc2544")["recovery"]
+    late_frames = 130 - row["pps"] * 0.2
+    assert row["lost"] == 30 and row["recovery_ns"] == pytest.approx(
+        late_frames / (row["pps"] / 2) * 1e9, rel=0.01
+    )
+
+
+def test_the_way_back_answers_what_came_through_nat(lab):
+    require_tool("nft")
+    router = add_router(lab)
+    router.sh("""
+        nft add table nat; nft add chain nat out '{ type nat hook postrouting priority 100; }'
+        nft add rule nat out oif far0 masquerade random
+        nft add table wall; nft add chain wall through '{ type filter hook forward priority 0; }'
+        nft add rule wall through iif far0 ct state established counter accept
+        nft add rule wall through iif far0 drop""")
+    out = ["--gateway", "198.18.0.1", "--tx-address", "198.18.0.2"]
+    back = ["--rx-gateway", "198.19.0.1", "--rx-address", "198.19.0.2", "--bidirectional"]
+    report = judged(lab, *PORTS, *BRIEF, *out, *back, "rate=1kpps", "count=300")
+    assert [direction["rx"]["frames"] for direction in report["directions"]] == [300, 300]
+    assert "packets 300 " in router.sh("nft list table wall")
+
+
+def test_the_way_back_swaps_a_replays_addresses(lab):
+    require_tool("nft")
+    rule = "ip saddr 198.19.0.9 ip daddr 198.18.7.0/30 udp sport 7 counter"
+    lab.sh(SWITCH + fault("", "far0") + f"\nnft add rule netdev faults far0 {rule}".replace("''", ""))
+    pktsmith(
+        "build",
+        "eth/ip/udp",
+        "ip.src=198.18.7.0/30",
+        "ip.dst=198.19.0.9",
+        "udp.dstport=7",
+        "count=4",
+        "-o",
+        "4.pcap",
+    )
+    judged(lab, *PORTS, *BRIEF, "4.pcap", "rate=200pps", "--count", 20, "--bidirectional")
+    assert "counter packets 20 " in lab.run("nft", "list", "ruleset").stdout
+
+
+@pytest.mark.parametrize(
+    "stream, condition, common",
+    [
+        (
+            "eth/vlan/ip/udp vlan.id=10,20,30 udp.srcport=1..64 rate=2kpps count=960",
+            "frame[15] == 20",
+            "vlan.id=20",
+        ),
+        ("eth/ip/udp size=imix rate=2kpps count=600", "len(frame) > 1500", "size=1514"),
+        ("eth/ip/udp size=1000..1599 rate=2kpps count=600", "len(frame) > 1514", "size=1515..1599"),
+        ("eth/ip/udp rate=1kpps,2kpps,3kpps step-time=100ms", "s >= 300 and s % 3 == 0", "ramp step 3"),
+        ("eth/ip/udp size=imix udp.srcport=1..7 rate=2kpps count=600", "s * s % 23 == 2", None),
+    ],
+)
+def test_what_the_lost_frames_have_in_common(lab, stream, condition, common):
+    drop(lab, condition)
+    report = judged(lab, *PORTS, *BRIEF, "--catch-up", "0", *stream.split(), verdict="fail")
+    (result,) = report["streams"]
+    assert result.get("loss_in_common") == (common and [common])
+    assert any(f"only frames with {common} were lost" in reason for reason in report["reasons"]) == bool(
+        common
+    )
+    losses = [flow["lost"] for flow in result.get("lossy_flows", [])]
+    assert losses == sorted(losses, reverse=True)
