@@ -75,4 +75,8 @@ bool cli_is_terminal(void);
 cli_exit cli_finish_output(cli_exit status);
 
 /* Makes the close of stdin a reason to stop, too. */
-void cli_stop_with_stdin(void);
+void cli_stop_with_stdin(bool has_commands);
+void cli_request_stop(void);
+
+/* From the first call on, SIGUSR1 no longer ends the process: it makes this true once. */
+bool cli_totals_requested(void);

@@ -342,7 +342,7 @@ static cli_exit run(const pks_plan *plan, const char *const *words)
     if (!claim || !check_request(plan, words, &error) || !pks_log_check(&job.log_options, &error))
         return cli_fail(error);
     if (pks_plan_flag(plan, "stop-on-eof"))
-        cli_stop_with_stdin();
+        cli_stop_with_stdin(false);
     pks_listener listener = {&job, false, ask, start, record, stop};
     cli_exit status = cli_run_listening(
         plan, words, &(cli_job_kind){NULL, &listener, on_begin, on_sample, capture_frames}, &job);

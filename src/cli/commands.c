@@ -9,7 +9,7 @@
 
 /* clang-format off */
 #define CLI_COMMANDS(X) \
-    X(build) X(show) X(fields) X(ports) X(send) X(run) X(recv) X(reflect) X(resolve) \
+    X(build) X(show) X(fields) X(ports) X(send) X(run) X(ctl) X(recv) X(reflect) X(resolve) \
     X(test) X(rfc2544) X(y1564) X(mtu) X(stamp) X(rfc6349) \
     X(report) X(capture) X(analyze) X(doctor) X(complete) X(far_end)
 /* clang-format on */
@@ -110,6 +110,6 @@ cli_exit cli_run_plan(pks_plan *plan)
     if (!pks_plan_check_captures(plan, &error))
         return cli_fail(error);
     if (pks_plan_flag(plan, "stop-on-eof"))
-        cli_stop_with_stdin();
+        cli_stop_with_stdin(pks_plan_flag(plan, "json-lines"));
     return command->run_plan(plan);
 }

@@ -1,9 +1,11 @@
 #include "job.h"
 
 #include "report/json.h"
+#include "steering.h"
 
 static void job_clear(cli_job *job)
 {
+    cli_control_close(job->control);
     pks_session_close(job->session);
     g_ptr_array_unref(job->warnings);
     cli_result_files_free(job->files);
@@ -45,6 +47,26 @@ static void on_news(void *context, const char *line)
     print_warnings(job);
 }
 
+static bool on_tick(void *context, uint64_t wait_ns)
+{
+    cli_job *job = context;
+    if (cli_totals_requested() && job->session)
+        cli_print_totals(job->session);
+    if (!job->control || !job->session)
+        return false;
+    cli_control_serve(job->control, wait_ns, cli_steer, job->session);
+    return true;
+}
+
+static bool open_control(cli_job *job, const pks_config *config, GError **error)
+{
+    g_autofree char *path = pks_plan_path(job->plan, "control");
+    bool reads_stdin = pks_plan_flag(job->plan, "stop-on-eof") && pks_plan_flag(job->plan, "json-lines");
+    if (path)
+        cli_stop_requested(); /* a signal must not leave the socket behind */
+    return !config->sending.is_steerable || (job->control = cli_control_open(path, reads_stdin, error));
+}
+
 static cli_exit finish(cli_job *job)
 {
     print_warnings(job);
@@ -74,10 +96,12 @@ static cli_exit run(const pks_plan *plan, pks_config *config, const cli_job_kind
     g_autoptr(GError) problem = NULL;
     g_auto(cli_job) job = {
         .kind = kind, .context = context, .plan = plan, .warnings = g_ptr_array_new_with_free_func(g_free)};
-    const pks_observer observer = {cli_stop_requested, &job, on_begin, on_sample, on_news};
+    const pks_observer observer = {cli_stop_requested, &job, on_begin, on_sample, on_news, on_tick};
+    cli_totals_requested();
     job.observer = &observer;
     cli_show_reading(job.plan);
     if ((kind->files && !(job.files = cli_result_files_open(job.plan, kind->files, NULL, &problem))) ||
+        (config && !open_control(&job, config, &problem)) ||
         (config &&
          !(job.session = pks_session_open(config, kind->listener, &observer, job.warnings, &problem))) ||
         !kind->run(&job, &problem)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli.h"
+#include "control.h"
 #include "result_files.h"
 #include "session/trial.h"
 
@@ -26,7 +27,8 @@ struct cli_job {
     GPtrArray *warnings;
     guint printed_warnings;
     cli_result_files *files;
-    GPtrArray *news; /* the lines that were shown, for the command to take; may stay NULL */
+    cli_control *control; /* may be NULL */
+    GPtrArray *news;      /* the lines that were shown, for the command to take; may stay NULL */
 
     pks_verdict verdict;
     json_t *report;   /* may stay NULL */

@@ -1,10 +1,10 @@
 cli_sources = files(
   'arguments.c', 'cmd_analyze.c', 'cmd_build.c', 'cmd_capture.c', 'cmd_complete.c',
-  'cmd_doctor.c', 'cmd_far_end.c', 'cmd_fields.c', 'cmd_mtu.c', 'cmd_ports.c', 'cmd_recv.c', 'cmd_reflect.c',
+  'cmd_ctl.c', 'cmd_doctor.c', 'cmd_far_end.c', 'cmd_fields.c', 'cmd_mtu.c', 'cmd_ports.c', 'cmd_recv.c', 'cmd_reflect.c',
   'cmd_report.c', 'cmd_resolve.c', 'cmd_rfc2544.c', 'cmd_run.c', 'cmd_send.c', 'cmd_show.c', 'cmd_test.c',
-  'cmd_y1564.c', 'cmd_rfc6349.c', 'cmd_stamp.c', 'commands.c', 'help.c', 'job.c', 'listening.c', 'main.c', 'output.c', 
+  'cmd_y1564.c', 'cmd_rfc6349.c', 'cmd_stamp.c', 'commands.c', 'control.c', 'help.c', 'job.c', 'listening.c', 'main.c', 'output.c', 
   'result_files.c', 
-  'stop.c', 'testing.c',
+  'steering.c', 'stop.c', 'testing.c',
   'packeth/flags.c', 'packeth/ids.c', 'packeth/packeth.c', 'packeth/receive.c', 'packeth/rules.c',
   'packeth/sequence.c', 'packeth/translate.c', 'packeth/transmit.c', 'packeth/usage.c',
 )

@@ -5,7 +5,7 @@ from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_middlebox, add_route
 from support import pktsmith, require_tool
 
 BRIEF = ["--settle", "200ms", *BUSY_MACHINE]
-SECOND = [*PORTS, *BRIEF, "size=100", "rate=1kpps", "--duration", "1s"]
+SECOND = [*PORTS, *BRIEF, "size=100", "rate=1kpps", "count=1000"]
 SEQUENCE = "int.from_bytes(frame[-10:-6], 'big')"
 
 
@@ -47,7 +47,7 @@ def test_loss_that_is_no_whole_outage_does_not_pass(lab, condition, verdict, rea
 def test_a_lost_carrier_is_an_outage_and_an_event(lab, kind, pulled, loser):
     lab.sh(SWITCH)
     ports = ["--tx", f"{kind}:tx0", "--rx", "far1"]
-    test = Running(lab, *ports, *BRIEF, "size=1060", "rate=1kpps", "--duration", "3s", "--max-outage", "2.9s")
+    test = Running(lab, *ports, *BRIEF, "size=1060", "rate=1kpps", "count=3000", "--max-outage", "2.9s")
     lab.sh(f"ip link set {pulled} down; sleep 0.2; ip link set {pulled} up")
     report = test.report(0)
     assert [event["what"].split(":")[-1] for event in report["events"]] == [

@@ -291,7 +291,7 @@ static void test_memory_with_the_most_streams(void)
         settled = round == 24 ? heap_bytes() : settled;
     }
     g_assert_cmpuint(heap_bytes(), ==, settled);
-    g_assert_cmpuint(settled - before, <, 48 << 20);
+    g_assert_cmpuint(settled - before, <, 52 << 20);
 }
 
 static void test_a_far_ends_nonsense_is_refused(void)

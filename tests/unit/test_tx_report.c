@@ -40,9 +40,9 @@ static void assert_advice(const char *backend, const char *mode, const char *adv
 
 static void test_advice_names_only_faster_ports(void)
 {
-    assert_advice("raw", "", "an xdp: or dpdk: port, or pktsmith doctor");
-    assert_advice("xdp", "zero-copy", "a dpdk: port, or pktsmith doctor");
-    assert_advice("dpdk", "", "or pktsmith doctor");
+    assert_advice("raw", "", "an xdp: or dpdk: port, or a lower rate");
+    assert_advice("xdp", "zero-copy", "a dpdk: port, or a lower rate");
+    assert_advice("dpdk", "", "or a lower rate");
 }
 
 int main(int argc, char **argv)

@@ -93,7 +93,7 @@ static void test_bad_settings(void)
         {"speed", "0", "out of range"},
         {"frame", "0", "from 1"},
         {"frame", "9..3", "backwards"},
-        {"checksums", "yes", "auto, fix, keep"},
+        {"checksums", "yes", "auto, fix, known, keep"},
         {"sise", "60", "did you mean size?"},
         {"ip.scr", "1", "ip.src"},
         {"duration", "1s", "--duration"},

@@ -24,8 +24,9 @@ typedef struct {
     /* The run stays as it is until its receiving is stopped. */
     bool (*start)(pks_agent *agent, pks_duty duty, const pks_run *run, GError **error);
 
-    /* Tells the receivers what the snapshots say has been sent; see pks_meter_note_sent. */
-    bool (*update)(pks_agent *agent, GError **error);
+    /* Steers a stream of one of its ports. With no `change`, it tells the receivers what the snapshots say
+     * has been sent; see pks_meter_note_sent. */
+    bool (*update)(pks_agent *agent, const pks_steering *change, GError **error);
 
     /* Sending, then receiving, which takes what the snapshots say was sent for final. It leaves the last
      * counts, and fails also for a failure during the run. */

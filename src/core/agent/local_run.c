@@ -6,6 +6,8 @@
  */
 #define CLOCK_STEP_NS 20000
 
+#define MOSTLY_ASLEEP_PPS 5000
+
 static int64_t utc_offset_ns(void)
 {
     uint64_t narrowest_ns = PKS_FOREVER;
@@ -68,6 +70,24 @@ static bool announce(pks_local_agent *agent, const pks_run *run, GError **error)
     return ok;
 }
 
+/* Paced senders get a higher priority, and their receivers with them, so long as that leaves the host a CPU.
+ */
+static bool is_favoured(const pks_local_agent *agent, const pks_run *run)
+{
+    uint32_t busy_threads = 0;
+    double pps = 0;
+    PKS_FOR_EACH_LEG (leg, run) {
+        if (!(agent->base.ports & pks_port_set_of(leg->from->index)))
+            continue;
+        if (pks_program_demand(leg->program)->is_flat_out)
+            return false;
+        pps += pks_program_demand(leg->program)->pps;
+        busy_threads += leg->from->threads;
+    }
+    return run->count && (MIN(busy_threads, agent->max_tx_threads) < pks_cpus_count(NULL, NULL) ||
+                          (pps <= MOSTLY_ASLEEP_PPS && !run->bed->config->sending.is_steerable));
+}
+
 static bool start_receiving(pks_local_agent *agent, const pks_run *run, GError **error)
 {
     pks_receiving_port ports[PKS_MAX_PORTS];
@@ -85,7 +105,9 @@ static bool start_receiving(pks_local_agent *agent, const pks_run *run, GError *
             continue;
         receiving |= pks_port_set_of(end->index);
         own->receiver_index = count;
-        ports[count++] = (pks_receiving_port){own->port, own->responder, end->config->rx_cpus};
+        ports[count++] =
+            (pks_receiving_port){own->port, own->responder, end->config->rx_cpus,
+                                 is_favoured(agent, run) && !g_str_equal(end->info.backend, "dpdk")};
     }
     pks_rx_setup setups[PKS_MAX_PORTS] = {run->receiving};
     for (uint32_t i = 0; i < run->count; i++) {
@@ -133,6 +155,7 @@ static bool start_sending(pks_local_agent *agent, const pks_run *run, GError **e
         pks_sender_options options = {
             .threads = pks_program_single_worker_reason(leg->program) ? 1 : MAX(end->threads, 1),
             .cpus = own->cpus,
+            .is_favoured = is_favoured(agent, run) && !end->info.link.is_offline,
             .outlasts_link = run->outlasts_link,
             .may_be_refused =
                 leg->load.probe.kind == PKS_PROBE_WHOLE || leg->load.probe.kind == PKS_PROBE_FRAGMENTABLE,
@@ -181,9 +204,13 @@ static GPtrArray *sent_to(const pks_run *run, const pks_end *end)
     return all;
 }
 
-static bool update(pks_agent *base, G_GNUC_UNUSED GError **error)
+static bool update(pks_agent *base, const pks_steering *change, GError **error)
 {
     pks_local_agent *agent = (pks_local_agent *)base;
+    if (change)
+        return (agent->senders && agent->ports[change->port].sender)
+                   ? pks_sender_steer(agent->ports[change->port].sender, change, error)
+                   : pks_fail_input(error, "the stream has ended");
     PKS_FOR_EACH_OWN_END (end, base) {
         g_autoptr(GPtrArray) sent =
             agent->receiver && end->config->receives ? sent_to(agent->run, end) : NULL;
@@ -211,7 +238,7 @@ static void set_results(pks_snapshot *snapshot, GPtrArray *results)
 
 static void read_watch(pks_local_agent *agent, pks_end *end)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
     const GArray *events = agent->ports[end->index].events;
     pks_snapshot *snapshot = &end->snapshot;
     snapshot->is_done = agent->is_done || (agent->link_failure && !agent->run->outlasts_link);
@@ -322,7 +349,7 @@ static bool stop(pks_agent *base, pks_duty duty, GError **error)
         read_watch(agent, end);
         end->snapshot.clock_was_set = llabs(utc_offset_ns() - agent->utc_offset_ns) > CLOCK_STEP_NS;
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
     /* A lost link explains whatever the workers then ran into. */
     const GError *cause = agent->link_failure && !agent->run->outlasts_link ? agent->link_failure : failure;
     bool ok = !cause || pks_fail_system(error, "%s", cause->message);

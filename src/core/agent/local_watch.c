@@ -29,7 +29,7 @@ static void check_link(pks_local_agent *agent, const pks_end *end)
 
 void pks_local_watch_links(pks_local_agent *agent)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
     PKS_FOR_EACH_OWN_END (end, &agent->base)
         check_link(agent, end);
     if (!agent->should_stop() && (!agent->link_failure || agent->run->outlasts_link))
@@ -41,7 +41,7 @@ void pks_local_watch_links(pks_local_agent *agent)
 
 static bool rest(pks_local_agent *agent)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
     gint64 wake_us = g_get_monotonic_time() +
                      (agent->run->outlasts_link && agent->run->count ? OUTAGE_PERIOD_US : PERIOD_US);
     while (agent->is_watching && g_cond_wait_until(&agent->watch_is_over, &agent->lock, wake_us))

@@ -8,6 +8,7 @@ void pks_run_init(pks_run *run, pks_testbed *bed, pks_rx_setup receiving)
                      .legs = g_new0(pks_leg, bed->config->port_count),
                      .receiving = receiving,
                      .received = pks_rx_results_new(0),
+                     .changes = pks_events_new(),
                      .events = pks_events_new()};
 }
 
@@ -18,12 +19,14 @@ void pks_run_clear(pks_run *run)
         g_free((double *)leg->load.stream_pps);
         g_free(leg->streams);
         g_free(leg->limits);
+        g_array_unref(leg->steering);
         g_free(leg->availability);
         g_free(leg->tx);
         pks_rx_results_free(leg->rx);
     }
     g_free(run->legs);
     pks_rx_results_free(run->received);
+    g_clear_pointer(&run->changes, g_array_unref);
     g_clear_pointer(&run->events, g_array_unref);
     g_clear_error(&run->failure);
     *run = (pks_run){0};
@@ -45,6 +48,7 @@ bool pks_run_add(pks_run *run, pks_end *from, const pks_load *load, bool needs_p
                      .streams = g_steal_pointer(&streams),
                      .limits = g_new0(pks_stream_limits, count),
                      .availability = g_new0(pks_availability, count),
+                     .steering = g_array_new(false, false, sizeof(pks_steering)),
                      .tx = pks_tx_totals_new(count),
                      .rx = pks_rx_results_new(count)};
     leg->load.stream_pps = g_memdup2(load->stream_pps, all * sizeof *load->stream_pps);

@@ -26,6 +26,7 @@ typedef struct {
     pks_stream_limits *limits;
     pks_availability *availability;
     pks_evidence evidence;
+    GArray *steering; /* pks_steering, in order */
 } pks_leg;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
 
     /* The session's. */
     pks_rx_results *received; /* all of it, with no streams */
+    GArray *changes;          /* pks_event: those that the user made */
     GArray *events;           /* pks_event, in order */
     uint64_t drained_ns;      /* from the end of sending until the last frame came, roughly */
     GError *failure;          /* the first, of a port or a far end; the session is then of no more use */

@@ -62,7 +62,7 @@ typedef struct {
 } pks_testbed;
 
 #define PKS_FOR_EACH_END(end, bed)                                                                           \
-    for (__auto_type end = &(bed)->ends[0]; (end) < (bed)->ends + (bed)->config->port_count; (end)++)
+    for (__auto_type(end) = &(bed)->ends[0]; (end) < (bed)->ends + (bed)->config->port_count; (end)++)
 
 /* The config outlives it, and gets its streams addressed. */
 void pks_testbed_init(pks_testbed *bed, pks_config *config, GPtrArray *warnings);

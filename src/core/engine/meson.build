@@ -3,6 +3,7 @@ core_sources += files(
   'neighbour_frames.c',
   'neighbour_outlet.c',
   'neighbour_resolve.c',
+  'precedence.c',
   'receiver.c',
   'receiver_pool.c',
   'recorder.c',

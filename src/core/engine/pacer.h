@@ -5,6 +5,8 @@
 
 #include "base/units.h"
 
+#define PKS_HELD_UP_NS 500000 /* no batch takes so long to send */
+
 typedef struct {
     pks_fine_ns slip;
     pks_fine_ns kept_slip; /* so much is never made up */
@@ -14,7 +16,7 @@ typedef struct {
     uint64_t
         tolerance_ns; /* lateness up to this is made up at once, which is what lets frames go in batches */
     uint64_t due_ns;
-    uint64_t longest_stall_ns;
+    uint64_t longest_stall_ns, held_up_ns;
 } pks_pacer;
 
 /* How a test keeps the sender from causing the loss that it measures. Zeroed, it changes nothing. */
@@ -67,6 +69,7 @@ static inline uint64_t pks_pacer_schedule_ns(pks_pacer *pacer, uint64_t now_ns)
     if (late_ns > pacer->tolerance_ns) {
         pacer->slip += PKS_FINE_NS(late_ns - pacer->tolerance_ns);
         pacer->longest_stall_ns = MAX(pacer->longest_stall_ns, late_ns);
+        pacer->held_up_ns += late_ns > PKS_HELD_UP_NS ? late_ns : 0;
     }
     return now_ns - pks_pacer_slip_ns(pacer);
 }

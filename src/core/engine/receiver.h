@@ -21,6 +21,7 @@ typedef struct {
     pks_port *port;           /* started */
     pks_responder *responder; /* may be NULL */
     const char *cpus;         /* may be NULL */
+    bool is_favoured;
 } pks_receiving_port;
 
 /* Frames are being counted when it returns. The ports outlive it, and the calls below take their places in

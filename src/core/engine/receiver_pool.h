@@ -14,6 +14,7 @@ typedef struct {
     const char *cpus; /* may be NULL */
     pks_rx_handler handler;
     void *context;
+    bool is_favoured; /* over other programs */
 } pks_rx_source;
 
 /* Each queue has a pinned thread of its own, unless there are more than `max_threads`. It returns once the

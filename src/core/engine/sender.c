@@ -21,6 +21,8 @@ pks_sender *pks_sender_new(const pks_program *program, pks_port *port, const pks
     };
     for (uint32_t i = 0; i < options->threads; i++)
         sender->workers[i] = (pks_worker){.sender = sender, .index = i, .queue = pks_port_tx_queue(port, i)};
+    g_mutex_init(&sender->steering_lock);
+    sender->steering = g_array_new(false, false, sizeof(pks_steering));
     pks_port_read_counters(port, &sender->device_at_start);
     return sender;
 }
@@ -41,6 +43,30 @@ void pks_sender_note_link(pks_sender *sender, bool is_up)
     sender->link_is_down = !is_up;
     if (!is_up)
         sender->has_lost_link = true;
+}
+
+bool pks_sender_steer(pks_sender *sender, const pks_steering *change, GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->steering_lock);
+    GArray *all = sender->steering;
+    g_autofree double *wire_bps = g_new(double, sender->program->stream_count);
+    for (uint32_t i = 0; i < sender->program->stream_count; i++)
+        wire_bps[i] = sender->program->streams[i].demand.wire_bps;
+    for (guint i = 0; i <= all->len; i++) {
+        const pks_steering *each = i < all->len ? &g_array_index(all, pks_steering, i) : change;
+        wire_bps[each->stream] =
+            each->action == PKS_SET_PACE ? (double)each->wire_bps : wire_bps[each->stream];
+    }
+    double total_bps = 0;
+    for (uint32_t i = 0; i < sender->program->stream_count; i++)
+        total_bps += wire_bps[i];
+    if (change->action == PKS_SET_PACE &&
+        !pks_sender_check_new_rate(sender->program, pks_port_get_info(sender->port), total_bps,
+                                   !change->wire_bps, error))
+        return false;
+    g_array_append_val(all, *change);
+    sender->steering_count = all->len;
+    return true;
 }
 
 static uint64_t read_count(const _Atomic uint64_t *counter)
@@ -105,6 +131,7 @@ static void gather_times(pks_sender *sender)
         totals->elapsed_ns = MAX(totals->elapsed_ns, worker->elapsed_ns);
         totals->behind_ns = MAX(totals->behind_ns, worker->behind_ns);
         totals->longest_stall_ns = MAX(totals->longest_stall_ns, worker->pacer.longest_stall_ns);
+        totals->held_up_ns = MAX(totals->held_up_ns, worker->pacer.held_up_ns);
         totals->caught_up_ns = MAX(totals->caught_up_ns, pks_pacer_caught_up_ns(&worker->pacer));
         totals->port_full_ns = MAX(totals->port_full_ns, worker->port_full_ns);
     }
@@ -198,6 +225,8 @@ void pks_sender_free(pks_sender *sender)
     for (uint32_t i = 0; i < sender->options.threads; i++)
         pks_worker_clear(&sender->workers[i]);
     g_aligned_free(sender->workers);
+    g_mutex_clear(&sender->steering_lock);
+    g_array_unref(sender->steering);
     g_free(sender->totals.streams);
     g_free(sender);
 }

@@ -5,13 +5,14 @@
 #include "host/cpus.h"
 #include "measure/results.h"
 #include "port/port.h"
-#include "traffic/program.h"
+#include "traffic/schedule/steering.h"
 
 typedef struct pks_sender pks_sender;
 
 typedef struct {
     uint32_t threads;          /* the port has at least as many queues */
     const pks_cpu_claim *cpus; /* may be NULL */
+    bool is_favoured;          /* over other programs */
     bool outlasts_link;  /* what a port with no carrier refuses counts as sent, and the schedule goes on */
     bool may_be_refused; /* a port that takes no frame has not failed */
     pks_pacing pacing;
@@ -39,6 +40,7 @@ typedef struct {
     /* In the final totals only. */
     uint64_t started_utc_ns, first_frame_utc_ns, last_frame_utc_ns;
     uint64_t longest_stall_ns; /* the most that a frame was late, beyond time already lost */
+    uint64_t held_up_ns;       /* all stalls that are too long for the sender's own work to explain */
     uint64_t caught_up_ns;     /* lost time that was made up by sending faster than asked */
     uint64_t port_full_ns;     /* spent waiting for the port to take frames, by the worker that waited most */
     uint64_t device_frames, device_errors; /* by the device's own counters, if it has them */
@@ -60,6 +62,10 @@ pks_port_needs pks_sender_port_needs(const pks_program *program, uint32_t thread
 /* The default-route guard: fails with PKS_ERROR_GUARD. The caller skips it for --force. */
 bool pks_sender_check_guard(const pks_program *program, const pks_port_info *port, GError **error);
 
+/* The same, and the link's speed, for a rate that is asked for during a run. */
+bool pks_sender_check_new_rate(const pks_program *program, const pks_port_info *port, double wire_bps,
+                               bool is_flat_out, GError **error);
+
 /* For a fast run to the default MAC address, which no switch has learnt. */
 void pks_sender_warn_of_flooding(const pks_program *program, GPtrArray *warnings);
 
@@ -70,6 +76,10 @@ pks_sender *pks_sender_new(const pks_program *program, pks_port *port, const pks
 bool pks_sender_has_ended(const pks_sender *sender);
 void pks_sender_stop(pks_sender *sender);
 void pks_sender_note_link(pks_sender *sender, bool is_up);
+
+/* For a steerable program. Its workers follow within milliseconds. It refuses what the start of a run would.
+ */
+bool pks_sender_steer(pks_sender *sender, const pks_steering *change, GError **error);
 
 /* The totals so far; valid until the next call on this sender. */
 const pks_tx_totals *pks_sender_totals(pks_sender *sender);

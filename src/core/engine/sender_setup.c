@@ -87,6 +87,25 @@ bool pks_sender_check_guard(const pks_program *program, const pks_port_info *por
                     is_endless ? "limit it with --duration or --count" : "lower the rate");
 }
 
+bool pks_sender_check_new_rate(const pks_program *program, const pks_port_info *port, double wire_bps,
+                               bool is_flat_out, GError **error)
+{
+    const pks_link *link = &port->link;
+    if (program->options.is_forced)
+        return true;
+    if (port->holds_default_route &&
+        !is_slow(&(pks_demand){.wire_bps = wire_bps, .is_flat_out = is_flat_out}))
+        return pks_fail(
+            error, PKS_ERROR_GUARD,
+            "%s holds the default route, and a run above 100 Mbit/s could cut this machine off; ask "
+            "for less, or start it with --force",
+            link->name);
+    return !link->speed_bps || link->speed_is_nominal || wire_bps <= (double)link->speed_bps * (1 + 1e-9) ||
+           pks_fail_input(
+               error, "the streams would ask for %s, which is above the link speed of %s, %s; ask for less",
+               pks_format_bps(wire_bps).text, link->name, pks_format_bps((double)link->speed_bps).text);
+}
+
 void pks_sender_warn_of_flooding(const pks_program *program, GPtrArray *warnings)
 {
     const pks_field *destination = pks_field_find("eth.dst");

@@ -5,6 +5,7 @@
 
 /* The burst after a stall is at most this much of the schedule. */
 static const uint64_t TOLERANCE_NS = 25 * PKS_NS_PER_US;
+static const uint64_t TOLERANCE_WHEN_SLEEPING_NS = 150 * PKS_NS_PER_US;
 /* Beside flat-out streams, or other ports on its thread, their batches must not count as stalls. */
 static const uint64_t TOLERANCE_WHEN_FULL_NS = 2 * PKS_NS_PER_MS;
 
@@ -12,6 +13,7 @@ static const uint64_t TOLERANCE_WHEN_FULL_NS = 2 * PKS_NS_PER_MS;
 static const uint64_t MIN_SPIN_NS = 100 * PKS_NS_PER_US;
 static const uint64_t MAX_SPIN_NS = PKS_NS_PER_MS;
 static const uint64_t SHARED_SLEEP_NS = 500 * PKS_NS_PER_US;
+static const uint64_t REALTIME_SLEEP_NS = 40 * PKS_NS_PER_US;
 static const uint64_t MAX_SLEEP_NS = 50 * PKS_NS_PER_MS;
 
 static const uint64_t FULL_QUEUE_SPIN_NS = 200 * PKS_NS_PER_US;
@@ -20,6 +22,8 @@ static const uint64_t STUCK_NS = 5 * PKS_NS_PER_S;
 static const uint64_t SHORT_RUN_STUCK_NS = 250 * PKS_NS_PER_MS;
 static const uint64_t STOPPED_DRAIN_NS = 300 * PKS_NS_PER_MS;
 static const uint64_t LINK_NEWS_NS = 200 * PKS_NS_PER_MS; /* a port may fail before its link is seen down */
+static const uint64_t STEERING_POLL_NS = 2 * PKS_NS_PER_MS;
+static const uint64_t STEERING_LEAD_NS = 4 * PKS_NS_PER_MS;
 static const uint64_t MAX_OVERTIME_NS = 250 * PKS_NS_PER_MS;
 
 typedef struct {
@@ -52,9 +56,14 @@ static uint64_t wait_until(pks_worker *worker, uint64_t deadline_ns)
     uint64_t spin_ns = worker->sender->options.pacing.shares_cpu
                            ? 0
                            : CLAMP((deadline_ns - now_ns) / 8, MIN_SPIN_NS, MAX_SPIN_NS);
+    uint64_t least_sleep_ns = spin_ns ? 0 : SHARED_SLEEP_NS;
+    if (spin_ns && worker->precedence->is_realtime && deadline_ns - now_ns < 4 * spin_ns) {
+        spin_ns = 0;
+        least_sleep_ns = REALTIME_SLEEP_NS;
+    }
     for (; now_ns < deadline_ns && !is_stopped(worker); now_ns = run_time_ns(worker)) {
         if (deadline_ns - now_ns > spin_ns)
-            pks_sleep_ns(CLAMP(deadline_ns - now_ns - spin_ns, spin_ns ? 0 : SHARED_SLEEP_NS, MAX_SLEEP_NS));
+            pks_sleep_ns(CLAMP(deadline_ns - now_ns - spin_ns, least_sleep_ns, MAX_SLEEP_NS));
     }
     return now_ns;
 }
@@ -196,7 +205,7 @@ static bool is_out_of_time(const pks_worker *worker, uint64_t now_ns)
 
 static uint64_t schedule_time_ns(pks_worker *worker, uint64_t now_ns)
 {
-    if (!worker->sender->program->has_deadlines)
+    if (!worker->has_deadlines)
         return now_ns;
     /* The wait for a dead link to be noticed is part of its outage, and no stall. */
     if (G_UNLIKELY(atomic_load_explicit(&worker->sender->link_is_down, memory_order_relaxed)))
@@ -230,6 +239,7 @@ static bool send_next(pks_worker *worker, uint64_t due_ns, uint64_t release_ns)
     if (sent) {
         worker->first_frame_ns = MIN(worker->first_frame_ns, now_ns);
         worker->last_frame_ns = now_ns;
+        worker->precedence->frames += sent;
         if (slots.times_ns && worker->sender->program->stream_count > 1)
             note_stream_times(worker, slots.streams, sent, now_ns);
         schedule_time_ns(worker, now_ns); /* a late wake-up is a stall too */
@@ -270,9 +280,9 @@ static void end_run(pks_worker *worker)
     if (worker->sent_all && reached_ns == program->duration_ns)
         reached_ns = MIN(wait_until(worker, reached_ns), reached_ns);
     worker->elapsed_ns = MAX(worker->elapsed_ns, reached_ns);
-    if (program->has_deadlines && !worker->is_offline)
+    if (worker->has_deadlines && !worker->is_offline)
         worker->behind_ns =
-            program->demand.is_flat_out ? pks_pacer_slip_ns(&worker->pacer) : worker->elapsed_ns - reached_ns;
+            worker->is_flat_out ? pks_pacer_slip_ns(&worker->pacer) : worker->elapsed_ns - reached_ns;
     worker->sender->ended_workers++;
 }
 
@@ -283,12 +293,53 @@ static void await_other_half(pks_worker *worker)
     g_thread_yield();
 }
 
+static uint64_t tolerance_ns(const pks_worker *worker)
+{
+    return worker->is_flat_out || worker->shares_thread            ? TOLERANCE_WHEN_FULL_NS
+           : worker->precedence && worker->precedence->is_realtime ? TOLERANCE_WHEN_SLEEPING_NS
+                                                                   : TOLERANCE_NS;
+}
+
+static G_GNUC_NO_INLINE void follow_steering(pks_worker *worker)
+{
+    pks_sender *sender = worker->sender;
+    uint64_t now_ns = MAX(run_time_ns(worker) - pks_pacer_slip_ns(&worker->pacer), worker->pacer.due_ns);
+    g_mutex_lock(&sender->steering_lock);
+    for (; worker->steering_count < sender->steering->len; worker->steering_count++)
+        if (!worker->error)
+            pks_schedule_steer(worker->schedule,
+                               &g_array_index(sender->steering, pks_steering, worker->steering_count), now_ns,
+                               &worker->has_deadlines, &worker->is_flat_out);
+    g_mutex_unlock(&sender->steering_lock);
+    worker->pacer.tolerance_ns = tolerance_ns(worker);
+}
+
+/* A frame that is taken from the schedule cannot be put back, so a steerable worker takes it late. */
+static bool is_far_off(const pks_worker *worker, uint64_t due_ns)
+{
+    return due_ns > worker->last_frame_ns + STEERING_LEAD_NS &&
+           due_ns > run_time_ns(worker) + STEERING_LEAD_NS;
+}
+
 /* Sends one batch. With `may_wait` false it does so only if that is due, and gives the time when it is. */
 static uint64_t take_turn(pks_worker *worker, bool may_wait)
 {
+    if (G_UNLIKELY(atomic_load_explicit(&worker->sender->steering_count, memory_order_relaxed) !=
+                   worker->steering_count))
+        follow_steering(worker);
+    if (G_UNLIKELY(worker->precedence->is_realtime || worker->reviewed_ns != worker->pacer.held_up_ns)) {
+        pks_precedence_review(worker->precedence);
+        worker->reviewed_ns = worker->pacer.held_up_ns;
+        worker->pacer.tolerance_ns = tolerance_ns(worker);
+    }
     uint64_t due_ns = worker->error ? 0 : pks_schedule_due_ns(worker->schedule);
     worker->sent_all = due_ns == PKS_FOREVER;
     if (!worker->sent_all && !worker->error && !is_stopped(worker)) {
+        if (worker->sender->program->options.is_steerable && is_far_off(worker, due_ns)) {
+            if (may_wait)
+                pks_sleep_ns(STEERING_POLL_NS);
+            return run_time_ns(worker) + STEERING_POLL_NS;
+        }
         uint64_t release_ns = pks_pacer_release_ns(&worker->pacer, due_ns);
         if (!may_wait && !worker->is_offline && run_time_ns(worker) < release_ns)
             return release_ns;
@@ -304,6 +355,9 @@ static uint64_t take_turn(pks_worker *worker, bool may_wait)
 
 void pks_workers_run(pks_worker *const *workers, size_t count)
 {
+    pks_precedence precedence = pks_precedence_make(!workers[0]->is_offline && !workers[0]->is_flat_out);
+    for (size_t i = 0; i < count; i++)
+        workers[i]->precedence = &precedence;
     while (count == 1 && !workers[0]->has_ended)
         take_turn(workers[0], true);
     for (pks_worker *first = workers[0]; first;) {
@@ -319,6 +373,7 @@ void pks_workers_run(pks_worker *const *workers, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         end_run(workers[i]);
+    pks_precedence_end(&precedence);
 }
 
 pks_time_span pks_worker_stream_span(const pks_worker *worker, uint32_t stream)
@@ -354,16 +409,17 @@ void pks_worker_prepare(pks_worker *worker, bool shares_thread)
         .sender = sender,
         .index = index,
         .queue = queue,
-        .pacer = pks_pacer_make(program->options.catch_up, sender->options.pacing,
-                                program->demand.is_flat_out || shares_thread ? TOLERANCE_WHEN_FULL_NS
-                                                                             : TOLERANCE_NS),
         .is_offline = program->link.is_offline,
+        .shares_thread = shares_thread,
+        .has_deadlines = program->has_deadlines,
+        .is_flat_out = program->demand.is_flat_out,
         .last_chance_ns = is_timed ? duration_ns + overtime_ns : PKS_FOREVER,
         .next_sequences = g_new0(uint64_t, program->stream_count),
         .counts = g_aligned_alloc0(program->stream_count + 2, sizeof(pks_worker_counts), PKS_LINE_BYTES),
         .sent_spans = g_new(pks_time_span, program->stream_count),
         .first_frame_ns = PKS_FOREVER,
     };
+    worker->pacer = pks_pacer_make(program->options.catch_up, sender->options.pacing, tolerance_ns(worker));
     for (uint32_t i = 0; i < program->stream_count; i++) {
         worker->sent_spans[i] = (pks_time_span){PKS_FOREVER, 0};
         worker->signs |= program->streams[i].spec->sign;

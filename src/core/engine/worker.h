@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "engine/pacer.h"
+#include "engine/precedence.h"
 #include "engine/sender.h"
 #include "traffic/render/renderer.h"
 
@@ -25,7 +26,11 @@ typedef struct {
     pks_stock stock;
     pks_renderer *renderer;
     pks_pacer pacer;
-    bool is_offline, signs;
+    pks_precedence *precedence; /* of its thread */
+    uint64_t reviewed_ns;       /* pacer.held_up_ns, when that was last reviewed */
+    bool is_offline, signs, shares_thread;
+    bool has_deadlines, is_flat_out; /* as in the program, until it is steered */
+    uint32_t steering_count;
     uint64_t offline_now_ns;
     uint64_t last_chance_ns; /* a run with a duration sends nothing after this */
 
@@ -48,7 +53,9 @@ struct pks_sender {
     pks_sender_options options;
     uint64_t start_ns; /* on the monotonic clock */
     atomic_bool stop, link_is_down, has_lost_link;
-    _Atomic uint32_t ended_workers;
+    _Atomic uint32_t ended_workers, steering_count;
+    GMutex steering_lock;
+    GArray *steering; /* pks_steering, in order */
 
     pks_port *port;
     pks_worker *workers;

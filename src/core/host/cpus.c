@@ -1,18 +1,24 @@
-/* A claim is an abstract socket that is bound and never listens: every process in the network namespace sees
- * that the name is taken, and the kernel frees it however its holder ends. */
+/* A claim is a lock on one byte of /dev/null. Every user may take one, every network namespace sees it, and
+ * the kernel frees it however its holder ends. */
 #include "host/cpus.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "host/sysfs.h"
 
+#define FIRST_LOCKED_BYTE INT64_C(0x706b7473000000) /* where no other program's locks lie */
+
+enum {
+    FAVOURED_NICE = -15 /* not real time, under which a spinning thread would shut all others out */
+};
+
 struct pks_cpu_claim {
-    GArray *cpus;    /* int, by worker; short where there were too few */
-    GArray *sockets; /* int */
+    GArray *cpus;  /* int, by worker; short where there were too few */
+    GArray *locks; /* int */
 };
 
 static GArray *new_numbers(void)
@@ -117,21 +123,20 @@ uint32_t pks_cpus_count(const char *list, GError **error)
     return cpus ? MAX(cpus->len, 1) : 0;
 }
 
-/* False only where another holds the name: without sockets, workers are still pinned. */
+/* False only where another holds the name: without locks, workers are still pinned. */
 static bool take_name(pks_cpu_claim *claim, const char *kind, int number)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int length =
-        g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "pktsmith/%s/%d", kind, number);
-    int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int holder = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    struct flock lock = {.l_type = F_WRLCK,
+                         .l_start = FIRST_LOCKED_BYTE + 2 * (int64_t)number + g_str_equal(kind, "core"),
+                         .l_len = 1};
     if (holder < 0)
         return true;
-    socklen_t address_bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
-    if (bind(holder, (struct sockaddr *)&address, address_bytes) < 0 && errno == EADDRINUSE) {
+    if (fcntl(holder, F_OFD_SETLK, &lock) < 0 && errno == EAGAIN) {
         close(holder);
         return false;
     }
-    g_array_append_val(claim->sockets, holder);
+    g_array_append_val(claim->locks, holder);
     return true;
 }
 
@@ -216,9 +221,16 @@ void pks_cpu_claim_free(pks_cpu_claim *claim)
 {
     if (!claim)
         return;
-    for (guint i = 0; i < claim->sockets->len; i++)
-        close(g_array_index(claim->sockets, int, i));
-    g_array_unref(claim->sockets);
+    for (guint i = 0; i < claim->locks->len; i++)
+        close(g_array_index(claim->locks, int, i));
+    g_array_unref(claim->locks);
     g_array_unref(claim->cpus);
     g_free(claim);
+}
+
+void pks_cpus_favour_this_thread(void)
+{
+    /* A user who lowered the program's priority meant it. */
+    if (getpriority(PRIO_PROCESS, 0) == 0)
+        setpriority(PRIO_PROCESS, 0, FAVOURED_NICE);
 }

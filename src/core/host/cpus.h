@@ -28,3 +28,6 @@ int pks_cpu_claim_get(const pks_cpu_claim *claim, uint32_t worker);
 void pks_cpu_claim_pin_this_thread(const pks_cpu_claim *claim, uint32_t worker);
 void pks_cpu_claim_free(pks_cpu_claim *claim);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_cpu_claim, pks_cpu_claim_free)
+
+/* Gives the calling thread a higher priority, where that is allowed. */
+void pks_cpus_favour_this_thread(void);

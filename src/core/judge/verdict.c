@@ -7,7 +7,6 @@
 #define PAUSE_NS (250 * PKS_NS_PER_MS)
 #define SLIPPED_NS PKS_NS_PER_MS
 #define MISSED_NS (100 * PKS_NS_PER_MS)
-#define SCHEDULED_OUT_NS (2 * PKS_NS_PER_MS)
 
 enum {
     MAX_STREAMS_NAMED = 8
@@ -56,6 +55,19 @@ pks_verdict pks_judge_sending(const pks_tx_totals *tx, const pks_send_options *o
     return fell_short && !tx->was_stopped ? PKS_INCONCLUSIVE : PKS_PASS;
 }
 
+char *pks_shortfall_advice(uint64_t lost_ns, uint64_t held_up_ns, uint64_t longest_stall_ns,
+                           uint64_t port_full_ns, const char *faster_ports)
+{
+    if (2 * port_full_ns > lost_ns)
+        return g_strdup("look for pause frames or a shaper, since the port took no more");
+    if (2 * held_up_ns > lost_ns)
+        return g_strdup_printf(
+            "give the sender, which other work held up for up to %s at once, an idle CPU (--cpus) "
+            "or the right to a higher priority (root)",
+            pks_format_duration((double)longest_stall_ns).text);
+    return g_strdup_printf("try more --threads, larger frames, %sor a lower rate", faster_ports);
+}
+
 static void judge_offer(pks_judgement *j)
 {
     const pks_evidence *e = j->evidence;
@@ -63,10 +75,8 @@ static void judge_offer(pks_judgement *j)
     g_autofree char *doctor =
         e->doctor_on ? g_strdup_printf("run 'pktsmith doctor -i %s', or ", e->doctor_on) : g_strdup("");
     g_autofree char *remedy =
-        share > 0.5 && e->tx->longest_stall_ns > SCHEDULED_OUT_NS
-            ? g_strdup_printf("give the sender, which stalled for up to %s, a CPU of its own (--cpus)",
-                              pks_format_duration((double)e->tx->longest_stall_ns).text)
-            : g_strdup("try larger frames, more --threads, an xdp: or dpdk: port, or a lower rate");
+        pks_shortfall_advice(e->tx->behind_ns + e->tx->caught_up_ns, e->tx->held_up_ns,
+                             e->tx->longest_stall_ns, e->tx->port_full_ns, "an xdp: or dpdk: port, ");
     if (pks_judge_rate(e->tx, &(pks_send_options){.rate_tolerance = e->rate_tolerance, .is_test = true}))
         pks_find(j, PKS_FOUND_SHORTFALL, "the tester offered %s, only %.1f%% of the %s asked; %s%s",
                  pks_format_bps(share * e->asked_wire_bps).text, floor(1000 * share) / 10,

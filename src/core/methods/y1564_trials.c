@@ -63,11 +63,8 @@ pks_step_result pks_step_result_of(const pks_service_step *step, const pks_leg *
                               .offered_bps = information_bps(leg, sent->frames, sent->bytes),
                               .received_bps = information_bps(leg, got->frames, got->bytes),
                               .sent = sent->frames,
-                              .rx = leg->rx->streams[stream],
+                              .rx = pks_rx_stream_brief(&leg->rx->streams[stream]),
                               .availability = leg->availability[stream]};
-    result.rx.flows = NULL;
-    result.rx.flow_count = 0;
-    result.rx.changes = pks_changes_copy(result.rx.changes, result.rx.change_count);
     return result;
 }
 

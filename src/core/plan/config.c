@@ -28,6 +28,8 @@ pks_send_options pks_send_options_of(const pks_plan *plan)
         .catch_up = pks_plan_number(plan, "catch-up"),
         .threads = (uint32_t)MIN(pks_plan_whole(plan, "threads"), PKS_MAX_THREADS),
         .is_test = pks_plan_kind(plan) & PKS_FOR_TESTS,
+        .is_steerable = pks_plan_text(plan, "control") ||
+                        (pks_plan_flag(plan, "stop-on-eof") && pks_plan_flag(plan, "json-lines")),
         .is_forced = pks_plan_flag(plan, "force"),
     };
     options.has_rate = rate && pks_parse_rate(rate, &options.rate, NULL);

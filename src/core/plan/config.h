@@ -34,7 +34,7 @@ typedef struct {
     pks_rate rate;
     double rate_tolerance, catch_up; /* shares of the rate */
     uint32_t threads;                /* 0: chosen for the rate */
-    bool is_test, is_forced;
+    bool is_test, is_forced, is_steerable;
 } pks_send_options;
 
 pks_send_options pks_send_options_of(const pks_plan *plan);

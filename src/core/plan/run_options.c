@@ -96,9 +96,13 @@ const pks_option pks_run_options[] = {
     {"quiet", 'q', PKS_VALUE_FLAG, PKS_FOR_ANY, NULL, NULL, "Quiet", "print only warnings and errors", NULL},
     {"force", 0, PKS_VALUE_FLAG, PKS_FOR_ALL, NULL, NULL, "Force",
      "allow a fast or endless run on the interface that holds the default route", NULL},
+    {"control", 0, PKS_VALUE_PATH, PKS_FOR_ALL, "PATH", NULL, NULL,
+     "take commands from pktsmith ctl, or from a script, on this Unix socket", NULL},
     {"save-plan", 0, PKS_VALUE_PATH, PKS_FOR_ANY, "FILE", NULL, "Save plan",
      "write the run to a plan for pktsmith run, and send nothing", NULL},
     {"stop-on-eof", 0, PKS_VALUE_FLAG, PKS_FOR_ANY, NULL, NULL, "Stop with stdin",
-     "stop when stdin closes; a plan on stdin then ends at a NUL byte", NULL},
+     "stop when stdin closes; a plan on stdin then ends at a NUL byte, and with --json-lines commands may "
+     "follow",
+     NULL},
     {0},
 };

@@ -94,6 +94,7 @@ json_t *pks_tx_report(const pks_leg *leg)
     json_object_set_new(report, "rate_share", json_real(pks_tx_totals_rate_share(totals)));
     json_object_set_new(report, "behind_ns", pks_json_count(totals->behind_ns));
     json_object_set_new(report, "longest_stall_ns", pks_json_count(totals->longest_stall_ns));
+    json_object_set_new(report, "held_up_ns", pks_json_count(totals->held_up_ns));
     json_object_set_new(report, "caught_up_ns", pks_json_count(totals->caught_up_ns));
     json_object_set_new(report, "port_full_ns", pks_json_count(totals->port_full_ns));
     json_object_set_new(report, "device", device_json(totals));

@@ -1,7 +1,7 @@
 #include "report/tx_text.h"
 
 #include "base/clock.h"
-#include "base/units.h"
+#include "judge/verdict.h"
 
 static pks_text count_text(const json_t *object, const char *key)
 {
@@ -162,14 +162,10 @@ char *pks_tx_text_shortfall(const json_t *report)
     g_string_append_printf(text, "achieved %s (%s), %s behind schedule", bps_text(tx, "wire_bps").text,
                            pps_text(tx).text,
                            pks_format_duration(pks_json_get_number(report, "behind_ns")).text);
-    double stall_ns = pks_json_get_number(report, "longest_stall_ns");
-    if (stall_ns * 2 > pks_json_get_number(report, "behind_ns"))
-        g_string_append_printf(text,
-                               "; it was held up for %s at once, so give it an idle CPU (--cpus), or raise "
-                               "--catch-up",
-                               pks_format_duration(stall_ns).text);
-    else
-        g_string_append_printf(text, "; try more --threads, larger frames, %sor pktsmith doctor",
-                               faster_ports(report));
+    g_autofree char *advice = pks_shortfall_advice(
+        pks_json_get_count(report, "behind_ns") + pks_json_get_count(report, "caught_up_ns"),
+        pks_json_get_count(report, "held_up_ns"), pks_json_get_count(report, "longest_stall_ns"),
+        pks_json_get_count(report, "port_full_ns"), faster_ports(report));
+    g_string_append_printf(text, "; %s", advice);
     return g_string_free(text, false);
 }

@@ -103,14 +103,19 @@ static int compare_times(const void *a, const void *b)
     return (first_ns > second_ns) - (first_ns < second_ns);
 }
 
+static void add_events(GArray *all, const GArray *more)
+{
+    for (guint i = 0; more && i < more->len; i++) {
+        const pks_event *event = &g_array_index(more, pks_event, i);
+        g_array_append_val(all, ((pks_event){event->time_ns, g_strdup(event->what)}));
+    }
+}
+
 static void gather_events(pks_run *run)
 {
-    g_array_set_size(run->events, 0);
+    add_events(g_array_set_size(run->events, 0), run->changes);
     PKS_FOR_EACH_END (end, run->bed)
-        for (guint i = 0; end->snapshot.events && i < end->snapshot.events->len; i++) {
-            const pks_event *event = &g_array_index(end->snapshot.events, pks_event, i);
-            g_array_append_val(run->events, ((pks_event){event->time_ns, g_strdup(event->what)}));
-        }
+        add_events(run->events, end->snapshot.events);
     g_array_sort(run->events, compare_times);
 }
 

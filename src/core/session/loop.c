@@ -45,6 +45,8 @@ static void stop_agents(pks_session *session, pks_duty duty, pks_run *run)
 
 static void take_snapshots(pks_session *session, pks_run *run, uint64_t wait_ns, bool with_counts)
 {
+    if (wait_ns && pks_progress_tick(&session->progress, wait_ns))
+        wait_ns = 0;
     for (guint i = 0; i < session->agents->len; i++)
         agent_at(session, i)
             ->ops->snapshot(agent_at(session, i), i ? 0 : wait_ns, with_counts, failure_of(run));
@@ -56,7 +58,7 @@ static void tell_receivers(pks_session *session, pks_run *run)
 {
     for (guint i = 0; i < session->agents->len && session->shares_clock && session->config->sending.is_test;
          i++)
-        agent_at(session, i)->ops->update(agent_at(session, i), failure_of(run));
+        agent_at(session, i)->ops->update(agent_at(session, i), NULL, failure_of(run));
 }
 
 static bool goes_on(const pks_session *session, const pks_run *run)
@@ -149,6 +151,16 @@ static void drain(pks_session *session, pks_run *run, const pks_loop *loop)
     }
 }
 
+bool pks_session_look(pks_session *session, void (*show)(void *context, const pks_sample *sample),
+                      void *context)
+{
+    if (!session->run)
+        return false;
+    take_snapshots(session, session->run, 0, true);
+    pks_sampler_look(session->sampler, show, context);
+    return true;
+}
+
 bool pks_session_run(pks_session *session, pks_run *run, const pks_loop *loop, GError **error)
 {
     PKS_FOR_EACH_END (end, run->bed)
@@ -167,9 +179,12 @@ bool pks_session_run(pks_session *session, pks_run *run, const pks_loop *loop, G
         pks_progress_begin(&session->progress, run, session->config->sending.duration_ns);
 
     g_autoptr(pks_sampler) sampler = pks_sampler_new(session, run, loop);
+    session->run = loop->phase ? run : NULL;
+    session->sampler = sampler;
     tick_until_over(session, run, loop, sampler);
     stop_agents(session, PKS_SENDING, run);
     drain(session, run, loop);
+    session->run = NULL;
     pks_sampler_finish(sampler);
     return true;
 }

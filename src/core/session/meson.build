@@ -5,6 +5,7 @@ core_sources += files(
   'progress.c',
   'sampler.c',
   'session.c',
+  'steer.c',
   'trial.c',
   'way_back.c',
 )

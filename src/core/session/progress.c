@@ -53,6 +53,11 @@ void pks_progress_begin_part(pks_progress *progress, uint64_t expected_ns)
     progress->part_ns = expected_ns;
 }
 
+bool pks_progress_tick(const pks_progress *progress, uint64_t wait_ns)
+{
+    return progress->observer->on_tick && progress->observer->on_tick(progress->observer->context, wait_ns);
+}
+
 double pks_progress_fraction(const pks_progress *progress)
 {
     if (!progress->expected_ns)

@@ -46,6 +46,9 @@ typedef struct {
     void (*on_begin)(void *context, const pks_run *heaviest, uint64_t expected_ns);
     void (*on_sample)(void *context, const pks_sample *sample);
     void (*on_news)(void *context, const char *line); /* the outcome of a trial or a step */
+    /* Called at each tick, between which the session may be steered or looked at. If it says that it has
+     * waited, the session does not. */
+    bool (*on_tick)(void *context, uint64_t wait_ns);
 } pks_observer;
 
 typedef struct {
@@ -57,6 +60,7 @@ typedef struct {
 /* The whole is one part until another begins. The parts' expected times add up to the whole's. */
 void pks_progress_begin(pks_progress *progress, const pks_run *heaviest, uint64_t expected_ns);
 void pks_progress_begin_part(pks_progress *progress, uint64_t expected_ns);
+bool pks_progress_tick(const pks_progress *progress, uint64_t wait_ns); /* see on_tick */
 double pks_progress_fraction(const pks_progress *progress);
 void pks_progress_tell(const pks_progress *progress, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -215,6 +215,32 @@ void pks_sampler_take(pks_sampler *sampler, uint64_t time_ns)
         show_interval(sampler, time_ns, false);
 }
 
+void pks_sampler_look(pks_sampler *sampler, void (*show)(void *context, const pks_sample *sample),
+                      void *context)
+{
+    uint64_t time_ns = pks_sampler_time_ns(sampler);
+    read_counts(sampler);
+    if (!sampler->run->count) {
+        show_interval(sampler, time_ns, false);
+        return;
+    }
+    g_autofree pks_stream_sample *streams = g_new(pks_stream_sample, sampler->stream_count);
+    const pks_traffic_counts *counts = sampler->so_far;
+    pks_stream_sample *row = streams;
+    PKS_FOR_EACH_LEG (leg, sampler->run)
+        for (uint32_t i = 0; i < leg->stream_count; i++, counts++)
+            *row++ = (pks_stream_sample){leg->streams[i]->spec->name, leg->from->direction, *counts, *counts,
+                                         NULL};
+    show(context, &(pks_sample){.run = sampler->run,
+                                .phase = sampler->loop->phase,
+                                .progress = progress_at(sampler, time_ns),
+                                .time_ns = time_ns,
+                                .interval_ns = time_ns,
+                                .all = {.change = *counts, .so_far = *counts},
+                                .stream_count = sampler->stream_count,
+                                .streams = streams});
+}
+
 void pks_sampler_finish(pks_sampler *sampler)
 {
     const pks_run *run = sampler->run;

@@ -17,5 +17,9 @@ uint64_t pks_sampler_time_ns(const pks_sampler *sampler);
 uint64_t pks_sampler_wait_ns(const pks_sampler *sampler, uint64_t time_ns);
 void pks_sampler_take(pks_sampler *sampler, uint64_t time_ns);
 
+/* See pks_session_look. */
+void pks_sampler_look(pks_sampler *sampler, void (*show)(void *context, const pks_sample *sample),
+                      void *context);
+
 /* With the final counts, so that the intervals add up to them. */
 void pks_sampler_finish(pks_sampler *sampler);

@@ -187,7 +187,8 @@ void pks_session_rest(const pks_session *session, uint64_t duration_ns)
 {
     for (uint64_t done_ns = 0; done_ns < duration_ns && !session->progress.observer->should_stop();
          done_ns += REST_TICK_NS)
-        pks_sleep_ns(MIN(REST_TICK_NS, duration_ns - done_ns));
+        if (!pks_progress_tick(&session->progress, MIN(REST_TICK_NS, duration_ns - done_ns)))
+            pks_sleep_ns(MIN(REST_TICK_NS, duration_ns - done_ns));
 }
 
 char *pks_leg_prefix(const pks_session *session, const pks_leg *leg)

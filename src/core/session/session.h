@@ -25,6 +25,10 @@ typedef struct {
     uint64_t probe_frames;
     pks_rx_results *probed; /* the ports' counts meanwhile */
 
+    /* While a run that is no probe goes on. */
+    pks_run *run;
+    struct pks_sampler *sampler;
+
     /* Over all trials. */
     pks_tx_counts sent;
     uint64_t sending_ns;

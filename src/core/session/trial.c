@@ -108,7 +108,7 @@ static bool is_gentle_on_kernel_rings(const pks_run *run)
     PKS_FOR_EACH_LEG (leg, run) {
         const pks_demand *demand = pks_program_demand(leg->program);
         pps += demand->pps;
-        is_gentle &= !demand->is_flat_out;
+        is_gentle &= !demand->is_flat_out && !leg->steering->len;
         for (uint32_t i = 0; i < leg->tx->stream_count; i++) {
             const pks_stream_spec *spec = pks_program_stream_spec(leg->program, i);
             is_gentle &= !spec->burst_frames && (!spec->capture_path || spec->pace != PKS_PACE_UNSET);
@@ -194,6 +194,8 @@ static pks_trial *run_once(pks_session *session, const pks_trial_request *reques
 /* The link showed no fault, so running it again hides none. */
 static bool only_stalled(const pks_trial *trial, const pks_trial_request *request)
 {
+    if (trial->run.changes->len)
+        return false;
     for (uint32_t i = 0; i < trial->run.count; i++) {
         const pks_tx_totals *tx = trial->run.legs[i].tx;
         pks_rx_counts counts = trial->run.legs[i].rx->total.counts;
@@ -222,7 +224,7 @@ static pks_trial *run_until_offered(pks_session *session, const pks_trial_reques
 pks_trial *pks_trial_run(pks_session *session, const pks_trial_request *request, GError **error)
 {
     g_autoptr(pks_trial) first = run_until_offered(session, request, error);
-    if (!first || !(first->findings & PKS_FOUND_CATCH_UP) ||
+    if (!first || !(first->findings & PKS_FOUND_CATCH_UP) || first->run.changes->len ||
         first->findings & (PKS_FOUND_LINK_FAULT | PKS_FOUND_CUT_SHORT) ||
         (!request->is_search && first->run.legs[0].tx->elapsed_ns > MAX_RETRY_NS))
         return g_steal_pointer(&first);

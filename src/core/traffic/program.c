@@ -224,7 +224,8 @@ const pks_send_options *pks_program_options(const pks_program *program)
 
 const char *pks_program_single_worker_reason(const pks_program *program)
 {
-    bool follows_clock = program->demand.is_flat_out && program->has_deadlines;
+    bool follows_clock = (program->demand.is_flat_out && program->has_deadlines) ||
+                         (program->options.is_steerable && program->stream_count > 1);
     for (uint32_t i = 0; i < program->stream_count; i++) {
         const pks_compiled_stream *stream = &program->streams[i];
         const pks_stream_spec *spec = stream->spec;

@@ -8,7 +8,7 @@
 
 void pks_channel_init(pks_channel *channel, int in, int out)
 {
-    *channel = (pks_channel){in, out, g_string_new(NULL), 0};
+    *channel = (pks_channel){in, out, g_string_new(NULL), 0, PKS_MAX_MESSAGE_BYTES};
 }
 
 void pks_channel_clear(pks_channel *channel)
@@ -40,7 +40,7 @@ pks_channel_state pks_channel_read(pks_channel *channel, int timeout_ms, json_t 
         ssize_t count = read(channel->in, bytes, sizeof bytes);
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
             return PKS_CHANNEL_QUIET;
-        if (count <= 0 || channel->pending->len > PKS_MAX_MESSAGE_BYTES)
+        if (count <= 0 || channel->pending->len > channel->max_line_bytes)
             return PKS_CHANNEL_CLOSED;
         g_string_append_len(channel->pending, bytes, count);
     }

@@ -6,13 +6,13 @@
 typedef struct {
     int in, out;
     GString *pending; /* read, and not yet a whole line */
-    size_t searched_bytes;
+    size_t searched_bytes, max_line_bytes;
 } pks_channel;
 
 typedef enum {
     PKS_CHANNEL_LINE,
     PKS_CHANNEL_QUIET,
-    PKS_CHANNEL_CLOSED, /* also for a line longer than PKS_MAX_MESSAGE_BYTES */
+    PKS_CHANNEL_CLOSED, /* also for a line longer than max_line_bytes */
 } pks_channel_state;
 
 void pks_channel_init(pks_channel *channel, int in, int out);

@@ -2,6 +2,7 @@
 #include "agent/agent.h"
 #include "agent/remote/connection.h"
 #include "agent/remote/mirror.h"
+#include "agent/remote/transfer.h"
 #include "base/clock.h"
 #include "plan/paths.h"
 
@@ -156,9 +157,12 @@ static json_t *with_others(const proxy *far, json_t *request)
     return request;
 }
 
-static bool update(pks_agent *base, GError **error)
+static bool update(pks_agent *base, const pks_steering *change, GError **error)
 {
-    return call((proxy *)base, "update", with_others((proxy *)base, json_object()), error);
+    return call((proxy *)base, "update",
+                change ? json_pack("{s:o}", "change", pks_row_pack(change, sizeof *change / sizeof(uint64_t)))
+                       : with_others((proxy *)base, json_object()),
+                error);
 }
 
 static bool stop(pks_agent *base, pks_duty duty, GError **error)

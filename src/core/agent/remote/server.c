@@ -6,6 +6,7 @@
 
 #include "agent/remote/channel.h"
 #include "agent/remote/mirror.h"
+#include "agent/remote/transfer.h"
 #include "agent/tcp/service.h"
 
 enum {
@@ -142,7 +143,20 @@ static bool read_others(pks_server *server, json_t *request, GError **error)
 
 static bool update(pks_server *server, json_t *request, G_GNUC_UNUSED json_t *reply, GError **error)
 {
-    return read_others(server, request, error) && server->agent->ops->update(server->agent, error);
+    pks_steering change;
+    if (!json_object_get(request, "change"))
+        return read_others(server, request, error) && server->agent->ops->update(server->agent, NULL, error);
+    if (!is_in_turn(server->phase == SENDING, error))
+        return false;
+    const pks_leg *leg =
+        pks_row_unpack(json_object_get(request, "change"), &change, sizeof change / sizeof(uint64_t)) &&
+                change.port < server->config->port_count
+            ? pks_run_leg_from(&server->run, &server->bed.ends[change.port])
+            : NULL;
+    if (!leg || !leg->program || change.stream >= leg->stream_count)
+        return pks_refuse_nonsense(error);
+    return pks_steering_check(leg->program, (uint32_t)change.stream, error) &&
+           server->agent->ops->update(server->agent, &change, error);
 }
 
 static bool stop(pks_server *server, json_t *request, json_t *reply, GError **error)

@@ -7,6 +7,7 @@
 #include "methods/mtu.h"
 #include "methods/rfc2544.h"
 #include "methods/y1564.h"
+#include "report/acceptance/acceptance_tables.h"
 #include "report/document/document.h"
 
 /* These add to the session's warnings; the caller sets "warnings" last. */

@@ -37,9 +37,9 @@ static json_t *time_limit_json(uint64_t time_ns)
 
 json_t *pks_plan_setup_json(const pks_plan *given)
 {
-    static const char *const output_options[] = {"json",   "json-lines", "quiet",    "stop-on-eof",
-                                                 "report", "csv",        "customer", "circuit",
-                                                 "site",   "technician", "note",     "logo"};
+    static const char *const output_options[] = {
+        "json",     "json-lines", "quiet", "stop-on-eof", "control", "report", "csv",
+        "customer", "circuit",    "site",  "technician",  "note",    "logo"};
     g_autoptr(pks_plan) plan = pks_plan_copy(given);
     for (size_t i = 0; i < G_N_ELEMENTS(output_options); i++)
         pks_entries_remove(plan->options, output_options[i]);
@@ -265,7 +265,11 @@ char *pks_acceptance_csv(const json_t *report)
                                            {"latency", "latency"},
                                            {"frame_loss", "frame_loss"},
                                            {"back_to_back", "back_to_back"},
-                                           {"recovery", "recovery"},{"reset", "reset"},{"outages", "outage"},{"events", "event"},{"trials", "trial"},
+                                           {"recovery", "recovery"},
+                                           {"reset", "reset"},
+                                           {"outages", "outage"},
+                                           {"events", "event"},
+                                           {"trials", "trial"},
                                            {"matrix", "pair"},
                                            {"paths", "path"},
                                            {"tcp", "transfer"},

@@ -28,7 +28,8 @@ typedef struct {
 } pks_column;
 
 extern const pks_column pks_throughput_columns[], pks_latency_columns[], pks_frame_loss_columns[],
-    pks_back_to_back_columns[], pks_recovery_columns[], pks_reset_columns[], pks_outage_columns[], pks_event_columns[], pks_step_columns[], pks_control_columns[], pks_path_columns[];
+    pks_back_to_back_columns[], pks_recovery_columns[], pks_reset_columns[], pks_outage_columns[],
+    pks_event_columns[], pks_step_columns[], pks_control_columns[], pks_path_columns[];
 
 const json_t *pks_json_at(const json_t *object, const char *path);
 

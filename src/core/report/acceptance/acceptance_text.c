@@ -160,7 +160,7 @@ char *pks_acceptance_text_tables(const json_t *report)
     pks_append_table(text, "Back-to-back: frames in the longest burst without loss", pks_back_to_back_columns,
                      json_object_get(report, "back_to_back"));
     pks_append_table(text, "Recovery from an overload", pks_recovery_columns,
-                 json_object_get(report, "recovery"));
+                     json_object_get(report, "recovery"));
     pks_append_table(text, "Reset", pks_reset_columns, json_object_get(report, "reset"));
     const json_t *services = json_object_get(report, "services");
     for (size_t i = 0; i < json_array_size(services); i++) {

@@ -10,7 +10,15 @@ typedef struct {
     pks_timeline timeline;
     pks_u128 turn, turn_step;            /* flat out: its place in the weighted round */
     uint64_t own_frames, foreign_frames; /* taken so far, of a split capture */
+    struct steered_stream *steered;      /* its timeline's stream, once it has another pace */
+    bool is_paused;
+    pks_fine_ns paused_wait; /* what was left of its gap */
 } member;
+
+struct steered_stream {
+    pks_compiled_stream stream;
+    pks_pace pace;
+};
 
 struct pks_merge {
     const pks_program *program;
@@ -24,6 +32,7 @@ struct pks_merge {
     uint32_t stride; /* after a frame of ours, the next that need be looked at is this far on */
     bool shuffled;
     bool takes_turns;
+    bool has_paused; /* a stream that has frames left */
     int64_t pausing; /* a stream whose wait starts with the next batch */
     pks_fine_ns batch_time, limit, end;
 };
@@ -129,8 +138,10 @@ pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t w
 
 void pks_merge_free(pks_merge *merge)
 {
-    for (uint32_t i = 0; i < merge->program->stream_count; i++)
+    for (uint32_t i = 0; i < merge->program->stream_count; i++) {
         pks_timeline_clear(&merge->members[i].timeline);
+        g_free(merge->members[i].steered);
+    }
     g_array_unref(merge->halves);
     g_array_unref(merge->held);
     g_free(merge->members);
@@ -146,11 +157,72 @@ void pks_merge_heed(pks_merge *merge, const atomic_bool *stop)
             pks_replay_cursor_heed(merge->members[i].timeline.replay, stop);
 }
 
+void pks_merge_skip(pks_merge *merge, uint32_t stream, uint64_t frames, uint64_t due_ns)
+{
+    pks_timeline *timeline = &merge->members[stream].timeline;
+    timeline->frame_number = timeline->frames_in_pass = frames;
+    timeline->has_ended = frames >= timeline->stream->timing.pass_frames;
+    timeline->size_index = (uint32_t)(frames % timeline->stream->sizes->count);
+    pks_timeline_next_size(timeline);
+    timeline->due = PKS_FINE_NS(due_ns);
+    merge->end = MAX(merge->end, MIN(timeline->due, merge->limit));
+}
+
+/* What is left of its gap is stretched with the gap, which keeps streams and workers evenly apart. */
+static void set_pace(member *m, pks_pace pace, pks_fine_ns *wait)
+{
+    pks_timeline *timeline = &m->timeline;
+    pks_fine_ns old_gap = pks_timeline_gap(timeline);
+    bool was_recorded = timeline->stream->timing.kind == PKS_TIMING_RECORDED;
+    m->steered = m->steered ?: g_new(struct steered_stream, 1);
+    *m->steered = (struct steered_stream){*timeline->stream, pace};
+    m->steered->stream.timing.paces = &m->steered->pace;
+    m->steered->stream.timing.kind = pace.per_frame || pace.per_byte ? PKS_TIMING_PACED : PKS_TIMING_FLAT_OUT;
+    timeline->stream = &m->steered->stream;
+    timeline->steady_gap = pks_timeline_gap(timeline);
+    const pks_stream_spec *spec = timeline->stream->spec;
+    bool is_in_own_pause = (timeline->frame_number == 0 && spec->has_start) ||
+                           (spec->burst_frames && !timeline->frames_in_burst) ||
+                           (spec->loop_gap_ns && timeline->starts_pass);
+    if (!is_in_own_pause && (old_gap || was_recorded))
+        *wait = old_gap ? (pks_fine_ns)((double)*wait / (double)old_gap * (double)timeline->steady_gap) : 0;
+}
+
+void pks_merge_steer(pks_merge *merge, const pks_steering *change, uint64_t now_ns, bool *has_deadlines,
+                     bool *is_any_flat_out)
+{
+    pks_merge_begin_batch(merge, now_ns);
+    pks_fine_ns now = merge->batch_time;
+    member *own = &merge->members[change->stream];
+    pks_fine_ns *due = &own->timeline.due, wait = own->is_paused ? own->paused_wait : *due - MIN(now, *due);
+    if (change->action == PKS_SET_PACE)
+        set_pace(own, change->pace, &wait);
+    else
+        own->is_paused = change->action == PKS_PAUSE;
+    own->paused_wait = wait;
+    *due = own->timeline.has_ended ? *due : now + wait;
+
+    merge->waiting.count = merge->ready.count = 0;
+    g_array_set_size(merge->held, 0);
+    merge->has_paused = *has_deadlines = *is_any_flat_out = false;
+    for (uint32_t i = 0; i < merge->program->stream_count; i++) {
+        const member *m = &merge->members[i];
+        merge->has_paused |= m->is_paused && !m->timeline.has_ended;
+        *(is_flat_out(m) ? is_any_flat_out : has_deadlines) = true;
+        if (!m->is_paused)
+            wait_for_time(merge, i);
+        if (!m->is_paused && !m->timeline.has_ended && m->timeline.due >= merge->limit)
+            merge->end = merge->limit;
+    }
+}
+
 uint64_t pks_merge_due_ns(const pks_merge *merge)
 {
     if (merge->ready.count || merge->pausing != NO_STREAM)
         return (uint64_t)(merge->batch_time >> 64);
     uint64_t due_ns = merge->waiting.count ? (uint64_t)(merge->waiting.entries[0].key >> 64) : PKS_FOREVER;
+    if (merge->has_paused)
+        due_ns = MIN(due_ns, MIN(merge->program->duration_ns, INT64_MAX));
     for (guint i = 0; i < merge->held->len; i++) {
         const member *m = &merge->members[g_array_index(merge->held, uint32_t, i)];
         due_ns = MIN(due_ns, (uint64_t)((is_flat_out(m) ? merge->batch_time : m->timeline.due) >> 64));
@@ -211,7 +283,8 @@ void pks_merge_begin_batch(pks_merge *merge, uint64_t now_ns)
     }
     release_held(merge);
     merge->batch_time = now;
-    if (now >= merge->limit && merge->ready.count) {
+    if (now >= merge->limit && (merge->ready.count || merge->has_paused)) {
+        merge->has_paused = false;
         merge->ready.count = 0;
         merge->end = merge->limit;
     }

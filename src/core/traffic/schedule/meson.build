@@ -3,6 +3,7 @@ core_sources += files(
   'round.c',
   'schedule.c',
   'sequence.c',
+  'steering.c',
   'timeline.c',
   'timing.c',
 )

@@ -49,7 +49,7 @@ static bool all_send_alike(const pks_program *program)
     return program->order == PKS_ORDER_INTERLEAVE;
 }
 
-static uint64_t time_of_ns(const pks_round *round, uint64_t slot)
+uint64_t pks_round_time_ns(const pks_round *round, uint64_t slot)
 {
     if (!round->size_times)
         return (uint64_t)(round->spacing * slot >> 64);
@@ -63,7 +63,7 @@ static uint64_t slots_before(const pks_round *round, uint64_t time_ns)
         return (uint64_t)MIN((PKS_FINE_NS(time_ns) - 1) / round->spacing + 1, PKS_FOREVER);
     pks_u128 cycles = PKS_FINE_NS(time_ns) / round->size_times[round->size_count];
     uint64_t slots = (uint64_t)MIN(cycles * round->size_count, PKS_FOREVER);
-    while (slots < PKS_FOREVER && time_of_ns(round, slots) < time_ns)
+    while (slots < PKS_FOREVER && pks_round_time_ns(round, slots) < time_ns)
         slots++;
     return slots;
 }
@@ -114,15 +114,20 @@ void pks_round_free(pks_round *round)
     g_free(round);
 }
 
+uint64_t pks_round_next_slot(const pks_round *round)
+{
+    return round->cycle_start + round->slot_offsets[round->position];
+}
+
 uint64_t pks_round_due_ns(const pks_round *round)
 {
-    uint64_t slot = round->cycle_start + round->slot_offsets[round->position];
-    return slot < round->slot_count && !round->timed_out ? time_of_ns(round, slot) : PKS_FOREVER;
+    uint64_t slot = pks_round_next_slot(round);
+    return slot < round->slot_count && !round->timed_out ? pks_round_time_ns(round, slot) : PKS_FOREVER;
 }
 
 static bool is_due(const pks_round *round, uint64_t slot, uint64_t now_ns)
 {
-    return slot < round->slot_count && time_of_ns(round, slot) <= now_ns;
+    return slot < round->slot_count && pks_round_time_ns(round, slot) <= now_ns;
 }
 
 size_t pks_round_take(pks_round *round, uint64_t now_ns, const uint32_t **streams)
@@ -147,5 +152,5 @@ size_t pks_round_take(pks_round *round, uint64_t now_ns, const uint32_t **stream
 uint64_t pks_round_end_ns(const pks_round *round)
 {
     return round->timed_out ? round->duration_ns
-                            : MIN(time_of_ns(round, round->slot_count), round->duration_ns);
+                            : MIN(pks_round_time_ns(round, round->slot_count), round->duration_ns);
 }

@@ -10,6 +10,10 @@ typedef struct pks_round pks_round;
 pks_round *pks_round_new(const pks_program *program, uint32_t worker, uint32_t workers);
 void pks_round_free(pks_round *round);
 
+/* Slot g is frame g / N of stream g % N. */
+uint64_t pks_round_next_slot(const pks_round *round); /* of this worker */
+uint64_t pks_round_time_ns(const pks_round *round, uint64_t slot);
+
 /* When this worker's next frame is due; PKS_FOREVER when it has none left. */
 uint64_t pks_round_due_ns(const pks_round *round);
 

@@ -4,7 +4,8 @@
 #include "traffic/schedule/round.h"
 
 struct pks_schedule {
-    uint32_t stream_count;
+    const pks_program *program;
+    uint32_t stream_count, worker, workers;
     pks_round *round; /* either this, or the rest */
 
     pks_merge *merge;
@@ -19,7 +20,11 @@ struct pks_schedule {
 pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint32_t workers, GError **error)
 {
     g_autoptr(pks_schedule) schedule = g_new(pks_schedule, 1);
-    *schedule = (pks_schedule){.stream_count = program->stream_count, .frames_left = program->max_frames};
+    *schedule = (pks_schedule){.program = program,
+                               .stream_count = program->stream_count,
+                               .worker = worker,
+                               .workers = workers,
+                               .frames_left = program->max_frames};
     if (!program->link.is_offline && (schedule->round = pks_round_new(program, worker, workers)))
         return g_steal_pointer(&schedule);
 
@@ -49,6 +54,28 @@ void pks_schedule_heed(pks_schedule *schedule, const atomic_bool *stop)
         pks_merge_heed(schedule->merge, stop);
     if (schedule->shuffled_merge)
         pks_merge_heed(schedule->shuffled_merge, stop);
+}
+
+/* A merge takes over from a round at its next slot. */
+static void leave_round(pks_schedule *schedule)
+{
+    uint32_t count = schedule->stream_count;
+    uint64_t next = pks_round_next_slot(schedule->round);
+    schedule->merge = pks_merge_new(schedule->program, schedule->worker, schedule->workers, false, NULL);
+    schedule->frames_left -= MIN(next, schedule->frames_left);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t frames = (next + count - 1 - i) / count;
+        pks_merge_skip(schedule->merge, i, frames, pks_round_time_ns(schedule->round, frames * count + i));
+    }
+    g_clear_pointer(&schedule->round, pks_round_free);
+}
+
+void pks_schedule_steer(pks_schedule *schedule, const pks_steering *change, uint64_t now_ns,
+                        bool *has_deadlines, bool *is_flat_out)
+{
+    if (schedule->round)
+        leave_round(schedule);
+    pks_merge_steer(schedule->merge, change, now_ns, has_deadlines, is_flat_out);
 }
 
 uint64_t pks_schedule_due_ns(const pks_schedule *schedule)

@@ -3,8 +3,8 @@
  * the run and are handed in: there is no clock here. */
 #pragma once
 
-#include "traffic/program.h"
 #include "traffic/replay/replay.h"
+#include "traffic/schedule/steering.h"
 
 typedef struct pks_schedule pks_schedule;
 
@@ -24,6 +24,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_schedule, pks_schedule_free)
 
 /* A replay that is waiting for the disk ends when `stop` is set. */
 void pks_schedule_heed(pks_schedule *schedule, const atomic_bool *stop);
+
+/* From `now_ns` on. It tells whether any stream has deadlines then, and whether any is flat out. */
+void pks_schedule_steer(pks_schedule *schedule, const pks_steering *change, uint64_t now_ns,
+                        bool *has_deadlines, bool *is_flat_out);
 
 /* No frame is due before this; PKS_FOREVER when none is left. */
 uint64_t pks_schedule_due_ns(const pks_schedule *schedule);

@@ -236,6 +236,12 @@ static void spread_phases(pks_program *program)
     }
 }
 
+bool pks_timing_compile_pace(pks_compiled_stream *stream, const pks_link *link, GError **error)
+{
+    stream->timing = (pks_timing){0};
+    return compile_own_pace(stream, link, error);
+}
+
 bool pks_timing_compile(pks_program *program, const pks_rate *total_rate, GPtrArray *warnings, GError **error)
 {
     for (uint32_t i = 0; i < program->stream_count; i++) {

@@ -1,0 +1,206 @@
+"""--control and pktsmith ctl. The counts are checked against the peer's, and the gaps against tcpdump's times."""
+
+import json
+import os
+import re
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_far_machine
+from support import PKTSMITH, ROOT, TIMEOUT_S, pktsmith
+from wires import wait_for
+
+STREAMS = [
+    "eth/ip/udp",
+    "name=voice",
+    "size=100",
+    "rate=500pps",
+    "eth/ip/udp",
+    "name=data",
+    "size=200",
+    "rate=200pps",
+]
+CONTROLLED = ["--control", "run.sock", "--duration", "60s"]
+
+
+def ctl(*words, status=0):
+    return pktsmith("ctl", "run.sock", *words, status=status)
+
+
+def snapshot():
+    return json.loads(ctl("status", "--json").stdout)
+
+
+def sent(name):
+    return next(stream["tx"]["frames"] for stream in snapshot()["streams"] if stream["name"] == name)
+
+
+def wait_for_more(name, frames):
+    goal = sent(name) + frames
+    wait_for(lambda: sent(name) >= goal)
+
+
+def start_send(lab, *words, port="tx0", **options):
+    process = lab.start(PKTSMITH, "send", "-i", port, *words, "--json-lines", "--interval", "20ms", **options)
+    while json.loads(process.stdout.readline())["type"] != "interval":
+        pass
+    return process
+
+
+def last_line(process, status=0):
+    output, errors = process.communicate(timeout=TIMEOUT_S)
+    assert process.returncode == status, errors
+    return json.loads(output.splitlines()[-1])
+
+
+def client():
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(TIMEOUT_S)
+    connection.connect("run.sock")
+    return connection
+
+
+@pytest.mark.parametrize("is_far", [False, True])
+def test_a_steered_test_counts_exactly_and_lists_its_changes(lab, monkeypatch, is_far):
+    if is_far:
+        add_far_machine(lab, monkeypatch)
+    ports = ["--tx", "ssh://far/rx0", "--rx", "tx0"] if is_far else ["--tx", "rx0", "--rx", "tx0"]
+    test = Running(lab, *ports, *BUSY_MACHINE, *CONTROLLED, "--settle", "200ms", *STREAMS)
+    ctl("set", "voice", "rate=4kpps")
+    wait_for_more("voice", 400)
+    ctl("pause", "voice")
+    wait_for_more("data", 60)
+    held = sent("voice")
+    wait_for_more("data", 60)
+    assert sent("voice") == held
+    assert re.search(r"voice .*paused", ctl("status").stdout)
+    ctl("resume", "voice")
+    wait_for_more("voice", 100)
+    ctl("stop")
+    report = json.loads(test.process.communicate(timeout=TIMEOUT_S)[0].splitlines()[-1])
+    assert [event["what"] for event in report["events"]] == [
+        "stream voice set to rate=4kpps",
+        "stream voice paused",
+        "stream voice resumed",
+    ]
+    arrived = lab.counters("tx0")
+    voice, data = (stream["rx"]["frames"] for stream in report["streams"])
+    assert arrived["bytes"] - 60 * arrived["packets"] == 40 * voice + 140 * data
+    assert report["tx"]["frames"] == voice + data and report["rx"]["lost"] == 0
+    assert not Path("run.sock").exists()
+
+
+def test_a_pause_is_no_shortfall(lab):
+    lab.sh(SWITCH)
+    words = [
+        *PORTS,
+        "--rate-tolerance",
+        "40%",
+        "--control",
+        "run.sock",
+        "--settle",
+        "200ms",
+        "--duration",
+        "2s",
+    ]
+    test = Running(lab, *words, "rate=1kpps")
+    ctl("pause", "s1")
+    report = test.report(0)
+    assert report["verdict"] == "pass" and report["tx"]["frames"] < 1200
+
+
+def test_the_gaps_on_the_wire_follow_the_rate(lab):
+    dump = lab.start("tcpdump", "-i", "rx0", "-n", "-tt", "-l", "--immediate-mode", "udp")
+    while "listening" not in dump.stderr.readline():
+        pass
+    process = start_send(lab, *CONTROLLED, "eth/ip/udp", "rate=100pps")
+    wait_for_more("s1", 20)
+    ctl("set", "s1", "gap=2ms")
+    wait_for_more("s1", 100)
+    ctl("stop")
+    frames = last_line(process)["tx"]["frames"]
+    times = [float(dump.stdout.readline().split()[0]) for _ in range(frames)]
+    gaps = [after - before for before, after in pairwise(times)]
+    assert statistics.median(gaps[:19]) == pytest.approx(0.010, rel=0.15)
+    assert statistics.median(gaps[-90:]) == pytest.approx(0.002, rel=0.15)
+
+
+def test_bad_commands_and_clients_leave_the_run_alone(lab):
+    process = start_send(
+        lab, *CONTROLLED, *STREAMS, "eth/ip/udp", "name=ramp", "rate=1pps,2pps", "step-time=20s"
+    )
+    assert Path("run.sock").stat().st_mode & 0o777 == 0o600
+    for words, message in [
+        ("set voic rate=1M", "did you mean voice?"),
+        ("set voice rate=fast", "rate: "),
+        ("set voice rate=0", "rate: "),
+        ("set voice rate=1M,2M", "give one rate"),
+        ("set voice size=100", "size cannot change"),
+        ("pause ramp", "it is a ramp"),
+        ("faster", "one of: set STREAM"),
+    ]:
+        assert message in ctl(*words.split(), status=2).stderr
+    with client() as silent, client() as deaf, client() as wrong:
+        silent.sendall(b'{"do": "st')
+        deaf.sendall(b'{"do": "snapshot"}\n' * 2000)
+        with client() as dying:
+            dying.sendall(b'{"do": "snapshot"}\n')
+        replies = wrong.makefile()
+        for line in b"\xff junk", b"[]", b'{"do": "update", "stream": "voice", "rate": 5}':
+            wrong.sendall(line + b"\n")
+            assert json.loads(replies.readline())["error"]["message"]
+        wait_for_more("voice", 10)
+        ctl("stop")
+        assert not last_line(process).get("events")
+
+
+def test_a_stale_socket_is_replaced_and_a_live_one_or_a_file_is_not(lab):
+    words = ["send", "-i", "tx0", *CONTROLLED, "eth/ip/udp", "rate=100pps"]
+    Path("run.sock").write_text("mine")
+    assert "is no socket" in lab.pktsmith(*words, status=2).stderr
+    os.unlink("run.sock")
+    killed = start_send(lab, *words[3:])
+    assert "is in use" in lab.pktsmith(*words, status=2).stderr
+    killed.kill()
+    killed.wait()
+    assert "no run answers" in ctl("status", status=4).stderr
+    process = start_send(lab, *words[3:])
+    process.terminate()
+    last_line(process)
+    assert not Path("run.sock").exists()
+
+
+def test_the_manuals_program_steers_a_run(lab):
+    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/steering.md").read_text(), re.DOTALL)
+    process = start_send(lab, *CONTROLLED, *STREAMS)
+    assert int(subprocess.check_output([sys.executable, "-c", program, "run.sock"], timeout=TIMEOUT_S)) > 0
+    assert snapshot()["streams"][0]["asked_wire_bps"] == 2000 * 124 * 8
+    ctl("stop")
+    assert last_line(process)["tx"]["frames"] == lab.counters()["packets"]
+
+
+def test_commands_on_stdin_are_answered_on_stdout(lab):
+    process = start_send(lab, "--stop-on-eof", "--duration", "60s", *STREAMS, stdin=subprocess.PIPE)
+    request = {"do": "update", "stream": "data", "paused": True, "id": 7}
+    output, _ = process.communicate(json.dumps(request) + "\n", timeout=TIMEOUT_S)
+    lines = [json.loads(line) for line in output.splitlines()]
+    assert {"type": "reply", "id": 7} in lines
+    assert [event["what"] for event in lines[-1]["events"]] == ["stream data paused"]
+
+
+def test_sigusr1_prints_the_totals_and_the_run_goes_on(lab):
+    process = start_send(lab, "--duration", "60s", *STREAMS)
+    process.send_signal(signal.SIGUSR1)
+    while (line := json.loads(process.stdout.readline()))["type"] != "status":
+        pass
+    while not process.stderr.readline().lstrip().startswith("Total"):
+        pass
+    assert json.loads(process.stdout.readline())["type"] == "interval"
+    process.terminate()
+    assert 0 < line["tx"]["frames"] <= last_line(process)["tx"]["frames"]
