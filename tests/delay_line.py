@@ -1,4 +1,4 @@
-"""Two tun devices, near and far, with a delay in ms each way. Unlike wirefilter, it drops no bursts."""
+"""Two tun devices, near and far, with a delay in milliseconds each way. It drops no bursts."""
 
 import fcntl
 import os

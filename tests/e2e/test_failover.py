@@ -1,4 +1,4 @@
-"""Outages and link events, RFC 2544's recovery and reset, the way back through NAT, and what lost frames share."""
+"""Outages and link events, recovery and reset, the way back through NAT, and what lost frames share."""
 
 import pytest
 from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_middlebox, add_router, fault, judged

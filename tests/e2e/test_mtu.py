@@ -106,6 +106,7 @@ def test_a_dead_path_fails_with_no_figure(switch):
             "ip length gt 1400",
             "up to 200 bytes came, and none of 1514 or more",
         ),
+        ("size=200,900,1514", "ip length gt 1400", "up to 900 bytes came, and none of 1514 or more"),
         ("size=1514", "ip length gt 1400", "no test frame arrived"),
         ("eth/ip/udp size=200 eth/ip/udp size=1514", "ip length lt 1400", None),
     ],

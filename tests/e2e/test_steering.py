@@ -1,4 +1,4 @@
-"""--control and pktsmith ctl. The counts are checked against the peer's, and the gaps against tcpdump's times."""
+"""--control and pktsmith ctl, against the peer's counters and tcpdump's times."""
 
 import json
 import os
@@ -46,17 +46,24 @@ def wait_for_more(name, frames):
     wait_for(lambda: sent(name) >= goal)
 
 
-def start_send(lab, *words, port="tx0", **options):
-    process = lab.start(PKTSMITH, "send", "-i", port, *words, "--json-lines", "--interval", "20ms", **options)
+def start(lab, *words):
+    process = lab.start(PKTSMITH, *words, *CONTROLLED, "--json", "--quiet")
+    wait_for(lambda: '"running": true' in ctl("status", "--json", status=None).stdout)
+    return process
+
+
+def start_with_lines(lab, *words, **options):
+    words = ["send", "-i", "tx0", "--duration", "60s", "--json-lines", "--interval", "50ms", *words]
+    process = lab.start(PKTSMITH, *words, **options)
     while json.loads(process.stdout.readline())["type"] != "interval":
         pass
     return process
 
 
-def last_line(process, status=0):
+def report_of(process, status=0):
     output, errors = process.communicate(timeout=TIMEOUT_S)
     assert process.returncode == status, errors
-    return json.loads(output.splitlines()[-1])
+    return json.loads(output)
 
 
 def client():
@@ -71,7 +78,7 @@ def test_a_steered_test_counts_exactly_and_lists_its_changes(lab, monkeypatch, i
     if is_far:
         add_far_machine(lab, monkeypatch)
     ports = ["--tx", "ssh://far/rx0", "--rx", "tx0"] if is_far else ["--tx", "rx0", "--rx", "tx0"]
-    test = Running(lab, *ports, *BUSY_MACHINE, *CONTROLLED, "--settle", "200ms", *STREAMS)
+    process = start(lab, "test", *ports, *BUSY_MACHINE, "--settle", "200ms", *STREAMS)
     ctl("set", "voice", "rate=4kpps")
     wait_for_more("voice", 400)
     ctl("pause", "voice")
@@ -83,7 +90,7 @@ def test_a_steered_test_counts_exactly_and_lists_its_changes(lab, monkeypatch, i
     ctl("resume", "voice")
     wait_for_more("voice", 100)
     ctl("stop")
-    report = json.loads(test.process.communicate(timeout=TIMEOUT_S)[0].splitlines()[-1])
+    report = report_of(process)
     assert [event["what"] for event in report["events"]] == [
         "stream voice set to rate=4kpps",
         "stream voice paused",
@@ -119,12 +126,12 @@ def test_the_gaps_on_the_wire_follow_the_rate(lab):
     dump = lab.start("tcpdump", "-i", "rx0", "-n", "-tt", "-l", "--immediate-mode", "udp")
     while "listening" not in dump.stderr.readline():
         pass
-    process = start_send(lab, *CONTROLLED, "eth/ip/udp", "rate=100pps")
+    process = start(lab, "send", "-i", "tx0", "eth/ip/udp", "rate=100pps")
     wait_for_more("s1", 20)
     ctl("set", "s1", "gap=2ms")
     wait_for_more("s1", 100)
     ctl("stop")
-    frames = last_line(process)["tx"]["frames"]
+    frames = report_of(process)["tx"]["frames"]
     times = [float(dump.stdout.readline().split()[0]) for _ in range(frames)]
     gaps = [after - before for before, after in pairwise(times)]
     assert statistics.median(gaps[:19]) == pytest.approx(0.010, rel=0.15)
@@ -132,8 +139,8 @@ def test_the_gaps_on_the_wire_follow_the_rate(lab):
 
 
 def test_bad_commands_and_clients_leave_the_run_alone(lab):
-    process = start_send(
-        lab, *CONTROLLED, *STREAMS, "eth/ip/udp", "name=ramp", "rate=1pps,2pps", "step-time=20s"
+    process = start(
+        lab, "send", "-i", "tx0", *STREAMS, "eth/ip/udp", "name=ramp", "rate=1pps,2pps", "step-time=20s"
     )
     assert Path("run.sock").stat().st_mode & 0o777 == 0o600
     for words, message in [
@@ -157,36 +164,36 @@ def test_bad_commands_and_clients_leave_the_run_alone(lab):
             assert json.loads(replies.readline())["error"]["message"]
         wait_for_more("voice", 10)
         ctl("stop")
-        assert not last_line(process).get("events")
+        assert not report_of(process).get("events")
 
 
 def test_a_stale_socket_is_replaced_and_a_live_one_or_a_file_is_not(lab):
-    words = ["send", "-i", "tx0", *CONTROLLED, "eth/ip/udp", "rate=100pps"]
+    words = ["send", "-i", "tx0", "eth/ip/udp", "rate=100pps"]
     Path("run.sock").write_text("mine")
-    assert "is no socket" in lab.pktsmith(*words, status=2).stderr
+    assert "is no socket" in lab.pktsmith(*words, *CONTROLLED, status=2).stderr
     os.unlink("run.sock")
-    killed = start_send(lab, *words[3:])
-    assert "is in use" in lab.pktsmith(*words, status=2).stderr
+    killed = start(lab, *words)
+    assert "is in use" in lab.pktsmith(*words, *CONTROLLED, status=2).stderr
     killed.kill()
     killed.wait()
     assert "no run answers" in ctl("status", status=4).stderr
-    process = start_send(lab, *words[3:])
+    process = start(lab, *words)
     process.terminate()
-    last_line(process)
+    report_of(process)
     assert not Path("run.sock").exists()
 
 
 def test_the_manuals_program_steers_a_run(lab):
     (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/steering.md").read_text(), re.DOTALL)
-    process = start_send(lab, *CONTROLLED, *STREAMS)
+    process = start(lab, "send", "-i", "tx0", *STREAMS)
     assert int(subprocess.check_output([sys.executable, "-c", program, "run.sock"], timeout=TIMEOUT_S)) > 0
     assert snapshot()["streams"][0]["asked_wire_bps"] == 2000 * 124 * 8
     ctl("stop")
-    assert last_line(process)["tx"]["frames"] == lab.counters()["packets"]
+    assert report_of(process)["tx"]["frames"] == lab.counters()["packets"]
 
 
 def test_commands_on_stdin_are_answered_on_stdout(lab):
-    process = start_send(lab, "--stop-on-eof", "--duration", "60s", *STREAMS, stdin=subprocess.PIPE)
+    process = start_with_lines(lab, "--stop-on-eof", *STREAMS, stdin=subprocess.PIPE)
     request = {"do": "update", "stream": "data", "paused": True, "id": 7}
     output, _ = process.communicate(json.dumps(request) + "\n", timeout=TIMEOUT_S)
     lines = [json.loads(line) for line in output.splitlines()]
@@ -195,7 +202,7 @@ def test_commands_on_stdin_are_answered_on_stdout(lab):
 
 
 def test_sigusr1_prints_the_totals_and_the_run_goes_on(lab):
-    process = start_send(lab, "--duration", "60s", *STREAMS)
+    process = start_with_lines(lab, *STREAMS)
     process.send_signal(signal.SIGUSR1)
     while (line := json.loads(process.stdout.readline()))["type"] != "status":
         pass
@@ -203,4 +210,4 @@ def test_sigusr1_prints_the_totals_and_the_run_goes_on(lab):
         pass
     assert json.loads(process.stdout.readline())["type"] == "interval"
     process.terminate()
-    assert 0 < line["tx"]["frames"] <= last_line(process)["tx"]["frames"]
+    assert 0 < line["tx"]["frames"] <= json.loads(process.stdout.readlines()[-1])["tx"]["frames"]

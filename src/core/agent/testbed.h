@@ -61,8 +61,10 @@ typedef struct {
     bool has_new_arrivals;
 } pks_testbed;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `end` is declared */
 #define PKS_FOR_EACH_END(end, bed)                                                                           \
-    for (__auto_type(end) = &(bed)->ends[0]; (end) < (bed)->ends + (bed)->config->port_count; (end)++)
+    for (__auto_type end = &(bed)->ends[0]; (end) < (bed)->ends + (bed)->config->port_count; (end)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The config outlives it, and gets its streams addressed. */
 void pks_testbed_init(pks_testbed *bed, pks_config *config, GPtrArray *warnings);

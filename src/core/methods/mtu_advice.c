@@ -1,4 +1,5 @@
 /* Whether a trial's loss looks like a path that is too narrow. */
+#include "measure/flows.h"
 #include "methods/mtu.h"
 
 enum {
@@ -22,8 +23,13 @@ static void add_sizes(GArray *sizes, const pks_leg *leg, uint32_t stream)
     const pks_rx_stream *rx = &leg->rx->streams[stream];
     const pks_tx_counts *tx = &leg->tx->streams[stream];
     uint32_t most = pks_program_stream_demand(leg->program, stream)->max_frame_bytes;
+    bool has_sizes = rx->group_count && pks_group_frame_bytes(leg->program, stream, 0);
+    for (uint32_t i = 0; has_sizes && i < rx->group_count; i++)
+        g_array_append_val(sizes, ((size_count){pks_group_frame_bytes(leg->program, stream, i),
+                                                rx->groups[i].sent, rx->groups[i].lost}));
     /* Of a replay's sizes only the largest is known, and that came only if all did. */
-    if (leg->streams[stream]->to && (tx->bytes == tx->frames * most || rx->counts.frames == tx->frames))
+    if (!has_sizes && leg->streams[stream]->to &&
+        (tx->bytes == tx->frames * most || rx->counts.frames == tx->frames))
         g_array_append_val(sizes,
                            ((size_count){most, tx->frames, tx->frames - MIN(rx->counts.frames, tx->frames)}));
 }
