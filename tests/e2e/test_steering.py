@@ -90,7 +90,8 @@ def test_a_steered_test_counts_exactly_and_lists_its_changes(lab, monkeypatch, i
     ctl("resume", "voice")
     wait_for_more("voice", 100)
     ctl("stop")
-    report = report_of(process)
+    report = report_of(process, status=3)
+    assert ["stopped" in reason for reason in report["reasons"]] == [True]
     assert [event["what"] for event in report["events"]] == [
         "stream voice set to rate=4kpps",
         "stream voice paused",
