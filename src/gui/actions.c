@@ -151,6 +151,11 @@ static void stop(GuiWindow *window)
     gui_actions_refresh(window);
 }
 
+static void pause_stream(GuiWindow *window)
+{
+    gui_steering_toggle_pause(window->context.steering, gui_document_stream(window->context.document));
+}
+
 static void show_address_book(GuiWindow *window)
 {
     gui_address_book_show(&window->context);
@@ -192,6 +197,7 @@ static const struct {
     {"send-once", send_once, {"<Primary>Return"}},
     {"start", start, {"F5"}},
     {"stop", stop, {"<Shift>F5", "<Primary>period"}},
+    {"pause-stream", pause_stream, {"F6"}},
     {"address-book", show_address_book, {"<Primary>b"}},
     {"record", record, {"<Primary>r"}},
     {"doctor", show_doctor, {NULL}},
@@ -261,6 +267,8 @@ void gui_actions_refresh(GuiWindow *window)
     enable(window, "save-frames", count);
     enable(window, "save-report", !is_running && gui_runner_report(runner));
     enable(window, "send-once", count && !is_running);
+    enable(window, "pause-stream",
+           gui_steering_can_pause(window->context.steering, gui_document_stream(document)));
     enable(window, "start", !is_running);
     enable(window, "stop", is_running && !gui_runner_was_stopped(runner));
     gtk_widget_set_visible(window->start_button, !is_running);

@@ -4,6 +4,7 @@
 #include "model/document.h"
 #include "model/preview.h"
 #include "model/runner.h"
+#include "model/steering.h"
 #include "widgets/toast.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     GuiPreview *preview; /* NULL in a dialog that edits a document of its own */
     GuiRunner *runner;
     GuiToast *toast;
+    GuiSteering *steering; /* likewise */
 } gui_context;
 
 /* Calls refresh(view) after each change of the plan, and of what is worked out from it. */

@@ -161,6 +161,7 @@ static void destroy(GtkWidget *widget)
 static void finalize(GObject *object)
 {
     GuiWindow *self = GUI_WINDOW(object);
+    g_object_unref(self->context.steering);
     g_object_unref(self->context.runner);
     g_object_unref(self->context.preview);
     g_object_unref(self->context.document);
@@ -248,8 +249,10 @@ static void gui_window_init(GuiWindow *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
     GuiDocument *document = gui_document_new();
-    self->context =
-        (gui_context){GTK_WINDOW(self), document, gui_preview_new(document), gui_runner_new(), self->toast};
+    GuiPreview *preview = gui_preview_new(document);
+    GuiRunner *runner = gui_runner_new();
+    self->context = (gui_context){GTK_WINDOW(self), document,    preview,
+                                  runner,           self->toast, gui_steering_new(document, preview, runner)};
     add_panels(self);
     gtk_drag_dest_set(GTK_WIDGET(self), GTK_DEST_DEFAULT_ALL, NULL, 0, GDK_ACTION_COPY);
     gtk_drag_dest_add_uri_targets(GTK_WIDGET(self));
@@ -263,7 +266,9 @@ GuiWindow *gui_window_new(GtkApplication *application)
     g_signal_connect_object(context->document, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(context->preview, "changed", G_CALLBACK(refresh_problem), self,
                             G_CONNECT_SWAPPED);
-    g_signal_connect_object(context->runner, "started", G_CALLBACK(gui_actions_refresh), self,
+    g_signal_connect_object(context->steering, "refused", G_CALLBACK(gui_toast_problem), self->toast,
+                            G_CONNECT_SWAPPED);
+    g_signal_connect_object(context->steering, "changed", G_CALLBACK(gui_actions_refresh), self,
                             G_CONNECT_SWAPPED);
     g_signal_connect_object(context->runner, "finished", G_CALLBACK(on_run_finished), self,
                             G_CONNECT_SWAPPED);

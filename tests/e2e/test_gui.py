@@ -537,6 +537,8 @@ def test_every_table_of_a_standard_test_is_shown(start, tmp_path):
         "latency": [{"frame_size": 128, "latency_ns": {"max": 20000}}],
         "frame_loss": [{"frame_size": 256, "lost": 1234}],
         "back_to_back": [{"frame_size": 512, "mean_frames": 77}],
+        "recovery": [{"frame_size": 1024}],
+        "reset": [{"frame_size": 1280}],
     }
     services = [
         {"name": "voice", "verdict": "pass", "steps": [{"step": "cir-25", "verdict": "pass"}]},
@@ -563,6 +565,8 @@ def test_every_table_of_a_standard_test_is_shown(start, tmp_path):
         "Latency": ["128", "20.0 us"],
         "Frame loss": ["256", "1,234"],
         "Back-to-back frames": ["512", "77"],
+        "System recovery": ["1024"],
+        "Reset": ["1280"],
     }
     assert tables_after("fail", "The Link Failed", command="y1564", services=services, streams=streams) == {
         "voice: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes: pass": ["cir-25", "pass"],

@@ -111,3 +111,24 @@ def test_a_kind_of_run_without_streams_runs_and_gives_them_back(start, desktop):
     assert window.table("Counters")[2:5] == ["5", "5", "0"]
     window.choose("Kind of run", "Send only")
     assert {"interface = tx0", "[stream a]"} <= set(save_plan(window, plan))
+
+
+def test_a_run_follows_rates_and_pauses_and_locks_the_rest(start):
+    streams = "[stream a]\nsource = eth/ip/udp\ngap = 1h\n[stream b]\nsource = eth/ip/udp\n"
+    window = start(write_plan(streams, "interface = tx0\nrate = 0.01pps\nduration = 5m"))
+    before = received(window)
+    window.click("Start")
+    window.find("button", "Pause Stream")
+    assert not window.find("entry", "Duration").has("sensitive")
+    window.click("Rate")
+    window.fill("Gap, start to start", "5m")
+    window.see("This stream sends at")
+    window.click("Pause Stream")
+    window.see("This stream is paused.")
+    window.click("Run")
+    window.fill("Total rate", "900pps")
+    wait_for(lambda: received(window) > before + 100, "the new rate")
+    window.click("Stop")
+    window.see("Stopped")
+    assert {"stream a set to gap=5m", "stream a paused"} <= set(window.table("Events"))
+    assert int(window.table("Counters")[-1].replace(",", "")) == received(window) - before

@@ -33,6 +33,7 @@ struct _GuiPreview {
     uint64_t frame_number;
     frame_task frame; /* the latest answers */
     gui_forecast *forecast;
+    bool is_forecast_stale;
     char *refusal, *problem_key;
 };
 
@@ -101,6 +102,7 @@ static void free_plan_task(void *data)
 static void take_plan(void *owner, void *data)
 {
     GuiPreview *self = owner;
+    self->is_forecast_stale = false;
     gui_forecast_free(self->forecast);
     self->forecast = g_steal_pointer(&((plan_task *)data)->forecast);
     announce(self);
@@ -136,6 +138,7 @@ static void start_work(GuiPreview *self)
     g_clear_pointer(&self->refusal, g_free);
     self->compiled_text = g_steal_pointer(&text);
     self->compiled_links = describe_links(plan);
+    self->is_forecast_stale = true;
     plan_task whole = {.plan = pks_plan_copy(plan)};
     gui_job_submit(self->plan_job, g_memdup2(&whole, sizeof whole));
 }
@@ -244,6 +247,12 @@ const gui_load *gui_preview_stream_load(GuiPreview *self, const pks_stream *stre
 const gui_load *gui_preview_busiest_port(GuiPreview *self)
 {
     return self->forecast ? self->forecast->busiest : NULL;
+}
+
+bool gui_preview_plan_is_sound(GuiPreview *self)
+{
+    return self->forecast && !self->is_forecast_stale && !self->forecast->error &&
+           !g_hash_table_size(self->forecast->problems);
 }
 
 const char *gui_preview_problem(GuiPreview *self)

@@ -30,6 +30,9 @@ const char *gui_preview_stream_problem(GuiPreview *self, const pks_stream *strea
 const gui_load *gui_preview_stream_load(GuiPreview *self, const pks_stream *stream);
 const gui_load *gui_preview_busiest_port(GuiPreview *self);
 
+/* Whether the plan as it is now has been worked out, and has no problem. */
+bool gui_preview_plan_is_sound(GuiPreview *self);
+
 /* The problem that is nearest to the selected stream, and the box that it names (see gui_message_key). */
 const char *gui_preview_problem(GuiPreview *self);
 const char *gui_preview_problem_key(GuiPreview *self);

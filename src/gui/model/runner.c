@@ -15,10 +15,11 @@ struct _GuiRunner {
     GStrv arguments;
     pks_plan *plan;
     char *input;
+    GString *writing, *unwritten; /* to its stdin */
     GSubprocess *child;
     GDataInputStream *lines, *complaints;
-    guint open_ends; /* of the child: its three pipes, and the wait for its exit */
-    bool is_running, is_writing, is_elevated, was_stopped;
+    guint open_ends; /* of the child: its pipes that are in use, and the wait for its exit */
+    bool is_running, is_elevated, was_stopped;
     guint kill_timer;
     char *last_complaint;
     json_t *report;
@@ -62,7 +63,7 @@ static void take_line(GuiRunner *self, const char *text)
     json_auto_t *line = json_loads(text, 0, NULL);
     if (!json_is_object(line))
         return;
-    if (json_object_get(line, "error"))
+    if (json_object_get(line, "error") && !g_str_equal(pks_json_get_text(line, "type"), "reply"))
         take_error(self, json_object_get(line, "error"));
     if (g_str_equal(pks_json_get_text(line, "type"), "report")) {
         json_decref(self->report);
@@ -144,15 +145,39 @@ static GDataInputStream *read_lines(GuiRunner *self, GInputStream *pipe)
     return stream;
 }
 
-/* If the child did not take the plan, it says why itself. */
+static void write_more(GuiRunner *self);
+
+/* If the child did not take it, it says why itself. */
 static void on_written(GObject *pipe, GAsyncResult *result, void *data)
 {
     GuiRunner *self = data;
-    g_output_stream_write_all_finish(G_OUTPUT_STREAM(pipe), result, NULL, NULL);
-    self->is_writing = false;
+    bool was_taken = g_output_stream_write_all_finish(G_OUTPUT_STREAM(pipe), result, NULL, NULL);
+    g_string_truncate(self->writing, 0);
     if (self->was_stopped)
         g_output_stream_close(G_OUTPUT_STREAM(pipe), NULL, NULL);
+    else if (was_taken)
+        write_more(self);
     close_end(self);
+}
+
+static void write_more(GuiRunner *self)
+{
+    if (self->writing->len || !self->unwritten->len)
+        return;
+    g_string_append_len(self->writing, self->unwritten->str, (gssize)self->unwritten->len);
+    g_string_truncate(self->unwritten, 0);
+    self->open_ends++;
+    g_output_stream_write_all_async(g_subprocess_get_stdin_pipe(self->child), self->writing->str,
+                                    self->writing->len, G_PRIORITY_DEFAULT, NULL, on_written, self);
+}
+
+void gui_runner_send(GuiRunner *self, const json_t *request)
+{
+    g_autofree char *line = json_dumps(request, JSON_COMPACT);
+    if (!self->child || self->was_stopped)
+        return;
+    g_string_append_printf(self->unwritten, "%s\n", line);
+    write_more(self);
 }
 
 static void on_exited(GObject *child, GAsyncResult *result, void *self)
@@ -184,11 +209,10 @@ static void spawn(GuiRunner *self, const char *helper)
         finish(self);
         return;
     }
-    self->open_ends = 4;
-    self->is_writing = true;
+    self->open_ends = 3;
     /* The NUL ends the plan while the pipe stays open. */
-    g_output_stream_write_all_async(g_subprocess_get_stdin_pipe(self->child), self->input,
-                                    strlen(self->input) + 1, G_PRIORITY_DEFAULT, NULL, on_written, self);
+    g_string_append_c(g_string_assign(self->unwritten, self->input), '\0');
+    write_more(self);
     self->lines = read_lines(self, g_subprocess_get_stdout_pipe(self->child));
     self->complaints = read_lines(self, g_subprocess_get_stderr_pipe(self->child));
     g_subprocess_wait_async(self->child, NULL, on_exited, self);
@@ -240,7 +264,7 @@ void gui_runner_stop(GuiRunner *self)
     if (!self->child || self->was_stopped)
         return;
     self->was_stopped = true;
-    if (!self->is_writing)
+    if (!self->writing->len)
         g_output_stream_close(g_subprocess_get_stdin_pipe(self->child), NULL, NULL);
     /* For a child that is not yet watching its stdin: one that is loading a capture, or pkexec's prompt. */
     g_subprocess_send_signal(self->child, SIGTERM);
@@ -271,6 +295,8 @@ static void finalize(GObject *object)
 {
     gui_runner_forget(GUI_RUNNER(object));
     g_free(GUI_RUNNER(object)->last_complaint);
+    g_string_free(GUI_RUNNER(object)->writing, TRUE);
+    g_string_free(GUI_RUNNER(object)->unwritten, TRUE);
     G_OBJECT_CLASS(gui_runner_parent_class)->finalize(object);
 }
 
@@ -285,8 +311,10 @@ static void gui_runner_class_init(GuiRunnerClass *class)
     g_signal_new("finished", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
 }
 
-static void gui_runner_init(G_GNUC_UNUSED GuiRunner *self)
+static void gui_runner_init(GuiRunner *self)
 {
+    self->writing = g_string_new(NULL);
+    self->unwritten = g_string_new(NULL);
 }
 
 GuiRunner *gui_runner_new(void)

@@ -20,6 +20,9 @@ void gui_runner_start_plan(GuiRunner *self, const pks_plan *plan);
 void gui_runner_start_command(GuiRunner *self, const char *const *arguments); /* adds --json-lines */
 void gui_runner_stop(GuiRunner *self);
 
+/* A command of docs/steering.md. Its reply comes as a line. */
+void gui_runner_send(GuiRunner *self, const json_t *request);
+
 /* Drops the plan and the report of a run that has ended. */
 void gui_runner_forget(GuiRunner *self);
 

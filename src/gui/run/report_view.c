@@ -169,3 +169,12 @@ void gui_report_show(const json_t *report, GtkContainer *findings, GtkContainer 
             gtk_container_add(box, block_new(block, title));
     }
 }
+
+void gui_events_show(const json_t *report, GtkContainer *box)
+{
+    g_autoptr(pks_document) document = pks_document_new("", NULL);
+    pks_document_subheading(document, "Events");
+    pks_add_rows(document, pks_event_columns, json_object_get(report, "events"), PKS_MAX_TABLE_ROWS);
+    for (guint i = 0; document->blocks->len > 1 && i < document->blocks->len; i++)
+        gtk_container_add(box, block_new(&g_array_index(document->blocks, pks_block, i), "Events"));
+}

@@ -10,3 +10,6 @@ void gui_counters_show(GuiResultTable *table, const json_t *report);
 
 /* What answers the test's question goes into `findings`, and the rest into `details`. */
 void gui_report_show(const json_t *report, GtkContainer *findings, GtkContainer *details);
+
+/* For a run that only sends, and so has no document. */
+void gui_events_show(const json_t *report, GtkContainer *box);

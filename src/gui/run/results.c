@@ -53,10 +53,11 @@ static void show_state(GuiResults *self, const char *tone, const char *title, co
 
 static void on_started(GuiResults *self)
 {
-    self->chart =
-        pks_chart_new("Wire rate", (pks_axis){.unit = PKS_UNIT_NS}, (pks_axis){.unit = PKS_UNIT_BPS});
-    self->sent = pks_chart_add_series(self->chart, PKS_SERIES_LINE, "Sent", PKS_TONE_AUTO);
-    self->received = NULL;
+    self->chart = pks_chart_new(pks_plan_kind(gui_runner_plan(self->context->runner)) == PKS_FOR_RFC6349
+                                    ? "TCP throughput"
+                                    : "Wire rate",
+                                (pks_axis){.unit = PKS_UNIT_NS}, (pks_axis){.unit = PKS_UNIT_BPS});
+    self->sent = self->received = NULL;
     self->has_begun = false;
     self->expected_s = 0;
     self->last_interval_s = 0;
@@ -92,7 +93,15 @@ static void plot_interval(GuiResults *self, const json_t *interval, double time_
     self->last_interval_s = interval_s;
     if (is_sliver)
         return;
-    plot(self, &self->sent, "Sent", time_s, gui_json_number(interval, "tx", "wire_bps"));
+    const json_t *transfers = json_object_get(interval, "tcp");
+    for (size_t i = 0; i < json_array_size(transfers); i++) {
+        const json_t *transfer = json_array_get(transfers, i);
+        bool is_forward = g_str_equal(pks_json_get_text(transfer, "direction"), "forward");
+        plot(self, is_forward ? &self->sent : &self->received, is_forward ? "Forward" : "Reverse", time_s,
+             pks_json_get_number(transfer, "bps"));
+    }
+    if (!transfers)
+        plot(self, &self->sent, "Sent", time_s, gui_json_number(interval, "tx", "wire_bps"));
     if (json_object_get(interval, "rx"))
         plot(self, &self->received, "Received", time_s, gui_json_number(interval, "rx", "wire_bps"));
     const json_t *streams = json_object_get(interval, "streams");
@@ -133,14 +142,27 @@ static void show_progress(GuiResults *self, const json_t *interval, double time_
     atk_object_set_description(gtk_widget_get_accessible(self->progress), left_s >= 1 ? left : "");
 }
 
+static char *describe_interval(const json_t *interval, double time_s)
+{
+    const json_t *transfers = json_object_get(interval, "tcp");
+    const char *phase = pks_json_get_text(interval, "phase");
+    GString *text = g_string_new(NULL);
+    if (*phase)
+        g_string_printf(text, "%s · ", phase);
+    for (size_t i = 0; i < json_array_size(transfers); i++)
+        g_string_append_printf(text, "%s · ",
+                               pks_format_bps(pks_json_get_number(json_array_get(transfers, i), "bps")).text);
+    if (!transfers)
+        g_string_append_printf(text, "%s · %s · ",
+                               pks_format_bps(gui_json_number(interval, "tx", "wire_bps")).text,
+                               pks_format_pps(gui_json_number(interval, "tx", "pps")).text);
+    return g_string_free(g_string_append(text, pks_format_duration(time_s * 1e9).text), FALSE);
+}
+
 static void show_interval(GuiResults *self, const json_t *interval)
 {
     double time_s = pks_json_get_number(interval, "elapsed_s");
-    const char *phase = pks_json_get_text(interval, "phase");
-    g_autofree char *detail = g_strdup_printf(
-        "%s%s%s · %s · %s", phase, *phase ? " · " : "",
-        pks_format_bps(gui_json_number(interval, "tx", "wire_bps")).text,
-        pks_format_pps(gui_json_number(interval, "tx", "pps")).text, pks_format_duration(time_s * 1e9).text);
+    g_autofree char *detail = describe_interval(interval, time_s);
     show_going(self, detail);
     show_progress(self, interval, time_s);
     plot_interval(self, interval, time_s);
@@ -158,7 +180,7 @@ static void on_line(GuiResults *self, const json_t *line)
     self->expected_s = pks_json_get_number(line, "expected_s");
     show_going(self, NULL);
     if (asked_bps > 0)
-        pks_chart_add_limit(self->chart, "Asked", asked_bps);
+        pks_chart_add_limit(self->chart, "Asked at the start", asked_bps);
 }
 
 /* A method tells the outcome of each trial, and when to reset the device. */
@@ -227,6 +249,8 @@ static void show_report(GuiResults *self, const json_t *report)
     gui_counters_show(self->counters, report);
     if (is_test)
         gui_report_show(report, GTK_CONTAINER(self->findings), GTK_CONTAINER(self->details));
+    else
+        gui_events_show(report, GTK_CONTAINER(self->findings));
     g_autoptr(GList) findings = gtk_container_get_children(GTK_CONTAINER(self->findings));
     gtk_widget_set_visible(self->findings, findings != NULL);
     gtk_widget_set_visible(self->details_fold, is_test);

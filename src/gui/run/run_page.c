@@ -11,7 +11,8 @@
 
 struct _GuiRunPage {
     GtkBox parent;
-    GtkWidget *column, *cards, *more_cards, *purpose, *receiver, *receiver_box, *add_port_button;
+    GtkWidget *column, *cards, *more_options, *more_cards, *purpose, *receiver, *receiver_box,
+        *add_port_button;
     GuiPortsCard *ports;
     const gui_context *context;
     unsigned kind; /* that the cards are for */
@@ -107,6 +108,13 @@ static bool gives_way_to_names(const pks_plan *plan, const pks_option *option)
            !pks_entries_get(plan->options, option->name);
 }
 
+static void follow_steering(GuiField *total_rate)
+{
+    const gui_context *context = gui_field_slot(total_rate)->context;
+    gtk_widget_set_sensitive(GTK_WIDGET(total_rate), !gui_runner_is_running(context->runner) ||
+                                                         gui_steering_can_set_total_rate(context->steering));
+}
+
 static void add_card(GuiRunPage *self, GtkWidget *box, const char *title, place wanted)
 {
     const pks_plan *plan = gui_document_plan(self->context->document);
@@ -117,7 +125,13 @@ static void add_card(GuiRunPage *self, GtkWidget *box, const char *title, place 
         if (place_of(options->pdata[i]) != wanted || gives_way_to_names(plan, options->pdata[i]))
             continue;
         card = card ?: gui_card_new(title, NULL, 2);
-        gui_card_add_option(card, self->context, &gui_option_binding, options->pdata[i]);
+        const pks_option *option = options->pdata[i];
+        GtkWidget *control = gui_card_add_option(card, self->context, &gui_option_binding, option);
+        if (g_str_equal(option->name, "rate"))
+            g_signal_connect_object(self->context->steering, "changed", G_CALLBACK(follow_steering), control,
+                                    G_CONNECT_SWAPPED);
+        else
+            gui_lock_during_runs(self->context, control);
     }
     if (card)
         gtk_container_add(GTK_CONTAINER(box), GTK_WIDGET(card));
@@ -178,6 +192,7 @@ static void gui_run_page_class_init(GuiRunPageClass *class)
     gtk_widget_class_bind_template_child(widget_class, GuiRunPage, column);
     gtk_widget_class_bind_template_child(widget_class, GuiRunPage, cards);
     gtk_widget_class_bind_template_child(widget_class, GuiRunPage, more_cards);
+    gtk_widget_class_bind_template_child(widget_class, GuiRunPage, more_options);
 }
 
 static void gui_run_page_init(GuiRunPage *self)
@@ -194,7 +209,10 @@ GuiRunPage *gui_run_page_new(const gui_context *context)
     self->ports = gui_ports_card_new(context);
     gtk_container_add_with_properties(GTK_CONTAINER(self->column), GTK_WIDGET(self->ports), "position", 1,
                                       NULL);
-    gui_lock_during_runs(context, self->column);
+    /* As the only control that a run leaves free, it would draw the focus and scroll the page to its end. */
+    g_object_bind_property(first, "sensitive", self->more_options, "can-focus", G_BINDING_DEFAULT);
+    gui_lock_during_runs(context, first);
+    gui_lock_during_runs(context, self->ports);
     gtk_box_pack_start(GTK_BOX(self), gui_results_new(context), TRUE, TRUE, 0);
     g_signal_connect_object(context->document, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
     return self;

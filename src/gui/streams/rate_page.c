@@ -12,7 +12,7 @@
 struct _GuiRatePage {
     GtkBox parent;
     GtkWidget *outlook, *left, *right;
-    GtkWidget *replay_card, *test_card, *service_card, *ports_card;
+    GtkWidget *rate_card, *replay_card, *test_card, *service_card, *ports_card;
     const gui_context *context;
     GHashTable *placed; /* the control of each setting, by name */
 };
@@ -42,6 +42,10 @@ static char *describe_outlook(const gui_context *context, const pks_stream *stre
     const pks_demand *demand = load ? &load->demand : NULL;
     if (!gui_stream_is_enabled(stream))
         return g_strdup("This stream is switched off.");
+    if (gui_steering_lags(context->steering, stream))
+        return g_strdup("The run still has the rate that this stream had before.");
+    if (gui_steering_is_paused(context->steering, stream))
+        return g_strdup("This stream is paused.");
     if (!gui_plan_keeps_rates(gui_document_plan(context->document)))
         return g_strdup("The test sets the rate of each trial.");
     if (!demand)
@@ -91,6 +95,8 @@ static void refresh(GuiRatePage *self)
     unsigned kind = pks_plan_kind(gui_document_plan(document));
     g_autofree char *outlook = describe_outlook(self->context, stream, kind);
     gui_label_set(self->outlook, outlook);
+    gtk_widget_set_sensitive(self->rate_card, !gui_runner_is_running(self->context->runner) ||
+                                                  gui_steering_can_set_rate(self->context->steering, stream));
     gtk_widget_set_visible(self->replay_card,
                            !pks_stack_looks_like(stream->source) || has_any_setting(stream, is_for_replay));
     gtk_widget_set_visible(self->test_card, kind != PKS_FOR_SEND || has_any_setting(stream, is_for_tests));
@@ -185,7 +191,9 @@ static void add_cards(GuiRatePage *self)
     add_port_box(self, ports, "from", "e.g. a");
     add_port_box(self, ports, "to", "e.g. b or b,c");
     self->ports_card = GTK_WIDGET(ports);
-    GuiCard *card = add_card(self, self->left, "Rate", "Give one, and the others follow");
+    GuiCard *card = gui_card_new("Rate", "Give one, and the others follow", 3);
+    self->rate_card = GTK_WIDGET(card);
+    gtk_container_add(GTK_CONTAINER(self->left), self->rate_card);
     add_box(self, card, &gui_pace_binding, "bits", "Wire rate", "e.g. 1G or max");
     add_box(self, card, &gui_pace_binding, "frames", "Frames a second", "e.g. 100k");
     add_box(self, card, &gui_pace_binding, "percent", "Share of the link", "e.g. 25%");
@@ -239,5 +247,6 @@ GtkWidget *gui_rate_page_new(const gui_context *context)
     self->placed = g_hash_table_new(g_str_hash, g_str_equal);
     add_cards(self);
     gui_context_watch(context, G_CALLBACK(refresh), self);
+    g_signal_connect_object(context->steering, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
     return GTK_WIDGET(self);
 }

@@ -17,7 +17,8 @@ struct _GuiStreamList {
     GtkBox parent;
     GtkTreeView *list;
     GtkListStore *rows;
-    GtkWidget *load_title, *load, *load_bar, *load_detail, *rename_popover, *name_entry, *name_problem;
+    GtkWidget *pause_button, *load_title, *load, *load_bar, *load_detail, *rename_popover, *name_entry,
+        *name_problem;
     const gui_context *context;
     bool is_refreshing;
 };
@@ -40,7 +41,9 @@ static char *row_markup(GuiStreamList *self, const pks_stream *stream)
     g_autofree char *source = pks_stack_looks_like(stream->source)
                                   ? g_utf8_make_valid(stream->source, -1)
                                   : g_filename_display_basename(stream->source);
-    g_autofree char *pace = describe_pace(gui_preview_stream_load(self->context->preview, stream));
+    g_autofree char *pace = gui_steering_is_paused(self->context->steering, stream)
+                                ? g_strdup("paused")
+                                : describe_pace(gui_preview_stream_load(self->context->preview, stream));
     const char *from = pks_entries_get(stream->settings, "from"),
                *to = pks_entries_get(stream->settings, "to");
     g_autofree char *ports = g_strconcat(from ?: "", from || to ? " → " : "", to, NULL);
@@ -61,7 +64,9 @@ static void refresh_rows(GuiStreamList *self)
         if (!has_row)
             gtk_list_store_append(self->rows, &row);
         const pks_stream *stream = streams->pdata[i];
-        gboolean is_enabled = gui_stream_is_enabled(stream), was_enabled, had_problem;
+        gboolean is_enabled = gui_stream_is_enabled(stream) &&
+                              !gui_steering_is_paused(self->context->steering, stream),
+                 was_enabled, had_problem;
         gboolean has_problem = gui_preview_stream_problem(self->context->preview, stream) != NULL;
         g_autofree char *markup = row_markup(self, stream);
         g_autofree char *old_markup = NULL;
@@ -75,13 +80,27 @@ static void refresh_rows(GuiStreamList *self)
         has_row = gtk_list_store_remove(self->rows, &row);
 }
 
+/* Of several ports, another might then be the busiest, so their load stays as it is planned. */
+static pks_demand without_paused(GuiStreamList *self, pks_demand total)
+{
+    const pks_plan *plan = gui_document_plan(self->context->document);
+    for (guint i = 0; plan->ports->len <= 1 && i < plan->streams->len; i++) {
+        const gui_load *load = gui_preview_stream_load(self->context->preview, plan->streams->pdata[i]);
+        if (load && gui_steering_is_paused(self->context->steering, plan->streams->pdata[i]))
+            total.wire_bps = MAX(total.wire_bps - load->demand.wire_bps, 0);
+    }
+    return total;
+}
+
 static void refresh_load(GuiStreamList *self)
 {
     const pks_plan *plan = gui_document_plan(self->context->document);
     const gui_load *busiest = gui_preview_busiest_port(self->context->preview);
-    const pks_demand *total = busiest ? &busiest->demand : NULL;
+    pks_demand sent = busiest ? without_paused(self, busiest->demand) : (pks_demand){0};
+    const pks_demand *total = busiest ? &sent : NULL;
     double link_bps = (double)(busiest ? busiest->link_bps : gui_stream_link(plan, NULL).speed_bps);
-    bool is_flat_out = total && total->is_flat_out, is_paced = total && !is_flat_out && total->wire_bps > 0;
+    bool is_flat_out = total && total->is_flat_out,
+         is_paced = total && !is_flat_out && total->wire_bps >= 0.5;
     gui_label_set(self->load_title, plan->ports->len > 1 ? "Busiest Port" : "Total Load");
     double share = is_paced && link_bps ? total->wire_bps / link_bps : is_flat_out;
     gui_label_set(self->load, is_paced      ? gui_format_speed(total->wire_bps).text
@@ -108,6 +127,12 @@ static void refresh(GuiStreamList *self)
         gtk_tree_view_set_cursor(self->list, path, NULL, FALSE);
     self->is_refreshing = false;
     refresh_load(self);
+    GuiSteering *steering = self->context->steering;
+    bool can_pause = gui_steering_can_pause(steering, gui_document_stream(document));
+    bool is_paused = gui_steering_is_paused(steering, gui_document_stream(document));
+    if (can_pause)
+        gtk_button_set_label(GTK_BUTTON(self->pause_button), is_paused ? "Resume Stream" : "Pause Stream");
+    gtk_widget_set_visible(self->pause_button, can_pause);
 }
 
 static void on_selected(GuiStreamList *self, GtkTreeSelection *selection)
@@ -122,9 +147,13 @@ static void on_selected(GuiStreamList *self, GtkTreeSelection *selection)
 static void on_toggled(GuiStreamList *self, const char *path)
 {
     GuiDocument *document = self->context->document;
-    if (gui_runner_is_running(self->context->runner))
+    guint64 index = g_ascii_strtoull(path, NULL, 10);
+    if (gui_runner_is_running(self->context->runner)) {
+        gui_steering_toggle_pause(self->context->steering,
+                                  gui_document_plan(document)->streams->pdata[index]);
         return;
-    pks_stream *stream = gui_document_begin(document, NULL)->streams->pdata[g_ascii_strtoull(path, NULL, 10)];
+    }
+    pks_stream *stream = gui_document_begin(document, NULL)->streams->pdata[index];
     pks_entries_set(stream->settings, "enabled", gui_stream_is_enabled(stream) ? "no" : NULL);
     gui_document_end(document);
 }
@@ -190,6 +219,9 @@ static void gui_stream_list_class_init(GuiStreamListClass *class)
 static void gui_stream_list_init(GuiStreamList *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    self->pause_button = gui_button_new("", "win.pause-stream");
+    g_object_set(self->pause_button, "margin", 6, NULL);
+    gtk_container_add_with_properties(GTK_CONTAINER(self), self->pause_button, "position", 3, NULL);
     GtkLevelBar *bar = GTK_LEVEL_BAR(self->load_bar);
     gtk_level_bar_remove_offset_value(bar, GTK_LEVEL_BAR_OFFSET_LOW);
     gtk_level_bar_remove_offset_value(bar, GTK_LEVEL_BAR_OFFSET_HIGH);
@@ -201,5 +233,6 @@ GuiStreamList *gui_stream_list_new(const gui_context *context)
     GuiStreamList *self = g_object_new(GUI_TYPE_STREAM_LIST, NULL);
     self->context = context;
     gui_context_watch(context, G_CALLBACK(refresh), self);
+    g_signal_connect_object(context->steering, "changed", G_CALLBACK(refresh), self, G_CONNECT_SWAPPED);
     return self;
 }

@@ -40,7 +40,7 @@ gui_tool *gui_tool_new(const gui_context *main, const char *title, const pks_opt
                                      WIDTH_PX, "default-height", HEIGHT_PX, NULL);
     gui_tool *tool = g_new0(gui_tool, 1);
     *tool = (gui_tool){
-        .context = {window, gui_document_new(), NULL, gui_runner_new(), main->toast},
+        .context = {window, gui_document_new(), NULL, gui_runner_new(), main->toast, NULL},
         .main = main,
         .content = gui_box_new(GTK_ORIENTATION_VERTICAL, 12),
         .header = g_object_new(GTK_TYPE_HEADER_BAR, "title", title, "show-close-button", TRUE, "visible",
