@@ -24,4 +24,4 @@ void gui_actions_add(GuiWindow *window);
 void gui_actions_refresh(GuiWindow *window);
 
 /* With the focus on its first box. */
-void gui_window_show_page(GuiWindow *window, const char *name);
+void gui_window_show_page(GuiWindow *self, const char *name);

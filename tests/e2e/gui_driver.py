@@ -5,6 +5,7 @@ The X server and the window are inside the lab, so the window sees only the lab'
 
 import contextlib
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -65,6 +66,13 @@ gtk-dialogs-use-header=1
 }
 
 
+# GLib drops its first table of quarks when that fills. The trace is too short to name in a suppression.
+QUARK_TABLE_LEAK = re.compile(
+    r"\s*=+\s+==\d+==ERROR: LeakSanitizer.*Sanitizer: 16384 byte\(s\) leaked in 1 allocation\(s\)\.\s*",
+    re.S,
+)
+
+
 def wait_for(condition, what):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
@@ -112,7 +120,7 @@ class Desktop:
             "XDG_CACHE_HOME": str(folder),
             "XDG_RUNTIME_DIR": str(folder),
             "UBSAN_OPTIONS": "halt_on_error=1",
-            "LSAN_OPTIONS": f"suppressions={folder}/leaks:print_suppressions=0",
+            "LSAN_OPTIONS": f"suppressions={folder}/leaks:print_suppressions=0:exitcode=0",
         }
         self.lab.start(REGISTRY, env=self.environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         wait_for(lambda: "org.a11y.atspi.Registry" in self.clients(), "the accessibility registry")
@@ -319,7 +327,7 @@ class Window:
         self.process.kill()
         self.process.wait()
         wait_for(lambda: not self.desktop.applications(), "the program to leave the bus")
-        return self.log.read_text()
+        return QUARK_TABLE_LEAK.sub("", self.log.read_text())
 
 
 def write_plan(text, options="interface = tx0"):

@@ -16,5 +16,5 @@ typedef struct {
     GError *error;     /* of the plan, once the streams in `problems` are left out */
 } gui_forecast;
 
-gui_forecast *gui_forecast_new(const pks_plan *plan);
+gui_forecast *gui_forecast_new(const pks_plan *written);
 void gui_forecast_free(gui_forecast *forecast);

@@ -341,8 +341,8 @@ static void gui_results_init(GuiResults *self)
     self->counters = gui_result_table_new("Counters");
     self->chart_card = gtk_widget_get_parent(GTK_WIDGET(self->chart_view));
     self->details = gui_box_new(GTK_ORIENTATION_VERTICAL, 8);
-    self->details_fold =
-        g_object_new(GTK_TYPE_EXPANDER, "label", "Full Report", "child", self->details, NULL);
+    self->details_fold = g_object_new(GTK_TYPE_EXPANDER, "label", "Full Report", "label-fill", TRUE, "child",
+                                      self->details, NULL);
     g_object_bind_property(self->details_fold, "expanded", self->details, "visible", G_BINDING_SYNC_CREATE);
     gtk_container_add(GTK_CONTAINER(self->figures), GTK_WIDGET(self->counters));
     gtk_container_add(GTK_CONTAINER(self->figures), self->details_fold);
