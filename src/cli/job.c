@@ -64,7 +64,9 @@ static bool open_control(cli_job *job, const pks_config *config, GError **error)
     bool reads_stdin = pks_plan_flag(job->plan, "stop-on-eof") && pks_plan_flag(job->plan, "json-lines");
     if (path)
         cli_stop_requested(); /* a signal must not leave the socket behind */
-    return !config->sending.is_steerable || (job->control = cli_control_open(path, reads_stdin, error));
+    /* One that only listens has no streams, and its own work to do while it waits. */
+    return !config->command || !config->sending.is_steerable ||
+           (job->control = cli_control_open(path, reads_stdin, error));
 }
 
 static cli_exit finish(cli_job *job)
