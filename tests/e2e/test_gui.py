@@ -400,7 +400,7 @@ def test_a_million_frames_list_filter_chart_and_edit(start):
 
 
 def test_a_compressed_capture_replays_with_an_edit(start):
-    pktsmith("send", "-i", "file:few.pcap", "eth/ip/udp", "udp.srcport=1..5", "gap=1ms", "count=5")
+    pktsmith("send", "-i", "file:few.pcap", "eth/ip/udp", "udp.srcport=1..5", "gap=10s", "count=5")
     require_tool("zstd")
     run("zstd", "few.pcap", "-o", "few.zst")
     window = start("few.zst")

@@ -317,7 +317,7 @@ static G_GNUC_NO_INLINE void follow_steering(pks_worker *worker)
 /* A frame that is taken from the schedule cannot be put back, so a steerable worker takes it late. */
 static bool is_far_off(const pks_worker *worker, uint64_t due_ns)
 {
-    return due_ns > worker->last_frame_ns + STEERING_LEAD_NS &&
+    return !worker->is_offline && due_ns > worker->last_frame_ns + STEERING_LEAD_NS &&
            due_ns > run_time_ns(worker) + STEERING_LEAD_NS;
 }
 
