@@ -55,7 +55,7 @@ def is_load(frame):
 
 def main(near, far, code):
     near, far, code = open_port(near), open_port(far), compile(code, "fault", "exec")
-    names = {"mend": mend, "n": 0}
+    names = {"mend": mend, "n": 0, "far": far}
     print("ready", flush=True)
     while True:
         for port in select.select([near, far], [], [])[0]:

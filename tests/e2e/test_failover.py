@@ -145,3 +145,10 @@ def test_what_the_lost_frames_have_in_common(lab, stream, condition, common):
     )
     losses = [flow["lost"] for flow in result.get("lossy_flows", [])]
     assert losses == sorted(losses, reverse=True)
+
+
+def test_a_late_copy_of_the_last_frame_is_seen(lab):
+    code = f"if {SEQUENCE} == 149: far.send(frame); __import__('time').sleep(0.08)"
+    add_middlebox(lab, code)
+    report = judged(lab, *PORTS, *BUSY_MACHINE, "rate=100pps", "count=150", verdict="fail")
+    assert (report["rx"]["frames"], report["rx"]["duplicated"]) == (150, 1)

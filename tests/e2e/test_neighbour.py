@@ -4,9 +4,11 @@ import json
 import sys
 
 import pytest
+from links import SWITCH
 from made_captures import spaced, udp
 from receiving import PORT_KINDS, Listener, add_wire, capture, counts, port_name, send
 from support import tshark, write_pcap
+from wires import wait_for
 
 ROUTER_MAC = "02:00:00:00:0a:02"  # that of rx0
 
@@ -160,3 +162,9 @@ def test_tagged_questions_get_tagged_answers(lab, tmp_path):
         "10,100,2,,,",
         "10,100,,135,1,",
     }
+
+
+def test_a_switch_that_snoops_mld_learns_where_solicitations_go(lab):
+    lab.sh(SWITCH + "\nip link set switch type bridge mcast_snooping 1 mcast_mld_version 2")
+    Listener(lab, "recv", "-i", "far1", "--rx-address", "2001:2::12:3456")
+    wait_for(lambda: "port far0 grp ff02::1:ff12:3456" in lab.run("bridge", "mdb", "show").stdout)

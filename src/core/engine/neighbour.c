@@ -81,6 +81,9 @@ static bool announce_on(pks_outlet *outlet, const uint8_t *mac, const pks_vlans 
         /* An ARP announcement names its own address twice; an IPv6 one is addressed to nobody. */
         if (message.subject.size == sizeof(struct in_addr))
             message.asker = message.subject;
+        else if (!pks_outlet_send_frame(
+                     outlet, frame, pks_listener_report_build(mac, vlans, &message.subject, frame), error))
+            return false;
         memcpy(message.sender_mac, mac, sizeof message.sender_mac);
         memset(message.asker_mac, 0xff, sizeof message.asker_mac);
         if (!pks_outlet_send_frame(outlet, frame, pks_neighbour_message_build(&message, frame), error))

@@ -15,6 +15,8 @@ enum {
     TYPE_LOCAL_EXPERIMENTAL = 0x88b5,
     ON_LINK_HOP_LIMIT = 255,
     OPTION_UNIT_BYTES = 8,
+    MLD2_REPORT = 143,
+    MLD2_CHANGE_TO_EXCLUDE = 4,
 };
 
 /* A solicitation has the same form as an advertisement, with no flags. */
@@ -139,6 +141,13 @@ static uint32_t build_arp(const pks_neighbour_message *message, uint8_t *frame)
                        &message->vlans, ETHERTYPE_ARP, g_bytes_get_data(arp, NULL), PKS_ARP_BYTES, frame);
 }
 
+static struct in6_addr solicited_nodes(const pks_address *subject)
+{
+    struct in6_addr group = {.s6_addr = {0xff, 0x02, [11] = 1, 0xff}};
+    memcpy(group.s6_addr + 13, subject->bytes + 13, 3);
+    return group;
+}
+
 static uint32_t build_discovery(const pks_neighbour_message *message, uint8_t *frame)
 {
     discovery_packet packet = {
@@ -164,8 +173,7 @@ static uint32_t build_discovery(const pks_neighbour_message *message, uint8_t *f
             packet.icmp.nd_na_flags_reserved |= ND_NA_FLAG_SOLICITED;
     } else {
         memcpy(&packet.ip.ip6_src, message->asker.bytes, sizeof *to);
-        *to = (struct in6_addr){.s6_addr = {0xff, 0x02, [11] = 1, 0xff}}; /* the subject's solicited nodes */
-        memcpy(to->s6_addr + 13, message->subject.bytes + 13, 3);
+        *to = solicited_nodes(&message->subject);
     }
     packet.icmp.nd_na_cksum = htons((uint16_t)~discovery_sum((const uint8_t *)&packet, icmp_bytes));
 
@@ -179,6 +187,38 @@ uint32_t pks_neighbour_message_build(const pks_neighbour_message *message, uint8
 {
     return message->subject.size == sizeof(struct in6_addr) ? build_discovery(message, frame)
                                                             : build_arp(message, frame);
+}
+
+uint32_t pks_listener_report_build(const uint8_t mac[6], const pks_vlans *vlans, const pks_address *address,
+                                   uint8_t *frame)
+{
+    static const uint8_t routers_mac[ETH_ALEN] = {0x33, 0x33, [5] = 0x16};
+    struct {
+        struct ip6_hdr ip;
+        uint8_t router_alert[8];
+        struct icmp6_hdr icmp;
+        uint8_t record[4];
+        struct in6_addr group;
+    } packet = {
+        .ip = {.ip6_src = {.s6_addr = {0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3],
+                                       mac[4], mac[5]}},
+               .ip6_dst = {.s6_addr = {0xff, 0x02, [15] = 0x16}}},
+        .router_alert = {IPPROTO_ICMPV6, 0, IP6OPT_ROUTER_ALERT, 2, 0, 0, IP6OPT_PADN, 0},
+        .icmp = {.icmp6_type = MLD2_REPORT},
+        .record = {MLD2_CHANGE_TO_EXCLUDE},
+        .group = solicited_nodes(address),
+    };
+    packet.ip.ip6_flow = htonl(6U << 28);
+    packet.ip.ip6_plen = htons(sizeof packet - sizeof packet.ip);
+    packet.ip.ip6_hlim = 1;
+    packet.icmp.icmp6_data16[1] = htons(1); /* records */
+    /* The extension header is in no checksum. */
+    uint8_t covered[sizeof packet - sizeof packet.router_alert];
+    size_t icmp_bytes = sizeof covered - sizeof packet.ip;
+    memcpy(covered, &packet.ip, sizeof packet.ip);
+    memcpy(covered + sizeof packet.ip, (const uint8_t *)&packet + sizeof packet - icmp_bytes, icmp_bytes);
+    packet.icmp.icmp6_cksum = htons((uint16_t)~discovery_sum(covered, (uint32_t)icmp_bytes));
+    return build_frame(routers_mac, mac, vlans, ETHERTYPE_IPV6, &packet, sizeof packet, frame);
 }
 
 uint32_t pks_learning_frame_build(const uint8_t mac[6], const pks_vlans *vlans, uint8_t *frame)

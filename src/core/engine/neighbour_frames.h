@@ -22,6 +22,9 @@ bool pks_neighbour_message_parse(const uint8_t *frame, uint32_t size, pks_neighb
 /* These write at most PKS_NEIGHBOUR_FRAME_BYTES, and give the frame's size; 0 if libnet fails. */
 uint32_t pks_neighbour_message_build(const pks_neighbour_message *message, uint8_t *frame);
 uint32_t pks_learning_frame_build(const uint8_t mac[6], const pks_vlans *vlans, uint8_t *frame);
+/* Joins the group to which solicitations for an IPv6 address go, for switches that snoop MLD (RFC 3810). */
+uint32_t pks_listener_report_build(const uint8_t mac[6], const pks_vlans *vlans, const pks_address *address,
+                                   uint8_t *frame);
 
 /* The answer to a frame that asks for one of `addresses` (pks_address); 0 for any other frame. */
 uint32_t pks_neighbour_answer(const GArray *addresses, const uint8_t mac[6], const uint8_t *question,

@@ -5,7 +5,7 @@
 
 #define MIN_TICK_NS (2 * PKS_NS_PER_MS)
 #define MAX_TICK_NS (50 * PKS_NS_PER_MS)
-#define COPY_WAIT_NS (20 * PKS_NS_PER_MS)         /* once all has come, for copies behind it */
+#define MIN_COPY_WAIT_NS (20 * PKS_NS_PER_MS)
 #define INTERRUPTED_WAIT_NS (400 * PKS_NS_PER_MS) /* Ctrl-C must not take as long as --settle */
 
 static pks_agent *agent_at(const pks_session *session, guint index)
@@ -111,13 +111,15 @@ static uint64_t count_missing(const pks_run *run)
 }
 
 /* The wait starts afresh with each frame that comes, and counts only time for which this process ran. False
- * if it was cut short. */
+ * if it was cut short. Once all has come it is for copies, and shorter after a short run. */
 static bool await_stragglers(pks_session *session, pks_run *run, uint64_t settle_ns)
 {
     uint64_t quiet_ns = 0, interrupted_ns = 0, told_ns = pks_monotonic_ns();
     take_snapshots(session, run, 0, false);
-    for (uint64_t missing = count_missing(run); missing && quiet_ns < settle_ns;) {
-        uint64_t pause_ns = MIN(CLAMP(quiet_ns / 4, MIN_TICK_NS, MAX_TICK_NS), settle_ns - quiet_ns);
+    uint64_t copies_ns = MIN(MAX(pks_run_elapsed_ns(run) / 5, MIN_COPY_WAIT_NS), settle_ns);
+    for (uint64_t missing = count_missing(run), limit_ns;
+         quiet_ns < (limit_ns = missing ? settle_ns : copies_ns);) {
+        uint64_t pause_ns = MIN(CLAMP(quiet_ns / 4, MIN_TICK_NS, MAX_TICK_NS), limit_ns - quiet_ns);
         take_snapshots(session, run, pause_ns, false);
         if (pks_monotonic_ns() - told_ns >= PKS_NS_PER_S) {
             told_ns = pks_monotonic_ns();
@@ -128,10 +130,9 @@ static bool await_stragglers(pks_session *session, pks_run *run, uint64_t settle
         run->drained_ns += missing < before ? quiet_ns + pause_ns : 0;
         quiet_ns = missing < before ? 0 : quiet_ns + pause_ns;
         interrupted_ns += should_stop(session) || run->failure ? pause_ns : 0;
-        if (missing && interrupted_ns >= INTERRUPTED_WAIT_NS)
-            return false;
+        if (interrupted_ns >= (missing ? INTERRUPTED_WAIT_NS : MIN_COPY_WAIT_NS))
+            return !missing;
     }
-    pks_sleep_ns(MIN(COPY_WAIT_NS, settle_ns));
     return true;
 }
 
