@@ -119,6 +119,8 @@ def test_examples_run(lab, document, monkeypatch):
     shutil.copytree(ROOT / "pcaps", "." if document.suffix == ".plan" else "pcaps", dirs_exist_ok=True)
     for example in examples_in(document):
         words = [as_in_lab(*pair) for pair in zip(["", *example], example, strict=False)]
+        if words[1:2] == ["ctl"]:
+            continue  # test_steering.py has a run for these
         prepare(lab, words)
         if len(words) > 1 and words[1] in ("send", "run") and "--rate-tolerance" not in words:
             words += WHATEVER_THE_RATE  # the lab is no 40 Gbit/s link

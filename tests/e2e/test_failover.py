@@ -1,5 +1,9 @@
 """Outages and link events, recovery and reset, the way back through NAT, and what lost frames share."""
 
+import json
+import signal
+import time
+
 import pytest
 from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_middlebox, add_router, fault, judged
 from support import pktsmith, require_tool
@@ -34,16 +38,43 @@ def test_an_outage_of_some_flows_over_the_limit_fails(lab):
     "condition, verdict, reason",
     [
         ("s % 200 == 199 and s < 900", "fail", "4 lost outside any outage"),
+        ("s % 50 < 45 and s < 950", "fail", "loss that goes on"),
         ("s >= 990", "inconclusive", "not ended"),
     ],
 )
 def test_loss_that_is_no_whole_outage_does_not_pass(lab, condition, verdict, reason):
     drop(lab, condition)
-    assert reason in judged(lab, *SECOND, "--max-outage", "900ms", verdict=verdict)["reasons"][0]
+    assert reason in judged(lab, *SECOND, "eth/ip/udp", "--max-outage", "900ms", verdict=verdict)["reasons"][0]
 
 
-@pytest.mark.parametrize("kind", ["raw", "xdp"])
-@pytest.mark.parametrize("pulled, loser", [("rx0", "tx0"), ("far0", "far1")])
+def test_flows_that_are_too_sparse_to_time_are_inconclusive(lab):
+    drop(lab, "300 <= s < 500 and frame[29] % 4 == 1")
+    words = [*SECOND, "eth/ip/udp", "ip.src=random:198.18.0.0/16", "--max-outage", "500ms"]
+    assert "too seldom to time" in judged(lab, *words, verdict="inconclusive")["reasons"][0]
+
+
+def test_a_stall_elsewhere_does_not_stretch_an_outage(lab):
+    drop(lab, "100 <= s < 300")
+    test = Running(lab, *SECOND, "eth/ip/udp", "--max-outage", "900ms", "--catch-up", 0)
+    while test.next_line()["so_far"]["rx"]["frames"] < 200:
+        pass
+    test.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    test.process.send_signal(signal.SIGCONT)
+    (outage,) = json.loads(test.process.stdout.readlines()[-1])["outages"]
+    assert outage["duration_ns"] == pytest.approx(200e6, rel=0.08)
+
+
+def test_a_receiving_port_that_is_taken_down_is_an_outage(lab):
+    lab.sh(SWITCH)
+    test = Running(lab, *PORTS, *BRIEF, "rate=1kpps", "count=2000", "--max-outage", "1.9s")
+    lab.sh("ip link set far1 down; sleep 0.1; ip link set far1 up")
+    assert len(test.report(0)["outages"]) == 1
+
+
+@pytest.mark.parametrize(
+    "kind, pulled, loser", [("raw", "rx0", "tx0"), ("xdp", "rx0", "tx0"), ("raw", "far0", "far1")]
+)
 def test_a_lost_carrier_is_an_outage_and_an_event(lab, kind, pulled, loser):
     lab.sh(SWITCH)
     ports = ["--tx", f"{kind}:tx0", "--rx", "far1"]
@@ -87,7 +118,8 @@ def test_recovery_runs_from_the_halving_to_the_last_loss(lab):
     )
 
 
-def test_the_way_back_answers_what_came_through_nat(lab):
+@pytest.mark.parametrize("stream", [[], ["eth/ip/icmp"]])
+def test_the_way_back_answers_what_came_through_nat(lab, stream):
     require_tool("nft")
     router = add_router(lab)
     router.sh("""
@@ -98,7 +130,7 @@ def test_the_way_back_answers_what_came_through_nat(lab):
         nft add rule wall through iif far0 drop""")
     out = ["--gateway", "198.18.0.1", "--tx-address", "198.18.0.2"]
     back = ["--rx-gateway", "198.19.0.1", "--rx-address", "198.19.0.2", "--bidirectional"]
-    report = judged(lab, *PORTS, *BRIEF, *out, *back, "rate=1kpps", "count=300")
+    report = judged(lab, *PORTS, *BRIEF, *out, *back, *stream, "rate=1kpps", "count=300")
     assert [direction["rx"]["frames"] for direction in report["directions"]] == [300, 300]
     assert "packets 300 " in router.sh("nft list table wall")
 

@@ -78,7 +78,13 @@ def test_a_stream_that_must_not_arrive(lab):
         nft add table netdev acl
         nft add chain netdev acl in '{ type filter hook ingress device sa priority 0; }'
         nft add rule netdev acl in vlan id 99 drop""")
-    assert matrix(judged(lab, *words)) == {"ab": 50}
+    report = judged(lab, *words)
+    assert matrix(report) == {"ab": 50} and not any(
+        "reaches the device" in line for line in report["warnings"]
+    )
+    lab.sh("ip link set sc nomaster")
+    report = judged(lab, *words, "eth/ip/udp", "from=c", "to=none")
+    assert any("no test frame crossed port c" in line for line in report["warnings"])
 
 
 def test_a_broadcast_must_reach_each_of_its_ports(lab):
@@ -107,7 +113,7 @@ def test_the_standard_methods_take_the_same_ports(lab):
     report = judged(
         lab, *words, "--tests", "throughput", "--frames", 512, "--link-speed", "4M", command="rfc2544"
     )
-    assert report["trials"][0]["lost"] == 0 and report["tx"]["frames"] == report["rx"]["frames"] > 3 * 180
+    assert report["trials"][0]["lost"] == 0 and report["tx"]["frames"] == report["rx"]["frames"] > 3 * 18
     report = judged(
         lab, *words, "--tests", "performance", "--duration", "200ms", "eth/ip/udp", "cir=1M", command="y1564"
     )

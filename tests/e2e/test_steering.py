@@ -8,6 +8,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -121,6 +122,36 @@ def test_a_pause_is_no_shortfall(lab):
     ctl("pause", "s1")
     report = test.report(0)
     assert report["verdict"] == "pass" and report["tx"]["frames"] < 1200
+
+
+def test_a_rate_that_was_asked_for_a_while_and_not_reached_is_no_pass(lab):
+    words = [
+        "--tx",
+        "tx0",
+        "--rx",
+        "rx0",
+        "--rate-tolerance",
+        "30%",
+        "--control",
+        "run.sock",
+        "--settle",
+        "200ms",
+    ]
+    test = Running(lab, *words, "--duration", "2s", "--link-speed", "100G", "size=60", "rate=1kpps")
+    ctl("set", "s1", "rate=90G")
+    time.sleep(0.05)
+    ctl("set", "s1", "rate=1kpps")
+    report = test.report(3)
+    assert report["rate_share"] < 0.1 and report["asked"]["wire_bps"] > 1e9
+
+
+def test_a_send_that_is_stopped_in_a_pause_reached_its_rate(lab):
+    process = start(lab, "send", "-i", "tx0", "--rate-tolerance", "50%", "eth/ip/udp", "rate=1kpps")
+    wait_for_more("s1", 50)
+    ctl("pause", "s1")
+    time.sleep(0.5)
+    ctl("stop")
+    assert report_of(process)["rate_reached"]
 
 
 def test_the_gaps_on_the_wire_follow_the_rate(lab):

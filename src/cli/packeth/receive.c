@@ -79,7 +79,7 @@ static bool start(void *context, pks_port *port, GError **error)
 {
     counter *c = context;
     c->port = port;
-    return (c->pool = pks_rx_pool_start(&(pks_rx_source){port, NULL, count_batch, c, false}, 1,
+    return (c->pool = pks_rx_pool_start(&(pks_rx_source){port, NULL, count_batch, c, false, false}, 1,
                                         PKS_MAX_THREADS, error));
 }
 

@@ -1,5 +1,8 @@
 #include "agent/addressing.h"
 
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
 #include "engine/neighbour.h"
 #include "measure/endpoints.h"
 #include "plan/spec_edit.h"
@@ -285,6 +288,13 @@ static pks_values reply_values(const pks_endpoints *flows, size_t count, size_t 
     return values;
 }
 
+static void answer_echo(pks_stream_spec *spec, sample request)
+{
+    bool is_ipv4 = frame_has(request, "icmp.type", 1, NULL);
+    pks_spec_set_field(spec, is_ipv4 ? "icmp.type" : "icmpv6.type", 1,
+                       (pks_values){.first = is_ipv4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY});
+}
+
 void pks_address_replies(pks_testbed *bed, const pks_end *end)
 {
     const pks_endpoints *all = (const pks_endpoints *)(void *)bed->arrivals->data;
@@ -296,6 +306,11 @@ void pks_address_replies(pks_testbed *bed, const pks_end *end)
         const char *names[4] = {0};
         if (frame)
             pks_endpoint_fields(&frame->layout, names);
+        bool is_echo = names[2] && g_str_equal(names[2], names[3]);
+        if (is_echo && !frame_has((sample){end->content, stream}, names[2], 1, NULL))
+            names[2] = NULL;
+        else if (is_echo)
+            answer_echo(pks_end_stream(bed, end, stream)->spec, (sample){end->content, stream});
         for (size_t i = 0; i < G_N_ELEMENTS(names) && names[i]; i++)
             pks_spec_set_field(pks_end_stream(bed, end, stream)->spec, names[i], 1,
                                reply_values(all + first, MIN(count, PKS_MAX_LIST_VALUES), i));

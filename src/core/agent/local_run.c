@@ -107,7 +107,8 @@ static bool start_receiving(pks_local_agent *agent, const pks_run *run, GError *
         own->receiver_index = count;
         ports[count++] =
             (pks_receiving_port){own->port, own->responder, end->config->rx_cpus,
-                                 is_favoured(agent, run) && !g_str_equal(end->info.backend, "dpdk")};
+                                 is_favoured(agent, run) && !g_str_equal(end->info.backend, "dpdk"),
+                                 run->outlasts_link && run->count};
     }
     pks_rx_setup setups[PKS_MAX_PORTS] = {run->receiving};
     for (uint32_t i = 0; i < run->count; i++) {

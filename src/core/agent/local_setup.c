@@ -208,7 +208,7 @@ void pks_local_answer(pks_local_agent *agent, pks_port_set except)
     PKS_FOR_EACH_OWN_END (end, &agent->base) {
         const pks_local_port *own = &agent->ports[end->index];
         if (own->responder && agent->base.bed->config->command && !(except & pks_port_set_of(end->index)))
-            ports[count++] = (pks_receiving_port){own->port, own->responder, NULL, false};
+            ports[count++] = (pks_receiving_port){own->port, own->responder, NULL, false, false};
     }
     if (count)
         agent->answerer =

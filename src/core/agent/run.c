@@ -72,3 +72,24 @@ uint64_t pks_run_elapsed_ns(const pks_run *run)
         elapsed_ns = MAX(elapsed_ns, leg->tx->elapsed_ns);
     return elapsed_ns;
 }
+
+pks_demand pks_leg_asked(const pks_leg *leg, const uint32_t *stream)
+{
+    pks_demand asked =
+        stream ? *pks_program_stream_demand(leg->program, *stream) : *pks_program_demand(leg->program);
+    bool is_steered = false;
+    for (guint i = 0; i < leg->steering->len; i++) {
+        const pks_steering *change = &g_array_index(leg->steering, pks_steering, i);
+        bool is_own = !stream || change->stream == *stream;
+        is_steered |= is_own;
+        asked.is_flat_out |= is_own && change->action == PKS_SET_PACE && !change->wire_bps;
+    }
+    if (!is_steered)
+        return asked;
+    const pks_tx_counts *sent = stream ? &leg->tx->streams[*stream] : &leg->tx->total;
+    double per_second = 1e9 / MAX((double)sent->elapsed_ns * pks_tx_totals_rate_share(leg->tx), 1);
+    asked.pps = (double)sent->frames * per_second;
+    asked.data_bps = 8 * (double)sent->bytes * per_second;
+    asked.wire_bps = asked.data_bps + 8 * PKS_WIRE_OVERHEAD_BYTES * asked.pps;
+    return asked;
+}

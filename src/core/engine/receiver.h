@@ -22,6 +22,7 @@ typedef struct {
     pks_responder *responder; /* may be NULL */
     const char *cpus;         /* may be NULL */
     bool is_favoured;
+    bool outlasts_link; /* a port that is taken down has not failed */
 } pks_receiving_port;
 
 /* Frames are being counted when it returns. The ports outlive it, and the calls below take their places in

@@ -61,6 +61,8 @@ static size_t take_turn(const GArray *queues, bool may_wait, uint64_t *received_
         const served_queue *own = &g_array_index(queues, served_queue, i);
         size_t count = own->queue->ops->receive(own->queue, frames, PKS_BATCH_FRAMES,
                                                 may_wait && queues->len == 1 ? IDLE_WAIT_NS : 0, error);
+        if (own->source.outlasts_link)
+            g_clear_error(error);
         if (count && !total)
             *received_ns = pks_monotonic_ns();
         if (count && !*error)

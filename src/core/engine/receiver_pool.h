@@ -14,7 +14,8 @@ typedef struct {
     const char *cpus; /* may be NULL */
     pks_rx_handler handler;
     void *context;
-    bool is_favoured; /* over other programs */
+    bool is_favoured;   /* over other programs */
+    bool outlasts_link; /* a port that is taken down has not failed */
 } pks_rx_source;
 
 /* Each queue has a pinned thread of its own, unless there are more than `max_threads`. It returns once the

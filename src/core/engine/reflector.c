@@ -124,7 +124,7 @@ pks_reflector *pks_reflector_start(pks_port *port, const pks_reflector_options *
     for (uint32_t i = 0; i < reflector->outlet_count; i++)
         pks_outlet_init(&reflector->outlets[i], port, i);
     reflector->pool = pks_rx_pool_start(
-        &(pks_rx_source){port, options->cpus, reflect_batch, reflector, false}, 1, PKS_MAX_THREADS, error);
+        &(pks_rx_source){port, options->cpus, reflect_batch, reflector, false, false}, 1, PKS_MAX_THREADS, error);
     return reflector->pool ? g_steal_pointer(&reflector) : NULL;
 }
 

@@ -15,6 +15,7 @@ pks_sender *pks_sender_new(const pks_program *program, pks_port *port, const pks
         .program = program,
         .options = *options,
         .port = port,
+        .asked_bps = program->demand.wire_bps,
         .workers = g_aligned_alloc0(options->threads, sizeof(pks_worker), _Alignof(pks_worker)),
         .totals = {.stream_count = program->stream_count,
                    .streams = g_new0(pks_tx_counts, program->stream_count)},
@@ -45,27 +46,48 @@ void pks_sender_note_link(pks_sender *sender, bool is_up)
         sender->has_lost_link = true;
 }
 
-bool pks_sender_steer(pks_sender *sender, const pks_steering *change, GError **error)
+/* What the streams ask for together once `change` is made; those that are paused count only if asked. */
+static double steered_bps(const pks_sender *sender, const pks_steering *change, bool with_paused)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->steering_lock);
-    GArray *all = sender->steering;
-    g_autofree double *wire_bps = g_new(double, sender->program->stream_count);
-    for (uint32_t i = 0; i < sender->program->stream_count; i++)
+    uint32_t count = sender->program->stream_count;
+    const GArray *all = sender->steering;
+    g_autofree double *wire_bps = g_new(double, count);
+    g_autofree bool *is_paused = g_new0(bool, count);
+    for (uint32_t i = 0; i < count; i++)
         wire_bps[i] = sender->program->streams[i].demand.wire_bps;
     for (guint i = 0; i <= all->len; i++) {
         const pks_steering *each = i < all->len ? &g_array_index(all, pks_steering, i) : change;
-        wire_bps[each->stream] =
-            each->action == PKS_SET_PACE ? (double)each->wire_bps : wire_bps[each->stream];
+        if (each->action == PKS_SET_PACE)
+            wire_bps[each->stream] = (double)each->wire_bps;
+        else
+            is_paused[each->stream] = each->action == PKS_PAUSE;
     }
     double total_bps = 0;
-    for (uint32_t i = 0; i < sender->program->stream_count; i++)
-        total_bps += wire_bps[i];
+    for (uint32_t i = 0; i < count; i++)
+        total_bps += is_paused[i] && !with_paused ? 0 : wire_bps[i];
+    return total_bps;
+}
+
+/* Time that was lost weighs as much as the rate that held then. */
+static void add_owed_bits(pks_sender *sender, uint64_t behind_ns)
+{
+    sender->owed_bits += sender->asked_bps * ((double)behind_ns - (double)sender->owed_until_ns) / 1e9;
+    sender->owed_bits = MAX(sender->owed_bits, 0);
+    sender->owed_until_ns = behind_ns;
+}
+
+bool pks_sender_steer(pks_sender *sender, const pks_steering *change, GError **error)
+{
     if (change->action == PKS_SET_PACE &&
-        !pks_sender_check_new_rate(sender->program, pks_port_get_info(sender->port), total_bps,
-                                   !change->wire_bps, error))
+        !pks_sender_check_new_rate(sender->program, pks_port_get_info(sender->port),
+                                   steered_bps(sender, change, true), !change->wire_bps, error))
         return false;
-    g_array_append_val(all, *change);
-    sender->steering_count = all->len;
+    add_owed_bits(sender, pks_sender_totals(sender)->behind_ns);
+    sender->asked_bps = steered_bps(sender, change, false);
+    g_mutex_lock(&sender->steering_lock);
+    g_array_append_val(sender->steering, *change);
+    sender->steering_count = sender->steering->len;
+    g_mutex_unlock(&sender->steering_lock);
     return true;
 }
 
@@ -134,6 +156,12 @@ static void gather_times(pks_sender *sender)
         totals->held_up_ns = MAX(totals->held_up_ns, worker->pacer.held_up_ns);
         totals->caught_up_ns = MAX(totals->caught_up_ns, pks_pacer_caught_up_ns(&worker->pacer));
         totals->port_full_ns = MAX(totals->port_full_ns, worker->port_full_ns);
+    }
+    if (sender->steering->len) {
+        add_owed_bits(sender, totals->behind_ns);
+        double sent_bits = 8 * (double)(totals->total.bytes + totals->total.frames * PKS_WIRE_OVERHEAD_BYTES);
+        totals->behind_ns = (uint64_t)((double)totals->elapsed_ns * sender->owed_bits /
+                                       MAX(sent_bits + sender->owed_bits, 1));
     }
     totals->total.elapsed_ns = totals->elapsed_ns;
     for (uint32_t i = 0; i < totals->stream_count; i++)
@@ -210,6 +238,7 @@ pks_sent *pks_sender_sent(pks_sender *sender)
     uint32_t workers = sender->options.threads;
     pks_sent *sent = pks_sent_new(totals->stream_count, workers);
     sent->elapsed_ns = totals->elapsed_ns;
+    sent->stalled_ns = MIN(MIN(totals->held_up_ns, totals->behind_ns), totals->elapsed_ns);
     for (uint32_t stream = 0; stream < totals->stream_count; stream++) {
         sent->failed[stream] = totals->streams[stream].failed;
         for (uint32_t i = 0; i < workers; i++)

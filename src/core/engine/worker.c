@@ -24,6 +24,7 @@ static const uint64_t STOPPED_DRAIN_NS = 300 * PKS_NS_PER_MS;
 static const uint64_t LINK_NEWS_NS = 200 * PKS_NS_PER_MS; /* a port may fail before its link is seen down */
 static const uint64_t STEERING_POLL_NS = 2 * PKS_NS_PER_MS;
 static const uint64_t STEERING_LEAD_NS = 4 * PKS_NS_PER_MS;
+static const uint64_t STEERING_SLIP_NS = 10 * PKS_NS_PER_MS;
 static const uint64_t MAX_OVERTIME_NS = 250 * PKS_NS_PER_MS;
 
 typedef struct {
@@ -311,6 +312,9 @@ static G_GNUC_NO_INLINE void follow_steering(pks_worker *worker)
                                &g_array_index(sender->steering, pks_steering, worker->steering_count), now_ns,
                                &worker->has_deadlines, &worker->is_flat_out);
     g_mutex_unlock(&sender->steering_lock);
+    /* Much time that was lost at one rate is not made up at another. */
+    pks_fine_ns slip = worker->pacer.slip;
+    worker->pacer.kept_slip = MAX(worker->pacer.kept_slip, slip - MIN(slip, PKS_FINE_NS(STEERING_SLIP_NS)));
     worker->pacer.tolerance_ns = tolerance_ns(worker);
 }
 
@@ -336,6 +340,9 @@ static uint64_t take_turn(pks_worker *worker, bool may_wait)
     worker->sent_all = due_ns == PKS_FOREVER;
     if (!worker->sent_all && !worker->error && !is_stopped(worker)) {
         if (worker->sender->program->options.is_steerable && is_far_off(worker, due_ns)) {
+            /* Time passes on the schedule too, which a stop must not take for time lost. */
+            uint64_t now_ns = run_time_ns(worker);
+            pks_pacer_release_ns(&worker->pacer, now_ns - MIN(now_ns, pks_pacer_slip_ns(&worker->pacer)));
             if (may_wait)
                 pks_sleep_ns(STEERING_POLL_NS);
             return run_time_ns(worker) + STEERING_POLL_NS;

@@ -55,7 +55,9 @@ struct pks_sender {
     atomic_bool stop, link_is_down, has_lost_link;
     _Atomic uint32_t ended_workers, steering_count;
     GMutex steering_lock;
-    GArray *steering; /* pks_steering, in order */
+    GArray *steering;            /* pks_steering, in order */
+    double asked_bps, owed_bits; /* since the last change; not sent for falling behind before it */
+    uint64_t owed_until_ns;      /* how far behind it was then */
 
     pks_port *port;
     pks_worker *workers;

@@ -26,8 +26,9 @@ static uint64_t excess_damage(const pks_evidence *e, uint32_t stream)
 
 static uint64_t judged_loss(const pks_evidence *e, uint32_t stream)
 {
-    return e->limits[stream].is_policed ? 0
-                                        : e->rx->streams[stream].counts.lost - pks_lost_in_outages(e, stream);
+    return e->limits[stream].is_policed || pks_may_be_untimed_outage(e, stream)
+               ? 0
+               : e->rx->streams[stream].counts.lost - pks_lost_in_outages(e, stream);
 }
 
 uint64_t pks_excess_loss(const pks_evidence *e, uint32_t stream)
@@ -217,6 +218,11 @@ static void judge_order(pks_judgement *j, uint32_t stream)
         pks_find(j, PKS_FOUND_TESTER_DROPS,
                  "stream %s: a receiver dropped frames itself, so some of these may have come unseen; lower "
                  "the rate",
+                 limits->name);
+    if (counts->misdelivered && limits->outage_ns && j->evidence->rx->streams[stream].outage_count)
+        pks_find(j, PKS_FOUND_DISORDER,
+                 "stream %s: a switch floods frames for a port whose link is down; use two ports to time a "
+                 "failover",
                  limits->name);
     if (counts->duplicated > copies)
         pks_find(j, PKS_FOUND_DISORDER,

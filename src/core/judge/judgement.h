@@ -25,4 +25,5 @@ uint64_t pks_excess_loss(const pks_evidence *evidence, uint32_t stream);
 
 /* Those that --max-outage judges by their length, and not as loss. */
 uint64_t pks_lost_in_outages(const pks_evidence *e, uint32_t stream);
+bool pks_may_be_untimed_outage(const pks_evidence *e, uint32_t stream);
 void pks_judge_outages(pks_judgement *j, uint32_t stream);

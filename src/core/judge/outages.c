@@ -1,5 +1,26 @@
 /* A failover's outages, against --max-outage. */
+#include "base/clock.h"
 #include "judge/judgement.h"
+
+/* More outages than these, and one for each such time, are no failovers. */
+#define FREE_OUTAGES 8
+#define OUTAGE_SPACING_NS (2 * PKS_NS_PER_S)
+
+/* An outage of some flows then takes single frames, and looks like any loss. */
+static bool has_sparse_flows(const pks_stream_limits *limits)
+{
+    return limits->outage_ns && limits->flow_gap_ns > limits->outage_ns / 2;
+}
+
+/* So few that one outage within the limit could have taken them. */
+bool pks_may_be_untimed_outage(const pks_evidence *e, uint32_t stream)
+{
+    const pks_stream_limits *limits = &e->limits[stream];
+    uint64_t lost = e->rx->streams[stream].counts.lost;
+    return has_sparse_flows(limits) && lost > pks_lost_in_outages(e, stream) &&
+           (double)lost * (double)e->tx->elapsed_ns <=
+               (double)e->tx->streams[stream].frames * (double)limits->outage_ns;
+}
 
 uint64_t pks_lost_in_outages(const pks_evidence *e, uint32_t stream)
 {
@@ -49,6 +70,26 @@ void pks_judge_outages(pks_judgement *j, uint32_t stream)
 {
     const pks_rx_stream *rx = &j->evidence->rx->streams[stream];
     const pks_stream_limits *limits = &j->evidence->limits[stream];
+    if (pks_may_be_untimed_outage(j->evidence, stream) &&
+        rx->counts.lost > pks_loss_allowed(limits->loss, j->evidence->tx->streams[stream].frames)) {
+        pks_find(j, PKS_FOUND_DOUBTFUL_DELAY,
+                 "stream %s: %s frames were lost, but a flow has one only each %s or more, too seldom to "
+                 "time an outage of some flows; raise the rate, or rotate fewer flows",
+                 limits->name, pks_format_count(rx->counts.lost).text,
+                 pks_format_duration((double)limits->flow_gap_ns).text);
+        return;
+    }
+    if (limits->outage_ns &&
+        rx->outage_count > FREE_OUTAGES + j->evidence->tx->elapsed_ns / OUTAGE_SPACING_NS &&
+        rx->counts.lost > pks_loss_allowed(limits->loss, j->evidence->tx->streams[stream].frames) +
+                              j->evidence->rx->tester_drops) {
+        pks_find(j, PKS_FOUND_LOSS,
+                 "stream %s: %s outages in %s took %s frames, which is loss that goes on and no failover",
+                 limits->name, pks_format_count(rx->outage_count).text,
+                 pks_format_duration((double)j->evidence->tx->elapsed_ns).text,
+                 pks_format_count(rx->counts.lost).text);
+        return;
+    }
     uint64_t longest_ns = 0;
     for (uint32_t i = 0; i < rx->outage_count && limits->outage_ns; i++) {
         judge_outage(j, stream, &rx->outages[i]);

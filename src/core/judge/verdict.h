@@ -30,6 +30,7 @@ typedef struct {
     bool is_policed; /* it is sent over its committed rate, so it may lose any frames, and their order */
     uint64_t latency_ns, jitter_ns, pdv_ns; /* PKS_FOREVER: no limit */
     uint64_t outage_ns;                     /* 0: an outage is loss like any other */
+    uint64_t flow_gap_ns;                   /* between two frames of one flow, at least */
     double availability;                    /* the least share */
 } pks_stream_limits;
 

@@ -404,9 +404,10 @@ uint64_t pks_ledger_gaps(pks_ledger *ledger, uint32_t stream)
 static double frame_gap_ns(const progress *own, uint64_t frames, const pks_sent *sent)
 {
     uint64_t span_frames = own->next ? own->next - 1 - own->first_sequence : 0;
+    double running = sent ? 1 - (double)sent->stalled_ns / (double)MAX(sent->elapsed_ns, 1) : 1;
     if (span_frames > 0 && own->latest_ns > own->first_ns)
-        return (double)(own->latest_ns - own->first_ns) / (double)span_frames;
-    return sent && frames ? (double)sent->elapsed_ns / (double)frames : 0;
+        return running * (double)(own->latest_ns - own->first_ns) / (double)span_frames;
+    return sent && frames ? running * (double)sent->elapsed_ns / (double)frames : 0;
 }
 
 void pks_ledger_settle(pks_ledger *ledger, uint32_t stream, const pks_sent *sent, pks_rx_stream *result)

@@ -28,6 +28,7 @@ typedef struct {
     uint64_t *frames; /* [stream * workers + worker], the first of each worker's share, signed 0, 1, 2, ... */
     uint64_t *failed; /* [stream]: those among them that the sending port dropped; they are not loss */
     uint64_t elapsed_ns;
+    uint64_t stalled_ns; /* of that, spent standing still and not made up */
 } pks_sent;
 
 /* sent = frames + corrupted + lost. Until the sender's counts are known, `lost` is the gaps so far. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "engine/neighbour.h"
+#include "measure/flows.h"
 #include "session/probe.h"
 #include "session/way_back.h"
 
@@ -36,6 +37,12 @@ static pks_stream_limits limits_of(const pks_trial_request *request, const pks_s
         .pdv_ns = request->is_service ? jitter_ns : PKS_FOREVER,
         .availability = request->is_service && !request->is_policed ? given->availability : 0,
     };
+}
+
+static uint64_t flow_gap_ns(const pks_program *program, uint32_t stream)
+{
+    double flows = pks_flow_field_left_out(program, stream) ? PKS_MAX_FLOWS : pks_flow_count(program, stream);
+    return (uint64_t)(1e9 * flows / MAX(pks_program_stream_demand(program, stream)->pps, 1));
 }
 
 /* Going over the rate can cause loss, so lost time is made up only where the trial would otherwise fall
@@ -72,6 +79,7 @@ static bool prepare(pks_session *session, pks_run *run, const pks_trial_request 
     PKS_FOR_EACH_LEG (leg, run) {
         for (uint32_t i = 0; i < leg->stream_count; i++) {
             leg->limits[i] = limits_of(request, leg->streams[i], pks_program_stream_spec(leg->program, i));
+            leg->limits[i].flow_gap_ns = flow_gap_ns(leg->program, i);
             run->outlasts_link |= leg->streams[i]->limits.outage_ns > 0;
         }
         if (is_test)
@@ -119,6 +127,21 @@ static bool is_gentle_on_kernel_rings(const pks_run *run)
     return is_gentle && pps <= GENTLE_PPS;
 }
 
+/* A port that is plugged into nothing keeps every stream from arriving. */
+static void doubt_isolation(const pks_session *session, const pks_leg *leg)
+{
+    bool is_cut_off = true;
+    for (uint32_t i = 0; i < leg->stream_count; i++)
+        is_cut_off &= !leg->streams[i]->to && !leg->rx->streams[i].counts.misdelivered;
+    for (uint32_t i = 0; i < PKS_MAX_PORTS; i++)
+        is_cut_off &= !leg->from->snapshot.arrived[i];
+    if (is_cut_off && session->config->command == PKS_FOR_TEST)
+        pks_warn(session->warnings,
+                 "no test frame crossed port %s, so nothing shows that it reaches the device; add a stream "
+                 "from it that must arrive",
+                 leg->from->config->name);
+}
+
 static void judge_leg(const pks_session *session, pks_trial *trial, const pks_trial_request *request,
                       pks_leg *leg)
 {
@@ -137,7 +160,7 @@ static void judge_leg(const pks_session *session, pks_trial *trial, const pks_tr
     evidence->pdv_percentile = session->config->pdv_percentile;
     evidence->availability = request->is_service ? leg->availability : NULL;
     evidence->rate_tolerance = request->takes_any_rate ? 1 : session->config->sending.rate_tolerance;
-    evidence->asked_wire_bps = pks_program_demand(leg->program)->wire_bps;
+    evidence->asked_wire_bps = pks_leg_asked(leg, NULL).wire_bps;
     evidence->line_bps = session->line_bps;
     evidence->tx_ring_frames = leg->from->info.tx_ring_frames;
     evidence->blind_spots = blind_spots_of(leg);
@@ -149,6 +172,7 @@ static void judge_leg(const pks_session *session, pks_trial *trial, const pks_tr
     g_autofree char *prefix = trial->run.failure ? g_strdup("") : pks_leg_prefix(session, leg);
     for (guint i = 0; i < reasons->len; i++)
         pks_warn(trial->reasons, "%s%s", prefix, (const char *)reasons->pdata[i]);
+    doubt_isolation(session, leg);
     if (evidence->clock_was_set)
         pks_warn(session->warnings,
                  "the clock was set during the run, so latency and jitter are not to be trusted");

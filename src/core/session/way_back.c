@@ -42,6 +42,10 @@ bool pks_learn_way_back(pks_session *session, const pks_load *load, GError **err
     for (uint32_t i = 0; i < out->stream_count; i++)
         pps[out->streams[i] - pks_end_stream(&session->bed, start, 0)] = flows[i] / round_s;
 
+    if (round_s > 0.5)
+        pks_progress_tell(&session->progress, "Opening %s flows for the way back, which takes %s.",
+                          pks_format_count((uint64_t)all_flows).text,
+                          pks_format_duration(2e9 * round_s).text);
     g_auto(pks_run) run;
     pks_session_new_run(session, &run);
     run.receiving.notes_endpoints = true;

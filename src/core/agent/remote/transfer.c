@@ -90,8 +90,8 @@ bool pks_rx_setup_unpack(json_t *json, pks_rx_setup *setup, GError **error)
 
 json_t *pks_sent_pack(const pks_sent *sent)
 {
-    return json_pack("{si sI so so}", "workers", (int)sent->workers, "elapsed_ns",
-                     (json_int_t)sent->elapsed_ns, "frames",
+    return json_pack("{si sI sI so so}", "workers", (int)sent->workers, "stalled_ns",
+                     (json_int_t)sent->stalled_ns, "elapsed_ns", (json_int_t)sent->elapsed_ns, "frames",
                      pks_row_pack(sent->frames, (size_t)sent->stream_count * sent->workers), "failed",
                      pks_row_pack(sent->failed, sent->stream_count));
 }
@@ -107,6 +107,8 @@ pks_sent *pks_sent_unpack(json_t *json, GError **error)
 
     g_autoptr(pks_sent) sent = pks_sent_new((uint32_t)json_array_size(failed), (uint32_t)workers);
     sent->elapsed_ns = (uint64_t)elapsed_ns;
+    sent->stalled_ns =
+        MIN((uint64_t)json_integer_value(json_object_get(json, "stalled_ns")), sent->elapsed_ns);
     if (!pks_row_unpack(frames, sent->frames, (size_t)sent->stream_count * sent->workers) ||
         !pks_row_unpack(failed, sent->failed, sent->stream_count))
         return refuse(error);
