@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import statistics
 import subprocess
 from functools import partial
 
@@ -15,6 +16,7 @@ from harness import (
     ROUNDS,
     WINDOW_S,
     compare,
+    interleaved,
     report,
     run,
     running,
@@ -83,18 +85,37 @@ def recv_memif_mpps():
 
 def bench_receiver_memif():
     title = "`net_memif`, 60 bytes: `recv` / testpmd rxonly"
-    compare(title, recv_memif_mpps, testpmd_memif_mpps, 0.8)
+    compare(title, recv_memif_mpps, testpmd_memif_mpps, 0.9)
 
 
-def meter_mpps(check, size):
-    stream = f"eth/ip/udp ip.src=198.18.0.0/25 size={size}"
-    return float(run(*ONE_CORE, BUILD / "tests/bench/meter_loop", check, stream).stdout)
+def meter_mpps(check, size=60, threads=1, streams=1):
+    stream = f"eth/ip/udp sign=yes ip.src=198.18.0.0/25 size={size} "
+    cores = ONE_CORE if threads == 1 else []
+    return float(run(*cores, BUILD / "tests/bench/meter_loop", check, threads, stream * streams).stdout)
 
 
-def bench_checking_bytes():
-    """`recv` goes by checksums; the tests compare every byte with what was sent."""
+# `recv` goes by checksums; the tests compare every byte with what was sent.
+CHECKS = {"sums": "checksums", "bytes": "every byte compared", "routed": "every byte, behind a router"}
+
+
+def report_checks(load, unit, measure, at_least=None):
+    results = interleaved(*(partial(measure, check) for check in CHECKS))
+    for name, values in zip(CHECKS.values(), results, strict=True):
+        median = statistics.median(values)
+        result = f"{median:.1f} {unit} ({min(values):.1f} to {max(values):.1f})"
+        report(f"checks alone, {load}: {name}", result, at_least or "", at_least and median >= at_least)
+
+
+def bench_checks_small():
+    report_checks("60 bytes", "Mpps", meter_mpps, 40)
+    report_checks("60 bytes, four streams in turn", "Mpps", partial(meter_mpps, streams=4))
+
+
+def bench_checks_large():
+    report_checks("9000 bytes", "Gbit/s", lambda check: meter_mpps(check, 9000) * 9000 * 8 / 1000, 100)
+
+
+def bench_checks_threads():
     for size in (60, 9000):
-        compared, summed = (partial(meter_mpps, check, size) for check in ("bytes", "sums"))
-        compare(f"checks alone, {size} bytes: every byte compared / checksums", compared, summed, 0.9)
-    routed, summed = (partial(meter_mpps, check, 60) for check in ("routed", "sums"))
-    compare("the same behind a router, 60 bytes", routed, summed)
+        two, one = (partial(meter_mpps, "bytes", size, threads) for threads in (2, 1))
+        compare(f"checks alone, {size} bytes: two threads / one", two, one, 1.8)

@@ -5,13 +5,13 @@
 #include "base/clock.h"
 #include "engine/sender_pool.h"
 #include "judge/verdict.h"
-#include "measure/meter.h"
+#include "measure/meter_state.h"
 #include "measure/signature.h"
 #include "traffic/render/originals.h"
 
 enum {
     CASES = 10000,
-    FRAMES = 48,
+    FRAMES = 96,
     RUN_ID = 4711,
     GAP_NS = 10000,
     DELAY_NS = 5000,
@@ -117,7 +117,7 @@ static sample *send_sample(size_t load, const char *folder)
 typedef struct {
     GRand *random;
     const sample *sample;
-    uint32_t workers, queues, fault_odds;
+    uint32_t workers, queues, fault_odds, batch_odds;
     bool is_routed, reorders;
     GArray *arrivals;
 } path;
@@ -234,18 +234,36 @@ typedef struct {
     uint64_t longest_delay_ns;
 } truth;
 
+typedef struct {
+    size_t count;
+    pks_rx_frame frames[PKS_BATCH_FRAMES];
+} batch;
+
+static uint64_t frames_in_trains[2]; /* on a plain path, and behind a router */
+
+static void hand_over(pks_meter *meter, uint32_t queue, batch *b)
+{
+    pks_meter_count(meter, queue, b->frames, b->count);
+    while (b->count)
+        g_free((void *)b->frames[--b->count].bytes);
+}
+
 static truth deliver(path *p, pks_meter *meter)
 {
     truth t = {0};
+    batch batches[MAX_QUEUES] = {0};
     bool has_come[FRAMES] = {0};
     uint32_t next[FRAMES][MAX_WORKERS] = {0};
     g_array_sort(p->arrivals, by_arrival);
     for (guint i = 0; i < p->arrivals->len; i++) {
         const frame *f = &g_array_index(p->arrivals, frame, i);
         uint32_t flow = f->number % loads[p->sample->load].flows;
-        g_autofree uint8_t *exact =
-            g_memdup2(f->bytes, f->size); /* so that a sanitizer sees a read past its end */
-        pks_meter_count(meter, flow % p->queues, &(pks_rx_frame){exact, f->size, f->size, f->arrival_ns}, 1);
+        batch *own = &batches[flow % p->queues];
+        /* Of its exact size, so that a sanitizer sees a read past its end. */
+        own->frames[own->count++] =
+            (pks_rx_frame){g_memdup2(f->bytes, f->size), f->size, f->size, f->arrival_ns};
+        if (own->count == PKS_BATCH_FRAMES || below(p, p->batch_odds) == 0)
+            hand_over(meter, flow % p->queues, own);
         t.duplicated += has_come[f->number];
         if (f->fate == 'l' || has_come[f->number])
             continue;
@@ -260,6 +278,10 @@ static truth deliver(path *p, pks_meter *meter)
         t.reordered += f->number < *expected;
         *expected = MAX(*expected, f->number + 1);
         t.longest_delay_ns = MAX(t.longest_delay_ns, f->arrival_ns - EPOCH_NS - f->number * GAP_NS);
+    }
+    for (uint32_t queue = 0; queue < p->queues; queue++) {
+        hand_over(meter, queue, &batches[queue]);
+        frames_in_trains[p->is_routed] += meter->queues[queue]->frames_in_trains;
     }
     return t;
 }
@@ -287,7 +309,8 @@ static pks_verdict run_case(const sample *s, uint32_t seed)
     path p = {.random = random, .sample = s, .arrivals = arrivals};
     p.workers = 1 + below(&p, MAX_WORKERS);
     p.queues = 1 + below(&p, MAX_QUEUES);
-    p.fault_odds = 4U << below(&p, 6);
+    p.fault_odds = 4U << below(&p, 7);
+    p.batch_odds = 4U << below(&p, 3);
     p.is_routed = below(&p, 2) && loads[s->load].ipv4_offset;
     p.reorders = below(&p, 2);
     g_autoptr(pks_sent) sent = pks_sent_new(1, p.workers);
@@ -330,6 +353,7 @@ static void test_random_faults(void)
         pks_program_free(s->program);
     }
     g_rmdir(folder);
+    g_assert_cmpuint(MIN(frames_in_trains[0], frames_in_trains[1]), >, CASES * FRAMES / 20);
     g_assert_cmpuint(passes, >, CASES / 5);
     g_assert_cmpuint(passes, <, CASES * 4 / 5);
 }

@@ -58,7 +58,7 @@ static inline void pks_histogram_add_many(pks_histogram *histogram, int64_t valu
 
 /* Values are below 2^PKS_HISTOGRAM_BITS. A negative one counts as 0 in the percentiles. Only a histogram that
  * this one is merged into can be read. */
-static inline void pks_histogram_add(pks_histogram *histogram, int64_t value)
+static inline void pks_histogram_repeat(pks_histogram *histogram, int64_t value, uint64_t count)
 {
     if (value != histogram->repeated) {
         if (histogram->repeats)
@@ -66,7 +66,12 @@ static inline void pks_histogram_add(pks_histogram *histogram, int64_t value)
         histogram->repeated = value;
         histogram->repeats = 0;
     }
-    histogram->repeats++;
+    histogram->repeats += count;
+}
+
+static inline void pks_histogram_add(pks_histogram *histogram, int64_t value)
+{
+    pks_histogram_repeat(histogram, value, 1);
 }
 
 void pks_histogram_merge(pks_histogram *into, const pks_histogram *from);

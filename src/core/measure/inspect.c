@@ -2,6 +2,7 @@
 
 #include "base/checksum.h"
 #include "frame/dissect.h"
+#include "measure/heads.h"
 
 enum {
     SHORT_SUM_BYTES = 64,
@@ -70,9 +71,9 @@ static bool has_damaged_structure(const uint8_t *frame, uint32_t signature_offse
     if (!sums_hold(frame, signature_offset, recipe))
         return false;
     uint32_t wrong = count_wrong_lengths(frame, signature_offset, recipe);
-    for (uint32_t i = 0; i < recipe->shape.word_count; i++) {
-        uint64_t misfit = (pks_shape_word(frame, i) & recipe->shape.words[i].structure_mask) ^
-                          recipe->shape.words[i].structure;
+    for (uint32_t i = 0; i < recipe->shape.flow.word_count; i++) {
+        uint64_t misfit =
+            (pks_shape_word(frame, i) & recipe->shape.structure_mask[i]) ^ recipe->shape.structure[i];
         for (; misfit; misfit >>= 8)
             wrong += (misfit & 0xff) != 0;
     }
@@ -149,6 +150,54 @@ pks_frame_health pks_frame_check(const uint8_t *frame, uint32_t signature_offset
                  pks_shape_find_flow(&recipe->shape, frame, signature_offset + PKS_SIGNATURE_BYTES, flow)))
         return PKS_FRAME_INTACT;
     return dissect_and_check(frame, signature_offset, recipe, flow);
+}
+
+/* The heads were surveyed up to `head_end`, which no frame's signature comes before. */
+static bool sums_like_the_first(const pks_train *train, const pks_heads *heads, uint32_t head_end,
+                                const pks_recipe_sum *recipe)
+{
+    uint64_t sums[PKS_BATCH_FRAMES] = {0};
+    uint32_t end = recipe->end ?: head_end;
+    if (!recipe->end && train->max_size - PKS_SIGNATURE_BYTES > head_end) {
+        end -= (end - recipe->sum_start) % 2;
+        for (size_t i = 0; i < train->count; i++)
+            sums[i] = native_sum(train->frames[i] + end, train->sizes[i] - PKS_SIGNATURE_BYTES - end) +
+                      (recipe->adds_length ? htobe32(train->sizes[i]) : 0);
+    }
+    pks_heads_add_up(heads, (pks_span){recipe->sum_start, end}, false, sums);
+    for (size_t i = 0; i < G_N_ELEMENTS(recipe->pseudo_start); i++)
+        pks_heads_add_up(heads,
+                         (pks_span){recipe->pseudo_start[i], recipe->pseudo_start[i] + recipe->pseudo_bytes},
+                         false, sums);
+    return pks_sums_agree(sums, train->count);
+}
+
+static bool has_right_lengths(const pks_train *train, const pks_heads *heads, const pks_sum_recipe *recipe)
+{
+    bool varies = train->min_size != train->max_size;
+    for (size_t i = 0; i < recipe->length_count; i++)
+        varies |= pks_load16(heads->varying + recipe->lengths[i].offset) != 0;
+    uint32_t wrong = 0;
+    for (size_t i = 0; i < (varies ? train->count : 1); i++)
+        wrong += count_wrong_lengths(train->frames[i], train->sizes[i] - PKS_SIGNATURE_BYTES, recipe);
+    return !wrong;
+}
+
+bool pks_train_check_sums(pks_train *train, const pks_sum_recipe *recipe)
+{
+    uint32_t head_end = MIN(train->min_size - PKS_SIGNATURE_BYTES, PKS_SHAPE_BYTES),
+             shape_end = 8 * recipe->shape.flow.word_count;
+    if (recipe->header_end > head_end || shape_end > train->min_size ||
+        !sums_hold(train->frames[0], train->sizes[0] - PKS_SIGNATURE_BYTES, recipe))
+        return false;
+    pks_heads heads;
+    pks_heads_survey(&heads, train->frames, train->count, MAX(head_end, shape_end));
+    for (size_t i = 0; i < recipe->sum_count; i++)
+        if (!sums_like_the_first(train, &heads, head_end, &recipe->sums[i]))
+            return false;
+    return has_right_lengths(train, &heads, recipe) &&
+           pks_heads_find_flows(&heads, &recipe->shape, pks_flow_seed(train->stream, train->worker),
+                                train->flows);
 }
 
 bool pks_frame_confirms_repair(const uint8_t *frame, uint32_t signature_offset)

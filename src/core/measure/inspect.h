@@ -3,6 +3,7 @@
 #pragma once
 
 #include "measure/shape.h"
+#include "measure/train.h"
 
 typedef enum {
     PKS_FRAME_INTACT,
@@ -40,6 +41,9 @@ typedef struct {
  * it. */
 pks_frame_health pks_frame_check(const uint8_t *frame, uint32_t signature_offset, pks_sum_recipe *recipe,
                                  uint64_t *flow);
+
+/* Whether all are intact by the recipe as it stands. */
+bool pks_train_check_sums(pks_train *train, const pks_sum_recipe *recipe);
 
 /* Whether the frame's own checksum is wrong by just the damage to its signature. A foreign frame can look
  * like a damaged test frame by chance, but not in this way as well. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "measure/results.h"
+#include "measure/train.h"
 
 typedef struct pks_ledger pks_ledger;
 
@@ -41,6 +42,12 @@ void pks_ledger_free(pks_ledger *ledger);
 /* `workers` is the same in every call. */
 void pks_ledger_book(pks_ledger *ledger, uint32_t queue, uint32_t workers, pks_sighting *sightings,
                      size_t count);
+
+/* Whether the train goes on from the frames of its lane that this queue has had. */
+bool pks_ledger_awaits(const pks_ledger *ledger, uint32_t queue, pks_train *train);
+
+/* For one that does. False, with none booked, unless all its frames are first copies that came in time. */
+bool pks_ledger_book_train(pks_ledger *ledger, uint32_t queue, const pks_train *train);
 
 /* A signature's time wraps every 17.18 s. Knowing what had been sent by `now_ns`, the ledger can tell a frame
  * that comes so much later. */

@@ -6,7 +6,6 @@
 
 enum {
     FINE_STREAMS = 256, /* later streams get coarse histograms, to keep 10,000 of them small */
-    WORKERS_BITS = 7,
 };
 
 typedef struct {
@@ -58,12 +57,12 @@ void pks_meter_free(pks_meter *meter)
 
 static uint32_t run_key_of(const pks_signature *signature)
 {
-    return signature->run_id << WORKERS_BITS | signature->workers;
+    return signature->run_id << PKS_RUN_KEY_WORKERS_BITS | signature->workers;
 }
 
 static uint32_t wanted_run(const pks_meter *meter, uint32_t run_key)
 {
-    return run_key ? run_key >> WORKERS_BITS : meter->setup.any_run ? PKS_ANY_RUN : meter->setup.run_id;
+    return run_key ? pks_run_key_id(run_key) : meter->setup.any_run ? PKS_ANY_RUN : meter->setup.run_id;
 }
 
 static G_GNUC_NO_INLINE pks_tally *start_tally(pks_meter_queue *queue, uint32_t stream)
@@ -113,14 +112,16 @@ static G_GNUC_NO_INLINE bool is_quoted(pks_meter_queue *queue, const pks_rx_fram
     pks_icmp_error error, sent_error;
     if (!pks_icmp_error_read(frame->bytes, frame->size, &error))
         return false;
+    bool may_be_the_frame = true; /* damage to its protocol number can make it look like an error */
     if (queue->checker) {
         pks_original sent = pks_original_get(queue->checker->originals, stream, frame_number, frame->size);
         pks_original_copy(&sent, queue->checker->sent_frame);
         if (pks_icmp_error_read(queue->checker->sent_frame, sent.size, &sent_error))
             return false;
-    } else if (!pks_icmp_error_quotes_whole_packet(&error, frame->bytes, frame->size)) {
-        return false;
+        may_be_the_frame = sent.size == frame->size;
     }
+    if (may_be_the_frame && !pks_icmp_error_quotes_whole_packet(&error, frame->bytes, frame->size))
+        return false;
     queue->foreign++;
     note_icmp_error(queue, &error);
     return true;
@@ -161,14 +162,13 @@ static G_GNUC_NO_INLINE bool admit(pks_meter *meter, pks_meter_queue *queue, con
     return false;
 }
 
-static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_frame *frames, size_t count,
+static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_frame *frames, uint64_t chosen,
                         sorted_batch *batch)
 {
-    uint32_t stream_limit = meter->planned_streams ? meter->planned_streams : PKS_MAX_STREAMS;
+    uint32_t stream_limit = pks_meter_stream_limit(meter);
     pks_sighting *sighting = batch->sightings;
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(frames[i].bytes + frames[i].captured_bytes - 1);
-    for (size_t i = 0; i < count; i++) {
+    for (; chosen; chosen &= chosen - 1) {
+        int i = __builtin_ctzll(chosen);
         const pks_rx_frame *frame = &frames[i];
         pks_signature signature;
         pks_signature_place place;
@@ -214,7 +214,6 @@ static pks_frame_health check_by_sums(pks_meter_queue *queue, const pks_sighting
     return pks_frame_check(sighting->bytes, sighting->signature_end - PKS_SIGNATURE_BYTES, *recipe, flow);
 }
 
-/* Each worker's frames of a flow count as a flow, since the workers race. */
 static void check_frames(pks_meter_queue *queue, sorted_batch *batch, uint32_t workers)
 {
     pks_flow_table_reserve(&queue->flows, PKS_BATCH_FRAMES);
@@ -223,8 +222,7 @@ static void check_frames(pks_meter_queue *queue, sorted_batch *batch, uint32_t w
     for (pks_sighting *sighting = batch->sightings; sighting < batch->sightings + batch->count; sighting++) {
         if (G_UNLIKELY(sighting->copy != PKS_COPY_FIRST))
             continue;
-        uint64_t flow =
-            ((uint64_t)sighting->stream << WORKERS_BITS | sighting->worker) * UINT64_C(0xd6e8feb86659fd93);
+        uint64_t flow = pks_flow_seed(sighting->stream, sighting->worker);
         sighting->health =
             (uint8_t)(queue->checker
                           ? pks_checker_check(
@@ -264,13 +262,15 @@ static void tally_frames(pks_meter *meter, pks_meter_queue *queue, const sorted_
         arrived++;
         if (G_UNLIKELY(tally->first_frame_ns == 0))
             note_first_frame(meter, tally, sighting);
-        tally->last_frame_ns = sighting->time_ns;
+        tally->last_frame_ns = MAX(tally->last_frame_ns, sighting->time_ns);
         if (G_UNLIKELY(sighting->health == PKS_FRAME_CORRUPTED)) {
             tally->counts.corrupted++;
             continue;
         }
         pks_tally_add(tally, sighting, meter->setup.shares_clock);
-        if (G_UNLIKELY(pks_tally_follow_flow(tally, sighting, &queue->flows)))
+        uint32_t period_frames = tally->period_frames;
+        pks_tally_follow_flow(tally, sighting, pks_flow_table_find(&queue->flows, sighting->flow));
+        if (G_UNLIKELY(tally->period_frames != period_frames))
             pks_ledger_note_period(meter->ledger, sighting->stream, tally->period_frames);
     }
     queue->arrived += arrived;
@@ -289,24 +289,22 @@ static void note_endpoints(pks_meter_queue *queue, const pks_sighting *sighting,
     g_array_append_val(tally->endpoints, found);
 }
 
-uint64_t pks_meter_count(pks_meter *meter, uint32_t queue_index, const pks_rx_frame *frames, size_t count)
+uint64_t pks_meter_count_one_by_one(pks_meter *meter, uint32_t queue_index, const pks_rx_frame *frames,
+                                    uint64_t chosen)
 {
     pks_meter_queue *queue = meter->queues[queue_index];
     sorted_batch batch;
     batch.run_key = atomic_load_explicit(&meter->run_key, memory_order_relaxed);
     batch.unsigned_mask = 0;
-
-    g_mutex_lock(&queue->lock);
-    sort_frames(meter, queue, frames, count, &batch);
+    sort_frames(meter, queue, frames, chosen, &batch);
     if (batch.count > 0) {
-        uint32_t workers = batch.run_key & ((1U << WORKERS_BITS) - 1);
+        uint32_t workers = pks_run_key_workers(batch.run_key);
         pks_ledger_book(meter->ledger, queue_index, workers, batch.sightings, batch.count);
         check_frames(queue, &batch, workers);
         tally_frames(meter, queue, &batch);
         for (size_t i = 0; G_UNLIKELY(meter->setup.notes_endpoints) && i < batch.count; i++)
             note_endpoints(queue, &batch.sightings[i], workers);
     }
-    g_mutex_unlock(&queue->lock);
     return batch.unsigned_mask;
 }
 

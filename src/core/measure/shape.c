@@ -78,12 +78,12 @@ void pks_shape_learn(pks_shape *shape, const uint8_t *frame, const pks_layout *l
         mark(flow, layer, frame, rows.flow_rows);
         end = MIN(layer->header.end, PKS_SHAPE_BYTES);
     }
-    shape->word_count = 0;
+    shape->flow.word_count = 0;
     for (uint32_t i = 0; 8 * (i & ~1U) < end; i++) {
-        shape->words[i].structure_mask = pks_shape_word(structure, i);
-        shape->words[i].structure = pks_shape_word(frame, i) & shape->words[i].structure_mask;
-        shape->words[i].flow_mask = pks_shape_word(flow, i);
-        if (shape->words[i].structure_mask | shape->words[i].flow_mask)
-            shape->word_count = (i | 1) + 1;
+        shape->structure_mask[i] = pks_shape_word(structure, i);
+        shape->structure[i] = pks_shape_word(frame, i) & shape->structure_mask[i];
+        shape->flow.words[i] = pks_shape_word(flow, i);
+        if (shape->structure_mask[i] | shape->flow.words[i])
+            shape->flow.word_count = (i | 1) + 1;
     }
 }

@@ -82,3 +82,40 @@ static inline int32_t pks_signature_delay_ticks(const pks_signature *signature, 
     return (int32_t)(uint32_t)(receive_time_ns / PKS_SIGNATURE_TICK_NS -
                                signature->send_time_ns / PKS_SIGNATURE_TICK_NS);
 }
+
+/* The signatures of a batch, and when they came. */
+typedef struct {
+    _Alignas(32) uint32_t words[PKS_BATCH_FRAMES][4];
+    uint16_t balances[PKS_BATCH_FRAMES];
+    uint32_t arrival_ticks[PKS_BATCH_FRAMES];
+} pks_signature_columns;
+
+static inline void pks_signatures_put(pks_signature_columns *columns, size_t index, const uint8_t *at,
+                                      uint64_t receive_time_ns)
+{
+    memcpy(columns->words[index], at, sizeof *columns->words);
+    memcpy(&columns->balances[index], at + sizeof *columns->words, sizeof *columns->balances);
+    columns->arrival_ticks[index] = (uint32_t)(receive_time_ns / PKS_SIGNATURE_TICK_NS);
+}
+
+#define PKS_NO_LANE (UINT32_C(1) << 31)
+
+/* Reads them all at once. A lane holds the stream, the worker and the sequence's high bits, of which none is
+ * checked against its limit; it is PKS_NO_LANE unless the signature is an intact one of this run. */
+void pks_signatures_read(const pks_signature_columns *columns, size_t count, uint32_t run_id,
+                         uint32_t workers, uint32_t *lanes, uint32_t *sequences, int32_t *delays_ticks);
+
+static inline uint32_t pks_lane_stream(uint32_t lane)
+{
+    return lane >> 17;
+}
+
+static inline uint32_t pks_lane_worker(uint32_t lane)
+{
+    return lane >> 11 & 0x3f;
+}
+
+static inline uint64_t pks_lane_sequence(uint32_t lane, uint32_t low_bits)
+{
+    return (uint64_t)(lane & 0x7ff) << 32 | low_bits;
+}

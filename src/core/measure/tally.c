@@ -2,6 +2,10 @@
 
 #include "measure/signature.h"
 
+enum {
+    PREFETCHED_FLOWS = 8
+};
+
 pks_tally *pks_tally_new(uint32_t precision_bits)
 {
     pks_tally *tally = g_new0(pks_tally, 1);
@@ -31,6 +35,74 @@ void pks_tally_measure_pdv(pks_tally *tally, uint32_t centre_ticks)
     tally->spread->centre_ticks = centre_ticks;
     pks_histogram_init(&tally->spread->above, tally->latency.precision_bits);
     pks_histogram_init(&tally->spread->below, tally->latency.precision_bits);
+}
+
+/* Where the values that are equal to the one at `start` end. */
+static inline size_t end_of_repeats(const int32_t *values, size_t start, size_t count)
+{
+    size_t end = start + 1;
+    if (end == count || values[end] != values[start])
+        return end;
+    while (end + 8 <= count && memcmp(values + end - 1, values + end, 8 * sizeof *values) == 0)
+        end += 8;
+    while (end < count && values[end] == values[start])
+        end++;
+    return end;
+}
+
+/* A new flow, or one whose last frame came very late. */
+static G_GNUC_NO_INLINE void follow_odd_flow(pks_tally *tally, const pks_train *train, size_t frame,
+                                             pks_flow_state *flow)
+{
+    pks_sighting sighting = {.sequence = train->sequences[frame],
+                             .delay_ticks = train->delays_ticks[frame],
+                             .flow = pks_flow_key(train->flows[frame])};
+    pks_tally_follow_flow(tally, &sighting, flow);
+}
+
+/* Gives how many `changes` of delay there were. */
+static size_t follow_flows(pks_tally *tally, const pks_train *train, pks_flow_table *flows, int32_t *changes)
+{
+    pks_flow_state *flow = flows->next;
+    int32_t *change = changes;
+    uint32_t period = tally->period_frames;
+    for (size_t i = 0, count = train->count; i < count; i++, flow++) {
+        uint64_t key = pks_flow_key(train->flows[i]);
+        if (G_UNLIKELY(flow->flow != key) && (--flow)->flow != key &&
+            (flow = pks_flow_table_search(flows, key))->flow != key) {
+            pks_flow_table_prefetch(flows, pks_flow_key(train->flows[MIN(i + PREFETCHED_FLOWS, count - 1)]));
+            follow_odd_flow(tally, train, i, flow);
+            period = tally->period_frames;
+            continue;
+        }
+        uint32_t sequence = train->sequences[i], delay_ticks = (uint32_t)train->delays_ticks[i];
+        if (G_UNLIKELY(sequence - flow->sequence != period)) {
+            pks_tally_note_distance(tally, sequence - flow->sequence);
+            period = tally->period_frames;
+        }
+        *change++ = (int32_t)(delay_ticks - flow->delay_ticks);
+        flow->sequence = sequence;
+        flow->delay_ticks = delay_ticks;
+    }
+    flows->next = flow;
+    return (size_t)(change - changes);
+}
+
+void pks_tally_add_train(pks_tally *tally, const pks_train *train, pks_flow_table *flows, bool shares_clock)
+{
+    tally->counts.frames += train->count;
+    tally->counts.bytes += train->bytes;
+    tally->last_frame_ns = MAX(tally->last_frame_ns, train->latest_ns);
+    for (size_t start = 0, end; start < train->count; start = end) {
+        end = end_of_repeats(train->delays_ticks, start, train->count);
+        pks_tally_add_delays(tally, train->delays_ticks[start], end - start, shares_clock);
+    }
+    int32_t changes[PKS_BATCH_FRAMES];
+    for (size_t start = 0, end, count = follow_flows(tally, train, flows, changes); start < count;
+         start = end) {
+        end = end_of_repeats(changes, start, count);
+        pks_histogram_repeat(&tally->jitter, ABS((int64_t)changes[start]), end - start);
+    }
 }
 
 void pks_tally_merge(pks_tally *into, const pks_tally *from)

@@ -42,38 +42,50 @@ static inline void pks_tally_prefetch(const pks_tally *tally)
         __builtin_prefetch((const char *)tally + at);
 }
 
-static inline int64_t pks_delay_wraps(const pks_sighting *sighting)
+static inline int64_t pks_delay_wraps(int64_t delay_ticks)
 {
-    return (sighting->delay_ticks - INT32_MIN) >> 32;
+    return (delay_ticks - INT32_MIN) >> 32;
 }
 
-/* RFC 4737's reordering and RFC 3393's variation. True if the tally's period has changed. */
-static inline bool pks_tally_follow_flow(pks_tally *tally, const pks_sighting *sighting,
-                                         pks_flow_table *flows)
+/* Two frames of a flow were so many apart. */
+static inline void pks_tally_note_distance(pks_tally *tally, uint32_t distance)
 {
-    pks_flow_state *flow = pks_flow_table_find(flows, sighting->flow);
+    uint32_t period = tally->period_frames;
+    if (G_UNLIKELY(distance != period && period != 1 && (!period || distance % period)))
+        tally->period_frames = (uint32_t)pks_common_divisor(distance, period);
+}
+
+/* RFC 4737's reordering and RFC 3393's variation. */
+static inline void pks_tally_follow_flow(pks_tally *tally, const pks_sighting *sighting, pks_flow_state *flow)
+{
     pks_flow_state before = *flow;
-    *flow = (pks_flow_state){sighting->flow | (uint64_t)pks_delay_wraps(sighting),
+    *flow = (pks_flow_state){sighting->flow - (uint64_t)pks_delay_wraps(sighting->delay_ticks),
                              (uint32_t)sighting->sequence, (uint32_t)sighting->delay_ticks};
-    if (G_UNLIKELY(!before.flow)) {
-        flows->room--;
-        return false;
-    }
+    if (G_UNLIKELY(!before.flow))
+        return;
     uint32_t change = flow->delay_ticks - before.delay_ticks, distance = flow->sequence - before.sequence;
-    int64_t wraps = (int64_t)(flow->flow - before.flow);
+    int64_t wraps = (int64_t)(before.flow - flow->flow);
     int64_t long_change =
         wraps * PKS_SIGNATURE_WRAP_TICKS + (int32_t)flow->delay_ticks - (int32_t)before.delay_ticks;
     pks_histogram_add(&tally->jitter, G_LIKELY(wraps == 0) ? MIN(change, -change) : ABS(long_change));
     if (G_UNLIKELY(-distance < sighting->overtaken_by)) {
         tally->counts.reordered++;
         flow->sequence = before.sequence;
-        return false;
+    } else {
+        pks_tally_note_distance(tally, distance);
     }
-    uint32_t period = tally->period_frames;
-    if (G_LIKELY(distance == period || period == 1))
-        return false;
-    tally->period_frames = (uint32_t)pks_common_divisor(distance, period);
-    return tally->period_frames != period;
+}
+
+static inline void pks_tally_add_delays(pks_tally *tally, int64_t delay_ticks, uint64_t frames,
+                                        bool shares_clock)
+{
+    if (shares_clock)
+        pks_histogram_repeat(&tally->latency, delay_ticks, frames);
+    if (tally->spread) {
+        int64_t offset = (int32_t)((uint32_t)delay_ticks - tally->spread->centre_ticks) +
+                         pks_delay_wraps(delay_ticks) * PKS_SIGNATURE_WRAP_TICKS;
+        pks_histogram_repeat(offset < 0 ? &tally->spread->below : &tally->spread->above, ABS(offset), frames);
+    }
 }
 
 /* For the first copy of a frame whose payload is intact. */
@@ -86,11 +98,8 @@ static inline void pks_tally_add(pks_tally *tally, const pks_sighting *sighting,
         tally->counts.unchecked += sighting->health != PKS_FRAME_ALTERED;
         tally->counts.partial += sighting->health == PKS_FRAME_PARTIAL;
     }
-    if (shares_clock)
-        pks_histogram_add(&tally->latency, sighting->delay_ticks);
-    if (tally->spread) {
-        int64_t offset = (int32_t)((uint32_t)sighting->delay_ticks - tally->spread->centre_ticks) +
-                         pks_delay_wraps(sighting) * PKS_SIGNATURE_WRAP_TICKS;
-        pks_histogram_add(offset < 0 ? &tally->spread->below : &tally->spread->above, ABS(offset));
-    }
+    pks_tally_add_delays(tally, sighting->delay_ticks, 1, shares_clock);
 }
+
+/* pks_tally_add and pks_tally_follow_flow for each frame. The table has room for as many new flows. */
+void pks_tally_add_train(pks_tally *tally, const pks_train *train, pks_flow_table *flows, bool shares_clock);

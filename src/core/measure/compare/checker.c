@@ -99,23 +99,18 @@ static bool compare_with_other_steps(pks_checker *checker, uint32_t stream, uint
 }
 
 /* A router may rewrite addresses, but alike in all the frames of a flow: else damage would pass for NAT. */
-static bool keeps_its_addresses(pks_checker *checker, const pks_address_mask *mask, const uint8_t *frame,
+static bool keeps_its_addresses(pks_checker *checker, const pks_word_mask *mask, const uint8_t *frame,
                                 uint64_t flow)
 {
     if (mask->word_count == 0)
         return true;
-    uint64_t hash = 0, key = pks_flow_key(flow);
-    for (uint32_t i = 0; i < mask->word_count; i++)
-        hash =
-            (hash ^ hash >> 32 ^ (pks_shape_word(frame, i) & mask->words[i])) * UINT64_C(0x9e3779b97f4a7c15);
-    uint32_t addresses = (uint32_t)(hash >> 32 ^ hash);
+    uint32_t addresses = (uint32_t)pks_masked_hash(frame, mask);
     pks_flow_table_reserve(&checker->mappings, 1);
-    pks_flow_state *mapping = pks_flow_table_find(&checker->mappings, key);
+    pks_flow_state *mapping = pks_flow_table_find(&checker->mappings, pks_flow_key(flow));
     if (mapping->flow && mapping->delay_ticks != addresses &&
         checker->now_s - mapping->sequence < MAPPING_LIFE_S)
         return false;
-    checker->mappings.room -= !mapping->flow;
-    *mapping = (pks_flow_state){key, checker->now_s, addresses};
+    *mapping = (pks_flow_state){pks_flow_key(flow), checker->now_s, addresses};
     return true;
 }
 
@@ -126,7 +121,7 @@ static pks_frame_health judge_comparison(pks_checker *checker, uint32_t stream, 
     const pks_stream_spec *spec = pks_program_stream_spec(checker->originals->program, stream);
     pks_path_rules rules = checker->rules;
     pks_comparison_allow(comparison, spec, rules);
-    pks_address_mask addresses = pks_address_mask_of(comparison);
+    pks_word_mask addresses = pks_address_mask_of(comparison);
     if ((rules.holds_addresses = !keeps_its_addresses(checker, &addresses, comparison->received.bytes, flow)))
         pks_comparison_allow(comparison, spec, rules);
 
@@ -155,8 +150,10 @@ pks_frame_health pks_checker_compare(pks_checker *checker, uint32_t stream, uint
     for (uint32_t age = 1; age <= PKS_MAX_PRECEDENTS; age++) {
         const pks_precedent *precedent = own->precedents[(own->next_precedent - age) % PKS_MAX_PRECEDENTS];
         if (precedent && pks_precedent_fits(precedent, &sent, received) &&
-            keeps_its_addresses(checker, pks_precedent_addresses(precedent), received.bytes, flow))
-            return pks_precedent_apply(precedent, &own->log) ? PKS_FRAME_INTACT : PKS_FRAME_ALTERED;
+            keeps_its_addresses(checker, pks_precedent_addresses(precedent), received.bytes, flow)) {
+            pks_precedent_apply(precedent, &own->log, 1);
+            return pks_precedent_is_allowed(precedent) ? PKS_FRAME_INTACT : PKS_FRAME_ALTERED;
+        }
     }
     if (compare_with(checker, stream, &sent, received) ||
         compare_with_other_steps(checker, stream, frame_number, sent.size, received))

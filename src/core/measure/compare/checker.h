@@ -28,6 +28,7 @@ typedef struct {
     uint8_t *sent_frame;
     uint32_t now_s;          /* the caller keeps it up to date */
     pks_flow_table mappings; /* of routed flows: when a frame last came, and a hash of its addresses */
+    pks_flow_state *train_mappings[PKS_BATCH_FRAMES];
     pks_comparison comparison;
 } pks_checker;
 
@@ -35,6 +36,12 @@ typedef struct {
 pks_checker *pks_checker_new(const pks_program *program, pks_path_rules rules);
 void pks_checker_free(pks_checker *checker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_checker, pks_checker_free)
+
+/* Whether all its frames are intact: as they were sent, or else all changed as *precedent allows. */
+bool pks_checker_check_train(pks_checker *checker, pks_train *train, const pks_precedent **precedent);
+
+/* For the train that was last found to be so changed. */
+void pks_checker_count_train(pks_checker *checker, const pks_train *train, const pks_precedent *precedent);
 
 /* The slow parts of pks_checker_check. */
 uint64_t pks_checker_find_flow(pks_checker *checker, uint32_t stream, pks_original sent);

@@ -30,7 +30,7 @@ struct pks_precedent {
     pinned_bits sent, received;
     uint32_t carried_count, loose_count, sum_count, row_count;
     bool is_allowed;
-    pks_address_mask addresses;
+    pks_word_mask addresses;
     struct {
         uint64_t mask;
         uint32_t sent_offset, received_offset;
@@ -146,7 +146,7 @@ static void pin(pinned_bits *pinned, const uint8_t *mask, const pks_compared_fra
     pks_shape_learn(&shape, frame->form, &frame->layout, UINT32_MAX);
     pinned->header_bytes = frame->layout.payload.start;
     for (uint32_t i = 0; 8 * i < pinned->header_bytes; i++) {
-        uint64_t bits = pks_shape_word(mask, i) | shape.words[i].structure_mask;
+        uint64_t bits = pks_shape_word(mask, i) | shape.structure_mask[i];
         if (!bits)
             continue;
         pinned->words[pinned->count].mask = bits;
@@ -240,26 +240,85 @@ bool pks_precedent_fits(const pks_precedent *p, const pks_original *sent, pks_si
            pks_original_matches(sent, p->sent.header_bytes, received.bytes + p->received.header_bytes);
 }
 
-const pks_address_mask *pks_precedent_addresses(const pks_precedent *p)
+static bool has_varying_bits(const pinned_bits *pinned, const pks_heads *heads)
+{
+    bool varies = false;
+    for (uint32_t i = 0; i < pinned->count; i++)
+        varies |= pks_heads_vary(heads, pinned->words[i].offset, pinned->words[i].mask);
+    return varies;
+}
+
+static bool carries_varying_bits(const pks_precedent *p, const pks_heads *sent, const pks_heads *received)
+{
+    for (uint32_t word = 0; word < p->carried_count; word++) {
+        uint64_t mask = p->carried[word].mask, differences = 0;
+        size_t from = p->carried[word].sent_offset, to = p->carried[word].received_offset;
+        if (!pks_heads_vary(sent, (uint32_t)from, mask) && !pks_heads_vary(received, (uint32_t)to, mask))
+            continue;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < sent->count; i++)
+            differences |= word_at(sent->frames[i] + from) ^ word_at(received->frames[i] + to);
+        if (differences & mask)
+            return false;
+    }
+    return true;
+}
+
+static void add_up(const pks_sum *sum, const pks_heads *heads, bool subtracts, uint64_t *sums)
+{
+    pks_heads_add_up(heads, sum->covered, subtracts, sums);
+    for (size_t i = 0; i < G_N_ELEMENTS(sum->pseudo); i++)
+        pks_heads_add_up(heads, sum->pseudo[i], subtracts, sums);
+}
+
+bool pks_precedent_fits_all(const pks_precedent *p, const pks_heads *sent, const pks_heads *received)
+{
+    if (has_varying_bits(&p->sent, sent) || has_varying_bits(&p->received, received) ||
+        !carries_varying_bits(p, sent, received))
+        return false;
+    for (uint32_t change = 0; change < p->loose_count; change++)
+        for (size_t i = 1; i < sent->count; i++)
+            if (!is_changed_as_allowed(&p->loose[change], sent->frames[i], received->frames[i]))
+                return false;
+    for (uint32_t i = 0; i < p->sum_count; i++) {
+        uint64_t changes[PKS_BATCH_FRAMES] = {0};
+        add_up(&p->sums[i][0], sent, true, changes);
+        add_up(&p->sums[i][1], received, false, changes);
+        if (!pks_sums_agree(changes, sent->count))
+            return false;
+    }
+    return true;
+}
+
+pks_header_sizes pks_precedent_header_sizes(const pks_precedent *p)
+{
+    return (pks_header_sizes){p->sent.header_bytes, p->received.header_bytes};
+}
+
+const pks_word_mask *pks_precedent_addresses(const pks_precedent *p)
 {
     return &p->addresses;
 }
 
-pks_address_mask pks_address_mask_of(const pks_comparison *c)
+pks_word_mask pks_address_mask_of(const pks_comparison *c)
 {
     uint8_t bits[PKS_SHAPE_BYTES] = {0};
-    pks_address_mask mask = {0};
+    pks_word_mask mask = {0};
     if (c->is_routed)
         pks_comparison_mark_addresses(c, bits, sizeof bits);
     for (uint32_t i = 0; i < PKS_SHAPE_WORDS; i++)
         if ((mask.words[i] = pks_shape_word(bits, i)))
-            mask.word_count = i + 1;
+            mask.word_count = (i | 1) + 1;
     return mask;
 }
 
-bool pks_precedent_apply(const pks_precedent *p, pks_change_log *log)
+bool pks_precedent_is_allowed(const pks_precedent *p)
+{
+    return p->is_allowed;
+}
+
+void pks_precedent_apply(const pks_precedent *p, pks_change_log *log, uint32_t frames)
 {
     for (uint32_t i = 0; i < p->row_count; i++)
-        log->rows[p->rows[i]].frames++;
-    return p->is_allowed;
+        log->rows[p->rows[i]].frames += frames;
 }

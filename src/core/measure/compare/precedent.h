@@ -3,7 +3,7 @@
 #pragma once
 
 #include "measure/compare/change_log.h"
-#include "measure/shape.h"
+#include "measure/heads.h"
 #include "traffic/render/originals.h"
 
 typedef struct pks_precedent pks_precedent;
@@ -14,14 +14,21 @@ pks_precedent *pks_precedent_new(const pks_comparison *comparison, const pks_str
 
 bool pks_precedent_fits(const pks_precedent *precedent, const pks_original *sent, pks_signed_frame received);
 
-/* Where a routed frame has its addresses; no words for one that was not routed. */
+/* Whether the headers of all frames fit, where those of the first do. */
+bool pks_precedent_fits_all(const pks_precedent *precedent, const pks_heads *sent, const pks_heads *received);
+
 typedef struct {
-    uint32_t word_count;
-    uint64_t words[PKS_SHAPE_WORDS];
-} pks_address_mask;
+    uint32_t sent, received;
+} pks_header_sizes;
 
-pks_address_mask pks_address_mask_of(const pks_comparison *comparison);
-const pks_address_mask *pks_precedent_addresses(const pks_precedent *precedent);
+pks_header_sizes pks_precedent_header_sizes(const pks_precedent *precedent);
 
-/* Counts a frame that fits. False if one of its changes is not allowed. */
-bool pks_precedent_apply(const pks_precedent *precedent, pks_change_log *log);
+/* Where a routed frame has its addresses; no words for one that was not routed. */
+pks_word_mask pks_address_mask_of(const pks_comparison *comparison);
+const pks_word_mask *pks_precedent_addresses(const pks_precedent *precedent);
+
+/* Whether all its changes are. */
+bool pks_precedent_is_allowed(const pks_precedent *precedent);
+
+/* Counts frames that fit. */
+void pks_precedent_apply(const pks_precedent *precedent, pks_change_log *log, uint32_t frames);

@@ -1,5 +1,7 @@
 #include "traffic/render/originals.h"
 
+#include "base/simd.h"
+
 enum {
     BUDGET_BYTES = 8 << 20,
     MAX_CYCLE_ROWS = 8192, /* a longer cycle is quicker to work out again than to fetch from memory */
@@ -180,4 +182,84 @@ void pks_original_copy(const pks_original *original, uint8_t *frame)
     uint32_t end = original->size - PKS_SIGNATURE_BYTES, head_end = MIN(original->head_bytes, end);
     memcpy(frame, original->head, head_end);
     memcpy(frame + head_end, original->body + head_end, end - head_end);
+}
+
+typedef uint64_t wide_word __attribute__((vector_size(32), aligned(1), may_alias));
+
+static G_ALWAYS_INLINE inline void add_differences(wide_word *differences, const uint8_t *a, const uint8_t *b,
+                                                   size_t count)
+{
+    size_t last = count - sizeof(wide_word);
+    if (G_LIKELY(last <= sizeof(wide_word)))
+        *differences |= (*(const wide_word *)a ^ *(const wide_word *)b) |
+                        (*(const wide_word *)(a + last) ^ *(const wide_word *)(b + last));
+    else if (count && !pks_bytes_match(a, b, (uint32_t)count))
+        *differences |= 1;
+}
+
+/* Frames whose rows are in one block, and follow from their numbers. */
+typedef struct {
+    uint64_t number, end_number;
+    size_t row, step;
+} stretch;
+
+static inline stretch stretch_from(pks_originals *originals, pks_original_rows *own, uint64_t number)
+{
+    uint64_t position = pks_remainder(number, own->cycle), block = position >> own->block_bits;
+    size_t row = position & own->row_mask;
+    if (G_UNLIKELY(own->blocks[row >> own->block_bits] != block))
+        fill_block(originals, own, block);
+    if (own->cycle.value == 1)
+        return (stretch){number, UINT64_MAX, row, 0};
+    return (stretch){number, number + MIN((block + 1) << own->block_bits, own->cycle.value) - position, row,
+                     1};
+}
+
+/* It is compiled apart for the frames that most need the speed: those of one size, and of a line or less. */
+static G_ALWAYS_INLINE inline bool match_all(pks_originals *originals, pks_original_rows *own,
+                                             const pks_arrivals *given, pks_original_head *heads,
+                                             bool is_small)
+{
+    const pks_arrivals arrivals = *given;
+    const uint8_t *rows = own->rows + arrivals.sent_offset;
+    const size_t row_bytes = own->row_bytes, small_size = own->sizes[0];
+    const uint32_t growth = arrivals.offset - arrivals.sent_offset;
+    uint32_t misfit = 0;
+    for (size_t i = 0; is_small && i < arrivals.count; i++)
+        misfit |= arrivals.sizes[i] ^ ((uint32_t)small_size + growth);
+    if (misfit)
+        return false;
+    wide_word differences = {0};
+    for (size_t i = 0; i < arrivals.count;) {
+        stretch next = stretch_from(originals, own, arrivals.numbers[i]);
+        do {
+            size_t row = next.row + (arrivals.numbers[i] - next.number) * next.step;
+            size_t size = is_small ? small_size : own->sizes[row], end = size - PKS_SIGNATURE_BYTES;
+            if (G_UNLIKELY(!is_small && arrivals.sizes[i] != (uint32_t)size + growth))
+                return false;
+            const uint8_t *head = rows + row * row_bytes, *came = arrivals.frames[i] + arrivals.offset;
+            size_t split = is_small ? end : MIN(own->head_bytes, end);
+            add_differences(&differences, head, came, split - arrivals.sent_offset);
+            add_differences(&differences, own->body + split, came + split - arrivals.sent_offset,
+                            end - split);
+            arrivals.positions[i] = (uint32_t)row;
+            if (heads)
+                memcpy(heads[i], head - arrivals.sent_offset, PKS_LINE_BYTES);
+            if (heads && !is_small && arrivals.sent_offset > PKS_LINE_BYTES)
+                memcpy(heads[i] + PKS_LINE_BYTES, head - arrivals.sent_offset + PKS_LINE_BYTES,
+                       PKS_LINE_BYTES);
+        } while (++i < arrivals.count && arrivals.numbers[i] < next.end_number);
+    }
+    return !(differences[0] | differences[1] | differences[2] | differences[3]);
+}
+
+PKS_VECTORISED bool pks_originals_match_all(pks_originals *originals, uint32_t stream,
+                                            const pks_arrivals *arrivals, pks_original_head *heads)
+{
+    pks_original_rows *own = &originals->streams[stream];
+    const pks_sizes *sizes = own->stream->sizes;
+    if (sizes->min != sizes->max || sizes->max > PKS_LINE_BYTES + PKS_SIGNATURE_BYTES)
+        return match_all(originals, own, arrivals, heads, false);
+    return heads ? match_all(originals, own, arrivals, heads, true)
+                 : match_all(originals, own, arrivals, NULL, true);
 }

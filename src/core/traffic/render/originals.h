@@ -94,3 +94,21 @@ static inline bool pks_original_matches(const pks_original *original, uint32_t o
 
 /* Writes all but the signature. */
 void pks_original_copy(const pks_original *original, uint8_t *frame);
+
+/* Frames that came, to be set beside those that were sent. */
+typedef struct {
+    const uint8_t *const *frames;
+    const uint32_t *sizes;
+    const uint64_t *numbers; /* rising */
+    uint32_t *positions;     /* gets those of the originals */
+    size_t count;
+    uint32_t offset, sent_offset; /* from where they must be equal, up to the signature */
+} pks_arrivals;
+
+typedef uint8_t pks_original_head[2 * PKS_LINE_BYTES];
+
+/* Whether all are, of a stream whose rows are direct and have heads of at least `sent_offset` bytes. The
+ * frames have a signature after `offset`. Unless `heads` is NULL, it gets each sent one's first `sent_offset`
+ * bytes. */
+bool pks_originals_match_all(pks_originals *originals, uint32_t stream, const pks_arrivals *arrivals,
+                             pks_original_head *heads);
