@@ -218,7 +218,7 @@ pks_analysis *pks_analyze(const char *const *sources, const pks_analysis_options
     analysis->tcp_table = pks_tcp_table_new();
     analysis->burst_finder = pks_burst_finder_new(options->burst_gap_ns);
     for (size_t i = 0; i < PKS_WINDOWS; i++)
-        analysis->windows[i].length_ns = window_lengths_ns[i];
+        pks_window_init(&analysis->windows[i], window_lengths_ns[i]);
 
     g_autofree pks_flow_table *flows = pks_flow_table_new();
     return read_all(&(reading){.analysis = analysis, .flows = flows}, warnings, error)

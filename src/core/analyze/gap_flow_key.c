@@ -25,7 +25,8 @@ typedef struct {
     bool is_later_fragment;
 } transport;
 
-static void set_addresses(pks_flow_key *key, const uint8_t *source, const uint8_t *destination, uint8_t bytes)
+static G_ALWAYS_INLINE inline void set_addresses(pks_flow_key *key, const uint8_t *source,
+                                                 const uint8_t *destination, uint8_t bytes)
 {
     memcpy(key->source, source, bytes);
     memcpy(key->destination, destination, bytes);

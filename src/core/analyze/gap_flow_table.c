@@ -5,10 +5,15 @@
 enum {
     SET_BITS = 13,
     WAYS = 8,
+    FETCHED_WAYS = 3,
 };
 
 struct pks_flow_table {
     pks_flow_total sets[1 << SET_BITS][WAYS];
+    /* The latest frame waits here while its set is fetched from memory. */
+    pks_flow_total *waiting_set;
+    pks_flow_key waiting_key;
+    uint32_t waiting_bytes;
 };
 
 pks_flow_table *pks_flow_table_new(void)
@@ -31,9 +36,13 @@ static uint64_t weight(const pks_flow_total *flow)
     return flow->bytes + flow->unseen_bytes;
 }
 
-void pks_flow_table_add(pks_flow_table *table, const pks_flow_key *key, uint32_t bytes)
+static void add_waiting(pks_flow_table *table)
 {
-    pks_flow_total *set = table->sets[pks_flow_key_hash(key) >> (64 - SET_BITS)], *lightest = set;
+    const pks_flow_key *key = &table->waiting_key;
+    uint32_t bytes = table->waiting_bytes;
+    pks_flow_total *set = g_steal_pointer(&table->waiting_set), *lightest = set;
+    if (!set)
+        return;
     for (pks_flow_total *flow = set; flow < set + WAYS && lightest->frames; flow++) {
         if (memcmp(&flow->key, key, sizeof *key) == 0) {
             flow->frames++;
@@ -46,14 +55,24 @@ void pks_flow_table_add(pks_flow_table *table, const pks_flow_key *key, uint32_t
     *lightest = (pks_flow_total){*key, 1, bytes, weight(lightest)};
 }
 
+void pks_flow_table_add(pks_flow_table *table, const pks_flow_key *key, uint32_t bytes)
+{
+    add_waiting(table);
+    table->waiting_set = table->sets[pks_flow_key_hash(key) >> (64 - SET_BITS)];
+    table->waiting_key = *key;
+    table->waiting_bytes = bytes;
+    for (size_t way = 0; way < FETCHED_WAYS; way++)
+        __builtin_prefetch(&table->waiting_set[way]);
+}
+
 static bool ranks_above(const pks_flow_total *a, const pks_flow_total *b)
 {
     return a->bytes != b->bytes ? a->bytes > b->bytes : memcmp(&a->key, &b->key, sizeof a->key) < 0;
 }
 
-size_t pks_flow_table_rank(const pks_flow_table *table, pks_flow_total *largest, size_t most,
-                           bool *has_overflowed)
+size_t pks_flow_table_rank(pks_flow_table *table, pks_flow_total *largest, size_t most, bool *has_overflowed)
 {
+    add_waiting(table);
     size_t count = 0;
     *has_overflowed = false;
     for (size_t set = 0; set < G_N_ELEMENTS(table->sets); set++) {

@@ -65,5 +65,4 @@ void pks_flow_table_add(pks_flow_table *table, const pks_flow_key *key, uint32_t
 
 /* Fills `largest` with up to `most` flows, and gives how many the table holds. There were more if
  * *has_overflowed. */
-size_t pks_flow_table_rank(const pks_flow_table *table, pks_flow_total *largest, size_t most,
-                           bool *has_overflowed);
+size_t pks_flow_table_rank(pks_flow_table *table, pks_flow_total *largest, size_t most, bool *has_overflowed);

@@ -4,10 +4,15 @@
 
 #include "base/clock.h"
 
+void pks_window_init(pks_window *window, uint64_t length_ns)
+{
+    window->length_ns = length_ns;
+    window->step_ns = pks_divisor_make(length_ns / PKS_WINDOW_STEPS);
+}
+
 static void slide(pks_window *window, uint64_t time_ns)
 {
-    uint64_t step_ns = window->length_ns / PKS_WINDOW_STEPS;
-    uint64_t start_ns = time_ns - time_ns % step_ns;
+    uint64_t start_ns = time_ns - pks_remainder(time_ns, window->step_ns);
     for (; window->oldest != window->next; window->oldest++) {
         if (window->steps[window->oldest % PKS_WINDOW_RING].start_ns + window->length_ns > start_ns)
             break;
@@ -15,7 +20,7 @@ static void slide(pks_window *window, uint64_t time_ns)
     }
     window->steps[window->next % PKS_WINDOW_RING].start_ns = start_ns;
     window->steps[window->next++ % PKS_WINDOW_RING].bytes = 0;
-    window->step_end_ns = start_ns + step_ns;
+    window->step_end_ns = start_ns + window->step_ns.value;
 
     if (time_ns >= window->busy_until_ns) {
         window->busy_count++;

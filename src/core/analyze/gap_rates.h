@@ -2,7 +2,7 @@
  * frame counts whole at its time. */
 #pragma once
 
-#include <stdint.h>
+#include "base/divisor.h"
 
 enum {
     PKS_WINDOW_STEPS = 1000, /* a window slides by this fraction of its length */
@@ -10,9 +10,9 @@ enum {
     PKS_RATE_HISTORY_SLOTS = 128,
 };
 
-/* Start from zeros, with `length_ns` set to a multiple of PKS_WINDOW_STEPS. */
 typedef struct {
     uint64_t length_ns;
+    pks_divisor step_ns;
     uint64_t bytes, peak_bytes, peak_end_ns;
     uint64_t busy_count, busy_until_ns; /* of windows laid end to end, those with a frame */
     uint32_t oldest, next;
@@ -22,6 +22,8 @@ typedef struct {
     } steps[PKS_WINDOW_RING]; /* only those with a frame */
 } pks_window;
 
+/* The window is zeroed, and the length a multiple of PKS_WINDOW_STEPS. */
+void pks_window_init(pks_window *window, uint64_t length_ns);
 void pks_window_add(pks_window *window, uint64_t time_ns, uint32_t wire_bytes);
 double pks_window_bps(const pks_window *window, double wire_bytes);
 

@@ -18,10 +18,15 @@ static void merge_moment(pks_tcp_moment *into, const pks_tcp_moment *moment)
     into->in_flight_bytes = MAX(into->in_flight_bytes, moment->in_flight_bytes);
 }
 
+static bool are_together(const pks_tcp_moment *one, const pks_tcp_moment *other, unsigned shift)
+{
+    return one->start_ns >> shift == other->start_ns >> shift;
+}
+
 /* Gives the new count. */
 static guint put_moment(pks_tcp_moment *moments, guint count, unsigned shift, pks_tcp_moment moment)
 {
-    if (count > 0 && moments[count - 1].start_ns >> shift == moment.start_ns >> shift) {
+    if (count > 0 && are_together(&moments[count - 1], &moment, shift)) {
         merge_moment(&moments[count - 1], &moment);
         return count;
     }
@@ -33,9 +38,14 @@ static void add_moment(pks_tcp_flow *flow, pks_tcp_moment moment)
 {
     if (!flow->history)
         flow->history = g_array_new(false, false, sizeof moment);
-    g_array_append_val(flow->history, moment);
-    pks_tcp_moment *moments = &g_array_index(flow->history, pks_tcp_moment, 0);
-    guint count = put_moment(moments, flow->history->len - 1, flow->history_shift, moment);
+    guint count = flow->history->len;
+    pks_tcp_moment *moments = (void *)flow->history->data;
+    if (count > 0 && are_together(&moments[count - 1], &moment, flow->history_shift)) {
+        merge_moment(&moments[count - 1], &moment);
+        return;
+    }
+    moments = (void *)g_array_append_val(flow->history, moment)->data;
+    count++;
     while (count == MAX_MOMENTS) {
         flow->history_shift++;
         count = 0;

@@ -14,13 +14,10 @@ void pks_samples_add(pks_samples *samples, uint64_t value)
 
     uint16_t index = (uint16_t)pks_gap_bucket_index(value);
     guint low = 0;
-    for (guint high = samples->buckets->len; low < high;) {
-        guint middle = (low + high) / 2;
-        if (g_array_index(samples->buckets, used_bucket, middle).index < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    /* With no branch on the values, which follow no pattern. */
+    for (guint left = samples->buckets->len; left > 0; left /= 2)
+        low += -(guint)(g_array_index(samples->buckets, used_bucket, low + left / 2).index < index) &
+               (left - left / 2);
     if (low == samples->buckets->len || g_array_index(samples->buckets, used_bucket, low).index != index)
         g_array_insert_vals(samples->buckets, low, &(used_bucket){.index = index}, 1);
     used_bucket *bucket = &g_array_index(samples->buckets, used_bucket, low);

@@ -1,7 +1,8 @@
 #include "analyze/tcp_sequence.h"
 
 enum {
-    MAX_HOLES = 256
+    KEPT_HOLES = 256,
+    DROPPED_HOLES = 32, /* at a time, as the rest are moved */
 };
 
 /* It stands for all the numbers after the end of the one before. */
@@ -61,8 +62,8 @@ static void add_hole(pks_tcp_sequence *sequence, hole added)
         return;
     if (!sequence->holes)
         sequence->holes = g_array_new(false, false, sizeof(hole));
-    if (sequence->holes->len == MAX_HOLES)
-        g_array_remove_index(sequence->holes, 0);
+    if (sequence->holes->len == KEPT_HOLES + DROPPED_HOLES)
+        g_array_remove_range(sequence->holes, 0, DROPPED_HOLES);
     g_array_append_val(sequence->holes, added);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
 struct pks_tcp_table {
     GPtrArray *connections;
     GHashTable *by_key; /* both keys of each, unless a later connection has taken its ports */
+    connection *latest; /* NULL, or the one that has its keys */
     uint64_t waiting_segments;
     bool has_overflowed;
 };
@@ -157,9 +158,12 @@ void pks_tcp_table_add(pks_tcp_table *table, const pks_flow_key *key, const pks_
 {
     if (segment->flags & TH_RST)
         return;
-    connection *known = g_hash_table_lookup(table->by_key, key);
+    connection *known = table->latest;
+    if (!known || !(keys_equal(key, &known->flows[0].key) || keys_equal(key, &known->flows[1].key)))
+        known = g_hash_table_lookup(table->by_key, key);
     if (!known || starts_anew(known, side_of(known, key), segment))
         known = add_connection(table, key, segment, time);
+    table->latest = known;
     size_t side = side_of(known, key);
     time_handshake(known, side, segment, time.utc_ns);
 
