@@ -88,6 +88,7 @@ class Namespace:
         self.lab = lab
         holder = lab.start("unshare", "-n", "sh", "-c", "echo ready; exec sleep 600")
         holder.stdout.readline()
+        self.pid = holder.pid
         self.enter = ["nsenter", "-t", holder.pid, "-n"]
         lab.sh("\n".join(f"ip link set {name} netns {holder.pid}" for name in interfaces))
         self.sh(f"""

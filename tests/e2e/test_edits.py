@@ -123,16 +123,21 @@ def test_naming_a_field_of_rtp_finds_it_on_any_port():
     )
 
 
+GTP_ECHO = ethernet(datagram(2152, bytes.fromhex("32010004 00000000 00010000")))
 UNKNOWN_SUM = ethernet(packet(200, bytes(2) + DATA, 0, A, B))
 
 
 @pytest.mark.parametrize(
     ("frame", "word", "name"),
     [
-        (FRAMES["sctp"], "size=100", "a size under 182 would cut sctp (ip.proto=132)"),
+        (FRAMES["sctp"], "size=100", "a size under 182 would cut SCTP"),
+        (ethernet(datagram(9899, FRAMES["sctp"][34:])), "sign=yes", "signature would change SCTP"),
+        (FRAMES["sctp"], "sctp.srcport=1..9", "the CRC of SCTP cannot follow a field that varies"),
+        (ethernet(ip(132, FRAMES["sctp"][34:98], fragment=0x2000)), "map=50000=9", "change an IP fragment"),
+        (GTP_ECHO, "sign=yes", "echo-request (gtp.message=0x01)"),
         (FRAMES["lisp"], "sign=yes", "the IP packet behind udp.dstport=4341"),
         (FRAMES["last-fragment"], "payload=inc", "would overwrite an IP fragment"),
-        (FRAMES["ospf"], "byte@60=1", "byte@60 would change ospf"),
+        (FRAMES["ospf"], "byte@60=1", "byte@60 would change OSPF"),
         (FRAMES["quote"], "ip.options#2=01", "the bytes of an ICMP error's quote"),
         (UNKNOWN_SUM, f"ip.src={NEW}", "the unknown layer behind ip.proto=200"),
         (UNKNOWN_SUM, "unique=yes", "the unknown layer behind ip.proto=200"),
@@ -148,7 +153,7 @@ def test_a_refusal_names_the_layer_and_can_be_overridden(frame, word, name):
 
 
 def test_what_cannot_grow_gets_a_trailer():
-    frames = [FRAMES[name] for name in ("cdp", "ospf", "solicitation", "sctp")]
+    frames = [FRAMES[name] for name in ("cdp", "ospf", "solicitation", "sctp")] + [GTP_ECHO]
     assert edit(frames, "size=300") == [frame.ljust(300, b"\0") for frame in frames]
     assert edit(frames[:1], "size=200,300", "count=2") == [
         frames[0].ljust(size, b"\0") for size in (200, 300)
@@ -356,3 +361,66 @@ def test_segments_fit_the_port(lab):
     assert "oversize=segment" in lab.pktsmith(*words, status=2).stderr
     lab.pktsmith(*words, "oversize=segment")
     assert (lab.counters()["packets"], lab.counters()["bytes"]) == (8, 2 * (4000 + 3 * 54 + 60))
+
+
+def test_what_cannot_be_cut_to_the_mtu_is_counted():
+    fragment = ethernet(ip(17, udp_packet(992)[20:], fragment=0x2000))
+    frames = [fragment, udp(), typed(0x9999, DATA * 5), signed_tcp(bytes(900)), typed(0x9999, bytes(576))]
+    left = "oversize=segment left {} above the MTU, as it cuts only the plain data of TCP and UDP"
+    assert edit_and_warnings(frames, "oversize=segment", "mtu=576") == (
+        frames,
+        [left.format("3 frames (numbers 1, 3, 4)")],
+    )
+    assert edit_and_warnings([typed(0x9999, DATA * 13)], "oversize=segment")[1] == [
+        left.format("1 frame (number 1)")
+    ]
+
+
+def signed_tcp(data):
+    header = (
+        struct.pack(">HHIIBBHHH", 40000, 179, 1, 1, 10 << 4, 0x10, 512, 0, 0) + b"\1\1\x13\x12" + DATA[:16]
+    )
+    return ethernet(packet(6, header + data, 16, A, B))
+
+
+@pytest.mark.parametrize(
+    ("words", "broken"),
+    [
+        ("eth.src=2:0:0:0:0:9 ip.ttl=9 push=vlan", None),
+        (f"ip.src={NEW}", "2 frames (numbers 1, 2)"),
+        (f"ip.src={A},{NEW}", "2 frames (numbers 1, 2)"),
+        ("unique=yes", "2 frames (numbers 1, 2)"),
+        ("tcp.window_size_value=9", "2 frames (numbers 1, 2)"),
+        ("ospf.area_id=0.0.0.9", "1 frame (number 3)"),
+    ],
+)
+def test_an_edit_under_a_keyed_signature_is_counted(words, broken):
+    authenticated = ethernet(ip(51, struct.pack(">BBHII12s", 6, 4, 0, 256, 1, b"") + TCP[20:]))
+    hello = struct.pack(">BBHIIHH8s", 2, 1, 44, 1, 0, 0, 2, b"\0\0\1\x10") + bytes(20) + DATA[:16]
+    _, warnings = edit_and_warnings(
+        [authenticated, signed_tcp(DATA), ethernet(ip(89, hello)), udp()], *words.split()
+    )
+    assert [text.split(" edit in ")[1] for text in warnings if "needs a key" in text] == [broken] * bool(
+        broken
+    )
+
+
+def test_frames_with_no_place_for_a_payload_or_a_signature_are_counted():
+    frames = [udp(), tcp(0), FRAMES["solicitation"]]
+    assert edit_and_warnings(frames, "payload=inc")[1] == [
+        "payload= found none to replace in 2 frames (numbers 2, 3); size= makes room for one"
+    ]
+    [warning] = edit_and_warnings(frames, "sign=yes")[1]
+    assert warning.startswith("the test signature is in a trailer of 1 frame (number 3)")
+
+
+def test_map_reaches_the_options_behind_an_unknown_one():
+    def advertisement(net, mac):
+        options = b"\x0e\1nonce!" + b"\x19\3" + bytes(6) + address(f"{net}53") + b"\1\1" + mac
+        options += b"\3\4\x40" + bytes(13) + address(net) + b"\x18\3\x40" + bytes(5) + address(net)
+        return ethernet(packet(58, b"\x86" + bytes(15) + options, 2, "fe80::1", "fe80::2"), mac)
+
+    rules = f"map=2001:2::/64=2001:2:0:9::/64,{MAC_A.hex(':')}=02:00:00:00:00:09"
+    assert edit([advertisement("2001:2::", MAC_A)], rules) == [
+        advertisement("2001:2:0:9::", bytes.fromhex("020000000009"))
+    ]

@@ -22,6 +22,7 @@ HOMES = {
     **{name: f"eth/{name}" for name in ("llc", "snap", "arp", "pause", "pfc", "stp", "lldp", "lacp")},
     **{name: f"eth/ipv6/{name}/udp" for name in ("hopopts", "routing", "fraghdr", "dstopts")},
     **{name: f"eth/ip/{name}" for name in ("udp", "tcp", "icmp", "igmp", "vrrp", "dhcp", "dns", "ntp")},
+    **{name: f"eth/ip/{name}" for name in ("sctp", "ospf")},
     **{name: f"eth/ipv6/{name}" for name in ("icmpv6", "ns", "na", "rs", "ra", "redirect")},
     **{name: f"eth/ipv6/ra/{name}" for name in ("srclink", "targetlink", "prefix", "mtu")},
     "ah": "eth/ip/ah/udp",
@@ -37,7 +38,7 @@ HOMES = {
     "rtp": "eth/ip/udp/rtp",
     "rtpext": "eth/ip/udp/rtp/rtpext",
 }
-FIELD_HOMES = {"vrrp.ipv6_addr": "eth/ipv6/vrrp"}
+FIELD_HOMES = {"vrrp.ipv6_addr": "eth/ipv6/vrrp", "ospf.instance_id": "eth/ipv6/ospf"}
 
 # Where any value will not do, because tshark reads on only after certain ones: the value, then other words.
 VALUES = {
@@ -87,6 +88,10 @@ VALUES = {
     "stp.root.prio": "8192",
     "stp.bridge.prio": "61440",
     "vrrp.version": "3",
+    "ospf.version": "3",
+    "ospf.msg": "4",
+    "ospf.packet_length": "48 size=100",
+    "ospf.auth.type": "1",
     "gtp.flags": "0x32",
     "gtp.message": "26",
     "gtp.length": "28",

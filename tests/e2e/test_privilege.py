@@ -175,3 +175,12 @@ def test_both_ports_of_a_test_are_opened_before_the_drop(lab, grant):
         wait_for(lambda: lab.counters()["packets"] > 100 or tester.poll() is not None)
         assert tester.poll() is None, tester.stderr.read()
         assert capabilities_of(tester.pid) == {0}
+
+
+def test_the_advised_grant_lets_a_user_send(lab, grant):
+    words = "send", "-i", "tx0", "eth/ip/udp", "rate=1kpps", "--duration", "60s"
+    refusal = lab.run("env", "-C", "/mnt", *AS_NOBODY, COPY, *words, status=4).stderr
+    lab.sh('sudo() { "$@"; }; ' + re.search(r"\((sudo .*)\)", refusal)[1])
+    with started(lab, *words) as sender:
+        wait_for(lambda: lab.counters()["packets"] or sender.poll() is not None)
+        assert sender.poll() is None, sender.stderr.read()

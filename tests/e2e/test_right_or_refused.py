@@ -35,7 +35,7 @@ FIELD_EDITS = {
     "ip.src=198.18.9.9 ipv6.src=2001:2::99 ip.ttl=9": r"ip\.(src|ttl)|ipv6\.src",
     "ip.dst#2=198.19.7.0/24 udp.srcport=40000+7 tcp.seq=random": r"(ip|eth)\.dst|udp\.srcport|tcp\.seq",
     MAP: ADDRESSES,
-    "swap=yes": r"(ip|ipv6|eth)\.(src|dst)|(udp|tcp|dccp)\.(src|dst)port",
+    "swap=yes": r"(ip|ipv6|eth)\.(src|dst)|(udp|tcp|dccp|sctp)\.(src|dst)port",
     "unique=yes loop=2": ADDRESSES,
 }
 PAYLOAD_EDITS = ["size=150", "size=1400", "size=imix", "sign=yes", "payload=random"]

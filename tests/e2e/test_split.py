@@ -6,9 +6,10 @@ import struct
 
 import pytest
 from carried_frames import FRAMES
-from links import BUSY_MACHINE, Namespace, judged, wire
+from links import BUSY_MACHINE, Namespace, add_far_machine, judged, wire
 from made_captures import MAC_A, MAC_B, US, arp, ethernet, packet, spaced, udp
 from support import WHATEVER_THE_RATE, pktsmith, read_pcap, write_pcap
+from wires import require_dpdk
 
 SYN, FIN, ACK = 0x02, 0x01, 0x10
 STEPS = [(0, SYN, 0), (1, SYN | ACK, 0), (0, ACK, 0), (0, ACK, 80), (1, ACK, 900), (1, ACK, 900), (0, ACK, 0)]
@@ -87,6 +88,28 @@ def test_each_side_is_counted_at_the_other(lab):
     assert [(stream["name"], stream["rx"]["frames"]) for stream in report["streams"]] == list(
         zip(("s1:a>b", "s1:b>a"), EACH_SIDE, strict=True)
     )
+
+
+def test_dpdk_ports_keep_the_order(lab):
+    require_dpdk()
+    firewall, _ = add_firewall(lab)
+    for port in "ab":
+        firewall.sh(f"ip link set f{port} address {(MAC_B if port == 'a' else MAC_A).hex(':')}")
+    firewall.sh(f"""ip neighbour add 198.18.255.74 lladdr {MAC_A.hex(":")} dev fa
+        ip neighbour add 198.18.255.78 lladdr {MAC_B.hex(":")} dev fb""")
+    ports = "--port a=dpdk:net_af_packet0,iface=pa --port b=dpdk:net_af_packet1,iface=pb".split()
+    lab.pktsmith("send", *ports, write_pcap("in.pcap", spaced(interleaved())), "split=auto", "rate=max")
+    assert passed_and_dropped(firewall) == (sum(EACH_SIDE), 0)
+
+
+def test_far_ports_keep_the_order(lab, monkeypatch):
+    far = add_far_machine(lab, monkeypatch)
+    firewall, options = add_firewall(lab)
+    lab.sh(f"ip link set pa netns {far.pid}; ip link set pb netns {far.pid}")
+    far.sh("ip link set pa up; ip link set pb up")
+    ports = [word.replace("=p", "=ssh://far/p") for word in options]
+    lab.pktsmith("send", *ports, write_pcap("in.pcap", spaced(interleaved())), "split=auto", "rate=max")
+    assert passed_and_dropped(firewall) == (sum(EACH_SIDE), 0)
 
 
 FILES = "--port", "a=file:a.pcap", "--port", "b=file:b.pcap"

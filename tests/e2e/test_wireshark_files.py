@@ -239,3 +239,10 @@ def test_a_compressed_capture_that_is_cut_off_or_damaged_gives_no_wrong_frame(to
     at = len(data) // 2
     assert "is a damaged" in refusal(saved(data[:at] + bytes(4) + data[at + 4 :]))
     assert "is a damaged" in refusal(saved(compressed(tool, pcap(TIMED))[:-4] + b"oops"))
+
+
+@pytest.mark.parametrize("pick", ["filter=udp src port 3 or udp src port 4", "frame=3..4"])
+def test_warnings_count_only_the_frames_that_are_picked(pick):
+    frames = [frame[14 * (i % 2) :] for i, frame in enumerate(FRAMES)]
+    sent, [warning] = replay(saved(pcapng(spaced(frames), interfaces=[(ETHERNET, 0), (RAW_IP, 0)])), pick)
+    assert len(sent) == 2 and "gave an Ethernet header to 1 frame (number 4) " in warning

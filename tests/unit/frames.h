@@ -16,7 +16,7 @@ static inline pks_frame *frame_from_words(char **words, const uint8_t *bytes, ui
     for (guint i = 0; i < spec->fields->len; i++) {
         const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
         g_assert_true(field->values.last_index == 0);
-        assignments[i] = (pks_assignment){field->ref, pks_values_at(&field->values, 0), field->bytes};
+        assignments[i] = (pks_assignment){field->ref, pks_values_at(&field->values, 0), field->bytes, false};
     }
     pks_edits edits = pks_spec_edits(spec);
     edits.assignments = assignments;

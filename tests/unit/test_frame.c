@@ -70,8 +70,9 @@ static void test_tables(void)
             g_assert_true(!field->default_from || pks_field_find(field->default_from));
             g_assert_true(field->forms ? (*proto)->forms != NULL
                                        : field->bit_offset + field->bit_width <= (*proto)->header_bytes * 8);
+            uint32_t sum_offset = (*proto)->crc.compute ? (*proto)->crc.offset : (*proto)->checksum.offset;
             if (field->role == PKS_ROLE_CHECKSUM)
-                g_assert_cmpuint(field->bit_offset, ==, (*proto)->checksum.offset * 8u);
+                g_assert_cmpuint(field->bit_offset, ==, sum_offset * 8);
         }
     }
 }

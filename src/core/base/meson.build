@@ -2,6 +2,7 @@ core_sources += files(
   'address.c',
   'bits.c',
   'checksum.c',
+  'crc32c.c',
   'error.c',
   'format.c',
   'nearest.c',

@@ -39,7 +39,8 @@ static const char *const oddity_texts[ODD_KINDS][2] = {
 typedef struct {
     int dlt;
     const pks_link_type *type; /* NULL if they cannot be sent */
-    pks_frame_tally records;
+    uint64_t records;
+    pks_frame_tally picked;
 } foreign_link;
 
 struct pks_capture_reader {
@@ -54,6 +55,9 @@ struct pks_capture_reader {
     uint8_t *converted;
     bool strips_fcs, trusts_file_on_fcs, announces_fcs, announces_header;
     uint32_t fcs_probes_left;
+    bool has_seen_fcs;
+    uint32_t noted; /* a bit for each oddity of the record in hand */
+    foreign_link *noted_link;
     uint64_t records, unsendable_records;
     bool has_ended;
     pks_frame_tally oddities[ODD_KINDS];
@@ -145,7 +149,18 @@ pks_capture_reader *pks_capture_open(const char *path, const pks_capture_options
 
 static void note(pks_capture_reader *reader, oddity kind)
 {
-    pks_frame_tally_add(&reader->oddities[kind], reader->records);
+    reader->noted |= 1u << kind;
+}
+
+/* Warnings count only the records that were asked for. */
+static void settle_notes(pks_capture_reader *reader, bool is_picked)
+{
+    for (uint32_t bits = is_picked ? reader->noted : 0; bits; bits &= bits - 1)
+        pks_frame_tally_add(&reader->oddities[__builtin_ctz(bits)], reader->records);
+    if (is_picked && reader->noted_link)
+        pks_frame_tally_add(&reader->noted_link->picked, reader->records);
+    reader->noted = 0;
+    reader->noted_link = NULL;
 }
 
 /* Counts the record under its link type. NULL if that cannot be sent. */
@@ -157,7 +172,8 @@ static const pks_link_type *note_foreign(pks_capture_reader *reader, int dlt)
         *link = (foreign_link){.dlt = dlt, .type = pks_link_type_find(dlt)};
         g_tree_insert(reader->foreign_links, &link->dlt, link);
     }
-    pks_frame_tally_add(&link->records, reader->records);
+    link->records++;
+    reader->noted_link = link;
     reader->unsendable_records += !link->type;
     return link->type;
 }
@@ -171,7 +187,7 @@ static bool shows_fcs(pks_capture_reader *reader, const pks_record *record)
     if (crc32(0, record->bytes, covered_bytes) ==
         __builtin_bswap32(pks_load32(record->bytes + covered_bytes)))
         return true;
-    if (reader->oddities[ODD_FCS].count == 0)
+    if (!reader->has_seen_fcs)
         reader->fcs_probes_left--;
     return false;
 }
@@ -183,6 +199,7 @@ static void strip_fcs(pks_capture_reader *reader, bool is_declared, pks_record *
         return;
     record->size -= PKS_FCS_BYTES;
     record->captured_bytes = MIN(record->captured_bytes, record->size);
+    reader->has_seen_fcs = true;
     note(reader, ODD_FCS);
 }
 
@@ -249,12 +266,14 @@ static const pks_frame_range *next_range(pks_capture_reader *reader)
 static void warn_of_link(const pks_capture_reader *reader, const foreign_link *link, GPtrArray *warnings)
 {
     static const char advice[] = "eth.dst= and eth.src= set the addresses";
-    pks_frame_tally_text frames = pks_frame_tally_describe(&link->records);
+    if (link->picked.count == 0)
+        return;
+    pks_frame_tally_text frames = pks_frame_tally_describe(&link->picked);
     g_autofree char *name = name_link_type(link->dlt);
     if (!link->type)
         pks_warn(warnings, "%s: left out %s of the link type %s, which cannot be turned into Ethernet",
                  reader->name, frames.text, name);
-    else if (reader->announces_header && link->records.count == reader->records)
+    else if (reader->announces_header && link->records == reader->records)
         pks_warn(warnings, "%s is a %s capture, so its frames were given an Ethernet header; %s",
                  reader->name, link->type->label, advice);
     else if (reader->announces_header)
@@ -282,8 +301,11 @@ static bool read_frame(pks_capture_reader *reader, pks_packet *packet, pks_recor
     const pks_frame_range *range;
     while ((range = next_range(reader)) && pks_packet_file_next(reader->file, packet, &reader->failure)) {
         reader->records++;
-        if (make_frame(reader, packet, record) && record->number >= range->first &&
-            passes_filter(reader, record))
+        bool is_frame = make_frame(reader, packet, record);
+        /* No filter can be matched against what is not a frame. */
+        bool is_picked = reader->records >= range->first && (!is_frame || passes_filter(reader, record));
+        settle_notes(reader, is_picked);
+        if (is_frame && is_picked)
             return true;
     }
     reader->has_ended = true;

@@ -1,3 +1,4 @@
+#include "frame/crc.h"
 #include "frame/draft.h"
 #include "frame/payload.h"
 #include "proto/table.h"
@@ -265,6 +266,8 @@ static bool append_payload(const builder *b, GError **error)
         pks_payload_write_random(edits->seed, &b->frame->layout, b->frame->bytes);
     if (start)
         memcpy(b->frame->bytes + headers, g_bytes_get_data(start, NULL), MIN(own_size, end - headers));
+    if (start && last->proto->fit_default_payload)
+        last->proto->fit_default_payload(b->frame->bytes + headers, end - headers);
     return pks_draft_set_padding(b->frame, edits, error);
 }
 
@@ -287,6 +290,24 @@ static bool check_places(const builder *b, GError **error)
     return true;
 }
 
+static bool write_crc(pks_frame *frame, const pks_edits *edits, GError **error)
+{
+    const pks_layer *layer = pks_layout_crc_layer(&frame->layout);
+    if (!layer || pks_draft_assigns(frame, edits, pks_crc_place(layer)))
+        return true;
+    pks_bits_set(frame->bytes, pks_crc_place(layer), pks_crc_compute(layer, frame->bytes));
+    const char *change = edits->will_be_signed ? "the test signature"
+                         : edits->size_varies  ? "a size that varies"
+                         : pks_draft_varies(frame, edits, (pks_span){layer->header.start, layer->end})
+                             ? "a field that varies"
+                             : NULL;
+    return !change ||
+           pks_fail_input(
+               error,
+               "the CRC of %s cannot follow %s; leave that out, or send a wrong CRC with %s.checksum=0",
+               layer->proto->label, change, layer->proto->name);
+}
+
 pks_frame *pks_frame_build(const pks_stack *stack, const pks_edits *edits, GError **error)
 {
     g_autoptr(pks_frame) frame = g_new0(pks_frame, 1);
@@ -304,7 +325,7 @@ pks_frame *pks_frame_build(const pks_stack *stack, const pks_edits *edits, GErro
         return NULL;
     pks_layout_derive(&frame->layout, frame->bytes, PKS_ALL_WHOLE, true);
     pks_draft_assign(frame, edits);
-    if (!pks_draft_write_lengths(frame, error))
+    if (!pks_draft_write_lengths(frame, error) || !write_crc(frame, edits, error))
         return NULL;
     pks_layout_fix_sums(&frame->layout, frame->bytes);
     return g_steal_pointer(&frame);

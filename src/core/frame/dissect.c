@@ -138,15 +138,21 @@ static void narrow_sum(pks_sum *sum, const pks_layer *layer, const uint8_t *byte
 {
     uint32_t size = layer->end - layer->header.start;
     bool is_over_ipv6 = sum->pseudo[0].end - sum->pseudo[0].start == sizeof(pks_u128);
-    pks_cover cover = {is_over_ipv6, !layer->is_summed_alone, size, size};
+    pks_cover cover = {is_over_ipv6, !layer->is_summed_alone, size, size, {0}};
     layer->proto->checksum.find_cover(bytes + layer->header.start, &cover);
     uint32_t covered_bytes = CLAMP(cover.bytes, layer->proto->header_bytes, size);
     sum->covered.end = sum->covered.start + covered_bytes;
-    if (cover.has_pseudo_header)
+    if (cover.has_pseudo_header) {
         sum->constant =
             pks_sum_fold(sum->constant + cover.pseudo_length - MIN(cover.pseudo_length, covered_bytes));
-    else
-        *sum = (pks_sum){.offset = sum->offset, .covered = sum->covered, .is_partial = is_partial};
+        return;
+    }
+    uint16_t skipped = pks_sum_bytes(bytes + layer->header.start + cover.skipped.start,
+                                     cover.skipped.end - cover.skipped.start);
+    *sum = (pks_sum){.offset = sum->offset,
+                     .covered = sum->covered,
+                     .constant = skipped ? (uint16_t)~skipped : 0,
+                     .is_partial = is_partial};
 }
 
 static inline void describe_sum(pks_sum *sum, const pks_layer *layer, const uint8_t *bytes,

@@ -49,6 +49,14 @@ size_t pks_layout_find_layer(const pks_layout *layout, const pks_field_ref *ref)
 /* Where one of a layer's fields lies in the frame; false if this header lacks it. */
 bool pks_layer_locate(const pks_layer *layer, const uint8_t *bytes, const pks_field *field, pks_place *place);
 
+static inline pks_coverage pks_layer_keyed_cover(const pks_layer *layer, const uint8_t *bytes)
+{
+    if (!layer->proto->find_keyed_cover)
+        return PKS_COVERS_NOTHING;
+    return layer->proto->find_keyed_cover(bytes + layer->header.start,
+                                          layer->header.end - layer->header.start);
+}
+
 static inline const char *pks_layer_default_payload(const pks_layer *layer, const uint8_t *bytes)
 {
     return layer->proto->default_payload ? layer->proto->default_payload(bytes + layer->header.start) : NULL;

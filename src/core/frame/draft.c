@@ -127,6 +127,30 @@ bool pks_draft_set_padding(pks_frame *frame, const pks_edits *edits, GError **er
     return true;
 }
 
+static bool overlaps(const pks_frame *frame, const pks_assignment *assignment, pks_place wanted)
+{
+    pks_place place;
+    return pks_layout_locate(&frame->layout, frame->bytes, &assignment->ref, &place) &&
+           pks_places_overlap(place, wanted);
+}
+
+bool pks_draft_assigns(const pks_frame *frame, const pks_edits *edits, pks_place place)
+{
+    for (size_t i = 0; i < edits->assignment_count; i++)
+        if (overlaps(frame, &edits->assignments[i], place))
+            return true;
+    return false;
+}
+
+bool pks_draft_varies(const pks_frame *frame, const pks_edits *edits, pks_span span)
+{
+    for (size_t i = 0; i < edits->assignment_count; i++)
+        if (edits->assignments[i].varies &&
+            overlaps(frame, &edits->assignments[i], (pks_place){span.start * 8, (span.end - span.start) * 8}))
+            return true;
+    return false;
+}
+
 /* The more particular wins, whatever the order given: whole fields, then their parts, then byte@. */
 static int rank_of(const pks_field *field)
 {

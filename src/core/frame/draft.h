@@ -20,6 +20,11 @@ bool pks_draft_check_size(const pks_frame *frame, uint32_t size, GError **error)
 GBytes *pks_draft_find_padding(const pks_edits *edits);
 bool pks_draft_set_padding(pks_frame *frame, const pks_edits *edits, GError **error);
 
+bool pks_draft_assigns(const pks_frame *frame, const pks_edits *edits, pks_place place);
+
+/* Whether an assignment that varies overlaps these bytes. */
+bool pks_draft_varies(const pks_frame *frame, const pks_edits *edits, pks_span span);
+
 /* Writes the assignments of fixed width that the frame has a place for, and pins them. */
 void pks_draft_assign(pks_frame *frame, const pks_edits *edits);
 

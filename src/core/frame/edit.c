@@ -241,9 +241,12 @@ static bool edit(pks_editor *e, const pks_frame *original, GError **error)
     /* Right sums need right lengths, which offload may have left 0. */
     if ((edits->size || !keeps_sums) && !pks_draft_write_lengths(frame, error))
         return false;
-    if (!keeps_sums)
-        write_sums(frame, &totals);
-    frame->has_keyed_check = pks_edit_breaks_keyed_check(frame, original);
+    frame->has_keyed_check = pks_editor_breaks_keyed_check(e, original);
+    if (keeps_sums)
+        return true;
+    if (!pks_editor_write_crc(e, original, error))
+        return false;
+    write_sums(frame, &totals);
     return true;
 }
 

@@ -1,3 +1,4 @@
+#include "frame/crc.h"
 #include "frame/editor.h"
 #include "frame/opaque.h"
 
@@ -38,7 +39,7 @@ bool pks_editor_seal(pks_editor *e, GError **error)
         g_autofree char *effect = g_strdup_printf("a size under %u would cut", needed);
         return pks_refuse_opaque(frame, &e->reach, effect, error);
     }
-    e->is_sealed = true;
+    e->is_sealed = frame->has_trailer = true;
     e->first_sealed = first;
     layout->payload = (pks_span){end, end};
     return true;
@@ -78,19 +79,59 @@ bool pks_editor_check_unlisted_sums(const pks_editor *e, const pks_frame *origin
     return true;
 }
 
-/* AH covers all but what routers change. */
-bool pks_edit_breaks_keyed_check(const pks_frame *frame, const pks_frame *original)
+/* Whether layer `index`, or what it carries, differs from the original or will in a later frame. */
+static bool changes_message(const pks_editor *e, const pks_frame *original, size_t index)
 {
-    const pks_layout *layout = &original->layout;
-    for (size_t i = 1; i < layout->layer_count; i++) {
-        if (layout->layers[i].proto != &pks_proto_ah)
-            continue;
-        while (!layout->layers[i].proto->ends.bytes)
-            i--;
-        const pks_layer *ip = &layout->layers[i];
-        uint32_t start = ip->header.start + ip->proto->ends.first;
-        return frame->layout.layers[i].end != ip->end ||
-               memcmp(frame->bytes + start, original->bytes + start, ip->end - start) != 0;
+    const pks_layer *layer = &e->frame->layout.layers[index], *old = &original->layout.layers[index];
+    uint32_t size = layer->end - layer->header.start;
+    return size != old->end - old->header.start ||
+           memcmp(e->frame->bytes + layer->header.start, original->bytes + old->header.start, size) != 0 ||
+           pks_draft_varies(e->frame, e->edits, (pks_span){layer->header.start, layer->end});
+}
+
+bool pks_editor_write_crc(const pks_editor *e, const pks_frame *original, GError **error)
+{
+    pks_frame *frame = e->frame;
+    const pks_layer *layer = pks_layout_crc_layer(&frame->layout);
+    if (!layer || pks_editor_assigns(e, pks_crc_place(layer)))
+        return true;
+    size_t index = frame->layout.layer_count - 1;
+    if (e->is_strict && pks_draft_varies(frame, e->edits, (pks_span){layer->header.start, layer->end}))
+        return pks_fail_input(
+            error,
+            "the CRC of %s cannot follow a field that varies; give the field one value, or let "
+            "the CRC go stale with checksums=known",
+            layer->proto->label);
+    /* A right CRC shows that a quote is whole. */
+    if (index < pks_reach_first_partial(&e->reach) ||
+        pks_crc_is_right(&original->layout.layers[index], original->bytes))
+        pks_bits_set(frame->bytes, pks_crc_place(layer), pks_crc_compute(layer, frame->bytes));
+    else if (e->is_strict && index < e->reach.quoted && changes_message(e, original, index))
+        return pks_refuse_opaque(original, &e->reach, "the edit would change", error);
+    return true;
+}
+
+/* Those of the IP header around layer `index`. */
+static bool changes_addresses(const pks_editor *e, const pks_frame *original, size_t index)
+{
+    while (!original->layout.layers[index].proto->ends.bytes)
+        index--;
+    const pks_proto *ip = original->layout.layers[index].proto;
+    uint32_t start = e->frame->layout.layers[index].header.start + ip->ends.first, size = 2u * ip->ends.bytes;
+    uint32_t old_start = original->layout.layers[index].header.start + ip->ends.first;
+    return e->edits->will_be_renumbered ||
+           memcmp(e->frame->bytes + start, original->bytes + old_start, size) != 0 ||
+           pks_draft_varies(e->frame, e->edits, (pks_span){start, start + size});
+}
+
+bool pks_editor_breaks_keyed_check(const pks_editor *e, const pks_frame *original)
+{
+    for (size_t i = 1; i < MIN(e->frame->layout.layer_count, e->reach.quoted); i++) {
+        pks_coverage covers = pks_layer_keyed_cover(&original->layout.layers[i], original->bytes);
+        if (covers != PKS_COVERS_NOTHING &&
+            (changes_message(e, original, i) || (e->edits->will_be_signed && !e->is_sealed) ||
+             (covers == PKS_COVERS_PSEUDO_HEADER && changes_addresses(e, original, i - 1))))
+            return true;
     }
     return false;
 }

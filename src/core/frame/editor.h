@@ -22,11 +22,7 @@ static inline bool pks_editor_locate(const pks_editor *e, size_t assignment, pks
 
 static inline bool pks_editor_assigns(const pks_editor *e, pks_place wanted)
 {
-    pks_place place;
-    for (size_t i = 0; i < e->edits->assignment_count; i++)
-        if (pks_editor_locate(e, i, &place) && pks_places_overlap(place, wanted))
-            return true;
-    return false;
+    return pks_draft_assigns(e->frame, e->edits, wanted);
 }
 
 static inline bool pks_layer_has_length(const pks_layer *layer, const uint8_t *bytes)
@@ -43,4 +39,8 @@ bool pks_editor_seal(pks_editor *e, GError **error);
 /* Before any byte has moved: refuses a change that lies under a checksum that the layout lacks. */
 bool pks_editor_check_unlisted_sums(const pks_editor *e, const pks_frame *original, GError **error);
 
-bool pks_edit_breaks_keyed_check(const pks_frame *frame, const pks_frame *original);
+/* After the edit, and before the checksums that cover it. */
+bool pks_editor_write_crc(const pks_editor *e, const pks_frame *original, GError **error);
+
+/* After the edit, and before any sum is mended. */
+bool pks_editor_breaks_keyed_check(const pks_editor *e, const pks_frame *original);

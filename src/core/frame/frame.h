@@ -28,6 +28,7 @@ typedef struct {
     pks_field_ref ref;
     pks_u128 value;
     GBytes *bytes; /* in place of `value`, for PKS_KIND_BYTES */
+    bool varies;   /* later frames get other values */
 } pks_assignment;
 
 typedef enum {
@@ -43,6 +44,7 @@ typedef struct {
      * with no payload given the payload fills those 60. Otherwise the payload is cut or grown so that it
      * ends with the frame, and lengths follow. */
     uint32_t size;
+    bool size_varies;   /* later frames are cut from this one */
     bool size_may_grow; /* to hold a captured frame's headers and `least_payload_bytes` */
     uint32_t least_payload_bytes;
     const pks_payload *payload; /* NULL: the captured one, or zeros */
@@ -72,6 +74,7 @@ typedef struct {
     bool hides_packet;    /* where addresses were to change: one that an unknown layer carries, and that keeps
                              its own */
     bool has_keyed_check; /* it was edited under an integrity value that only the sender's key could mend */
+    bool has_trailer;     /* its payload is kept whole, so new bytes go behind it */
 } pks_frame;
 
 /* An assignment to a field that the stack lacks is an error. */

@@ -25,7 +25,8 @@ typedef struct {
     uint32_t offset;    /* of the 16-bit field */
     pks_span covered;   /* the header, with or without what it carries */
     pks_span pseudo[2]; /* source and final destination address; empty without a pseudo-header */
-    uint16_t constant;  /* the pseudo-header's protocol number, and any length beyond `covered` */
+    uint16_t constant;  /* the pseudo-header's protocol number, and any length beyond `covered`; or what
+                           cancels skipped bytes */
     bool adds_length;   /* the pseudo-header holds the length of `covered` */
     bool zero_is_ffff;  /* UDP, where 0 means "no checksum" */
     bool is_partial;    /* a first fragment or a clipped frame: it can be updated, but not computed */

@@ -8,7 +8,6 @@ enum {
     MAX_TUNNEL_TRAILER_BYTES = 32, /* padding and an FCS */
     PROTOCOL_ESP = 50,
     PROTOCOL_NONE = 59,
-    PROTOCOL_SCTP = 132,
 };
 
 static const pks_layer *last_layer(const pks_frame *frame)
@@ -94,8 +93,11 @@ bool pks_payload_is_opaque(const pks_frame *frame, const pks_reach *reach)
         return true;
     if (proto->carries_data)
         return !proto->carries_data(frame->bytes + last->header.start) || pks_find_hidden_packet(frame);
-    return proto->is_message || !proto->carries ||
-           !(announces_plain_data(frame) || pks_payload_is_uniform(frame));
+    if (proto->is_message || !proto->carries)
+        return true;
+    /* A message that is all header, such as GTP's echo, shows no test pattern. */
+    bool is_bare = payload_bytes(frame) == 0 && find_announcement(frame, &(uint32_t){0});
+    return !announces_plain_data(frame) && (is_bare || !pks_payload_is_uniform(frame));
 }
 
 static uint16_t sum_of(const pks_frame *frame, pks_span span)
@@ -114,7 +116,7 @@ bool pks_payload_sums_addresses(const pks_frame *frame, const pks_reach *reach,
         return true;
     uint32_t protocol;
     if (is_fragment(reach) || !follows_ip(frame) || !find_announcement(frame, &protocol) ||
-        protocol == PROTOCOL_ESP || protocol == PROTOCOL_SCTP || announces_plain_data(frame))
+        protocol == PROTOCOL_ESP || announces_plain_data(frame))
         return false;
     return pks_sum_fold((uint64_t)sum_of(frame, addresses->source) + sum_of(frame, addresses->destination) +
                         protocol + payload_bytes(frame) + sum_of(frame, frame->layout.payload)) == 0xffff;
@@ -133,7 +135,8 @@ bool pks_payload_sums_place(const pks_frame *frame, const pks_reach *reach, pks_
     /* Nearly all that IP carries has a checksum, and much of what LLC does. */
     const pks_proto *proto = last_layer(frame)->proto;
     return follows_ip(frame) || proto == &pks_proto_llc || proto == &pks_proto_snap ||
-           proto == &pks_proto_ospf || (!pks_payload_is_uniform(frame) && sum_of(frame, payload) == 0xffff);
+           proto == &pks_proto_ospf || proto == &pks_proto_sctp ||
+           (!pks_payload_is_uniform(frame) && sum_of(frame, payload) == 0xffff);
 }
 
 static char *name_opaque(const pks_frame *frame, const pks_reach *reach)

@@ -85,7 +85,26 @@ static uint16_t find_wrapped(const pks_frame *frame, size_t index, pks_span *pac
     return type > PKS_MAX_8023_LENGTH && !pks_carried_find(layer->proto->carries, type) ? type : 0;
 }
 
-static bool pop(pks_frame *frame, const pks_proto *proto, size_t fragmented, bool *is_done, GError **error)
+/* How to leave out the frames that are fragments in the way that this one is; a filter sees only the
+ * outermost packet. */
+static char *advise_on_fragments(const pks_layout *layout, size_t fragmented)
+{
+    size_t network = after_tags(layout);
+    const pks_proto *proto = network < layout->layer_count ? layout->layers[network].proto : NULL;
+    const char *test = proto == &pks_proto_ip && fragmented == network + 1     ? "ip[6:2] & 0x3fff != 0"
+                       : proto == &pks_proto_ipv6 && fragmented == network + 2 ? "ip6[6] = 44"
+                                                                               : NULL;
+    if (!test)
+        return g_strdup("frame=");
+    GString *advice = g_string_new("'filter=not (");
+    for (size_t tag = 1; tag < network; tag++)
+        g_string_append(advice, "vlan and ");
+    g_string_append_printf(advice, "%s)', or with frame=", test);
+    return g_string_free(advice, false);
+}
+
+static bool pop(pks_frame *frame, const pks_proto *proto, size_t fragmented, const char *advice,
+                bool *is_done, GError **error)
 {
     const pks_layout *layout = &frame->layout;
     size_t index = 1;
@@ -103,10 +122,9 @@ static bool pop(pks_frame *frame, const pks_proto *proto, size_t fragmented, boo
     uint16_t type = find_wrapped(frame, index, &packet);
     if (type && fragmented <= layout->layer_count &&
         layout->layers[fragmented - 1].header.end <= packet.start)
-        return pks_fail_input(error,
-                              "pop=%s would unwrap only a fragment of its packet; leave fragments out with "
-                              "'filter=not ip[6:2] & 0x3fff != 0', or with frame=",
-                              proto->name);
+        return pks_fail_input(
+            error, "pop=%s would unwrap only a fragment of its packet; leave fragments out with %s",
+            proto->name, advice ? advice : "frame=");
     *is_done = type;
     if (type)
         unwrap(frame, packet, type);
@@ -153,10 +171,13 @@ bool pks_draft_rewrap(pks_frame *frame, const pks_edits *edits, pks_hints *hints
     pks_layout *layout = &frame->layout;
     uint32_t least_bytes = MIN(layout->size, PKS_MIN_FRAME_BYTES);
     size_t fragmented;
+    g_autofree char *advice = NULL;
     for (size_t i = 0; edits->pops && i < edits->pops->count; i++) {
         bool is_done = false;
         pks_dissect_layers(frame->bytes, layout->size, layout, &fragmented);
-        if (!pop(frame, edits->pops->protos[i], fragmented, &is_done, error))
+        if (i == 0 && fragmented != PKS_ALL_WHOLE)
+            advice = advise_on_fragments(layout, fragmented);
+        if (!pop(frame, edits->pops->protos[i], fragmented, advice, &is_done, error))
             return false;
         frame->missed_pops |= (uint32_t)!is_done << i;
     }

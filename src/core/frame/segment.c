@@ -44,6 +44,9 @@ bool pks_segmenter_init(pks_segmenter *segmenter, const uint8_t *bytes, uint32_t
     if ((last != &pks_proto_tcp && last != &pks_proto_udp) ||
         pks_reach_first_partial(&reach) != PKS_ALL_WHOLE || pks_payload_is_opaque(frame, &reach))
         return false;
+    for (size_t i = 0; i < layout->layer_count; i++)
+        if (pks_layer_keyed_cover(&layout->layers[i], frame->bytes) != PKS_COVERS_NOTHING)
+            return false;
     *segmenter = (pks_segmenter){.whole = g_steal_pointer(&frame)};
     return true;
 }

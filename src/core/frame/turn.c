@@ -1,5 +1,6 @@
 #include "frame/turn.h"
 
+#include "frame/crc.h"
 #include "proto/table.h"
 
 /* A swap leaves a sum alone if it covers both fields or neither. Only a source route has it cover just one.
@@ -67,7 +68,13 @@ void pks_turn_frame(const uint8_t own_mac[6], uint8_t *frame, uint32_t size)
 {
     pks_layout layout;
     pks_dissect(frame, size, &layout);
+    const pks_layer *summed = pks_layout_crc_layer(&layout);
+    bool has_right_crc = summed && pks_crc_is_right(summed, frame);
+    /* A CRC of which a part is in another fragment cannot follow the ports. */
+    layout.layer_count -= summed && !has_right_crc;
     pks_layout_turn(&layout, frame);
+    if (has_right_crc)
+        pks_layout_patch(&layout, frame, pks_crc_place(summed), pks_crc_compute(summed, frame));
     if (frame[PKS_MAC_BYTES] & 1)
         memcpy(frame + PKS_MAC_BYTES, own_mac, PKS_MAC_BYTES);
 }

@@ -103,10 +103,10 @@ static bool place_half(pks_config *config, const pks_stream *stream, uint32_t fr
     if (config->has_named_ports && config->port_count == 2 && !pks_entries_get(stream->settings, "to"))
         to = pks_port_set_of(1 - clients);
     if (__builtin_popcountll(to) != 1 || to == pks_port_set_of(clients) || (!name && config->port_count > 2))
-        return pks_fail_input(
-            error,
-            "stream %s: split= needs two named ports; give --port a=PORT --port b=PORT, and from=a to=b",
-            stream->name);
+        return pks_fail_input(error,
+                              "stream %s: split= needs two named ports; give pktsmith send or test --port "
+                              "a=PORT --port b=PORT, and from=a to=b",
+                              stream->name);
     uint32_t servers = (uint32_t)__builtin_ctzll(to), far = from == clients ? servers : clients;
     if (!g_str_equal(config->ports[clients].host, config->ports[servers].host))
         return pks_fail_input(

@@ -17,6 +17,11 @@ static bool read_header(const uint8_t *at, uint32_t available G_GNUC_UNUSED, pks
     return header->header_bytes >= pks_proto_ah.header_bytes;
 }
 
+static pks_coverage find_keyed_cover(const uint8_t *header G_GNUC_UNUSED, uint32_t size G_GNUC_UNUSED)
+{
+    return PKS_COVERS_PSEUDO_HEADER;
+}
+
 const pks_proto pks_proto_ah = {
     .name = "ah",
     .label = "IPsec authentication header",
@@ -25,5 +30,6 @@ const pks_proto pks_proto_ah = {
     .carries = pks_ip_protocols,
     .next_field = "ah.next_header",
     .options = {.unit = 4, .bias = 4},
+    .find_keyed_cover = find_keyed_cover,
     .read = read_header,
 };

@@ -46,23 +46,6 @@ const pks_proto pks_proto_udplite = {
     .carries_data = pks_always_data,
 };
 
-/* RFC 5340, appendix A.3.1. Version 2 has no pseudo-header. An authentication trailer lies beyond the length,
- * and its sender may leave the checksum 0 (RFC 7166, section 4.2). */
-static bool read_ospf(const uint8_t *at, uint32_t available G_GNUC_UNUSED, pks_header *header)
-{
-    header->claimed_bytes = pks_load16(at + 2);
-    return at[0] == 3;
-}
-
-const pks_proto pks_proto_ospf = {
-    .name = "ospf",
-    .label = "OSPFv3",
-    .header_bytes = 16,
-    .length = {.offset = 2},
-    PSEUDO_SUM(12, 89, .zero_is_none = true),
-    .read = read_ospf,
-};
-
 /* RFC 7761, section 4.9. */
 enum {
     PIM_REGISTER = 0x21, /* with the version */

@@ -81,7 +81,7 @@ const pks_proto pks_proto_ipv6 = {
     .read = read_header,
     .find_addresses = find_addresses,
     .is_evident = is_evident,
-    .inner_defaults = PKS_DEFAULTS("vrrp.ipv6_addr", "fe80::fe"),
+    .inner_defaults = PKS_DEFAULTS("vrrp.ipv6_addr", "fe80::fe", "ospf.version", "3"),
     .steers = {"eth.dst", group_mac},
     .summarise = summarise,
 };

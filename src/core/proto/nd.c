@@ -11,6 +11,11 @@ enum {
     MTU = 0x0501,
 };
 
+enum {
+    ROUTE_TYPE = 24,        /* RFC 4191 */
+    NAME_SERVERS_TYPE = 25, /* RFC 8106 */
+};
+
 static const pks_carried options[] = {
     {&pks_proto_srclink, SOURCE_LINK},
     {&pks_proto_targetlink, TARGET_LINK},
@@ -26,13 +31,33 @@ static bool read_part(const uint8_t *at, uint32_t available, pks_header *header)
     return true;
 }
 
+/* The options from the first that has no table, after which none is a layer. */
+static void visit_unread_options(const uint8_t *frame, pks_span header, uint32_t end,
+                                 const pks_address_visitor *visitor)
+{
+    if (header.end + 2 > end || pks_carried_find(options, pks_load16(frame + header.end)))
+        return;
+    for (uint32_t at = header.end; at + 2 <= end && frame[at + 1]; at += frame[at + 1] * 8u) {
+        uint16_t option = pks_load16(frame + at);
+        uint32_t option_end = MIN(at + frame[at + 1] * 8u, end);
+        if (option == SOURCE_LINK || option == TARGET_LINK)
+            pks_visit_list(visitor, at + 2, option_end, 6);
+        else if (option == PREFIX)
+            pks_visit_list(visitor, at + 16, option_end, 16);
+        else if (frame[at] == ROUTE_TYPE || frame[at] == NAME_SERVERS_TYPE)
+            pks_visit_list(visitor, at + 8, option_end, 16);
+    }
+}
+
 static void summarise_target(const uint8_t *header, uint32_t size, char *text, size_t text_size)
 {
     char address[INET6_ADDRSTRLEN];
     snprintf(text, text_size, "for %s", inet_ntop(AF_INET6, header + size - 16, address, sizeof address));
 }
 
-#define PART(bytes) .header_bytes = (bytes), .carries = options, .is_message = true, .read = read_part
+#define PART(bytes)                                                                                          \
+    .header_bytes = (bytes), .carries = options, .is_message = true, .read = read_part,                      \
+    .visit_addresses = visit_unread_options
 /* Receivers drop a message that may have crossed a router. */
 #define MESSAGE(bytes, ...)                                                                                  \
     PART(bytes), .parent = &pks_proto_icmpv6,                                                                \

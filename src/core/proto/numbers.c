@@ -39,29 +39,14 @@ const pks_named_value pks_ethertype_names[] = {
 };
 
 const pks_carried pks_ip_protocols[] = {
-    {&pks_proto_udp, 17},
-    {&pks_proto_tcp, 6},
-    {&pks_proto_icmp, 1},
-    {&pks_proto_icmpv6, 58},
-    {&pks_proto_hopopts, 0},
-    {&pks_proto_routing, 43},
-    {&pks_proto_fraghdr, 44},
-    {&pks_proto_dstopts, 60},
-    {&pks_proto_ip, 4},
-    {&pks_proto_ipv6, 41},
-    {&pks_proto_gre, 47},
-    {&pks_proto_igmp, 2},
-    {&pks_proto_vrrp, 112},
-    {&pks_proto_mpls, 137},
-    {&pks_proto_ah, 51},
-    {&pks_proto_ospf, 89},
-    {&pks_proto_pim, 103},
-    {&pks_proto_dccp, 33},
-    {&pks_proto_udplite, 136},
-    {&pks_proto_mobility, 135},
-    {&pks_proto_hip, 139},
-    {&pks_proto_eth, 143},
-    {NULL, 253}, /* for experiments (RFC 3692) */
+    {&pks_proto_udp, 17},     {&pks_proto_tcp, 6},       {&pks_proto_icmp, 1},
+    {&pks_proto_icmpv6, 58},  {&pks_proto_hopopts, 0},   {&pks_proto_routing, 43},
+    {&pks_proto_fraghdr, 44}, {&pks_proto_dstopts, 60},  {&pks_proto_ip, 4},
+    {&pks_proto_ipv6, 41},    {&pks_proto_gre, 47},      {&pks_proto_sctp, 132},
+    {&pks_proto_igmp, 2},     {&pks_proto_vrrp, 112},    {&pks_proto_mpls, 137},
+    {&pks_proto_ah, 51},      {&pks_proto_ospf, 89},     {&pks_proto_pim, 103},
+    {&pks_proto_dccp, 33},    {&pks_proto_udplite, 136}, {&pks_proto_mobility, 135},
+    {&pks_proto_hip, 139},    {&pks_proto_eth, 143},     {NULL, 253}, /* for experiments (RFC 3692) */
 };
 
 const pks_named_value pks_ip_protocol_names[] = {

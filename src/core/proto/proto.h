@@ -107,6 +107,7 @@ typedef struct {
     bool has_pseudo_header;
     uint32_t bytes;         /* from the start of the message */
     uint32_t pseudo_length; /* the length that the pseudo-header holds */
+    pks_span skipped;       /* within the header, and only where there is no pseudo-header */
 } pks_cover;
 
 /* For a header whose fields depend on its type or flags. The bits of a set of forms are the protocol's own;
@@ -158,10 +159,16 @@ struct pks_proto {
         void (*find_cover)(const uint8_t *header, pks_cover *cover); /* where the message has a say */
         pks_place coverage; /* the field that says it, if 0 there means all */
     } checksum;
+    struct {
+        uint8_t offset; /* of its 32 bits */
+        uint32_t (*compute)(const uint8_t *at, uint32_t size);
+    } crc;
 
     /* Called with at least `header_bytes` available; false if the bytes are not this protocol. */
     bool (*read)(const uint8_t *at, uint32_t available, pks_header *header);
     void (*find_addresses)(const uint8_t *frame, pks_span header, pks_addresses *addresses);
+    /* What its signature covers, which only the sender's key could mend. */
+    pks_coverage (*find_keyed_cover)(const uint8_t *header, uint32_t size);
     /* Whether bytes that nothing announces can hardly be anything else. Takes any `available`. */
     bool (*is_evident)(const uint8_t *at, uint32_t available);
     bool (*find_quote)(const uint8_t *at, uint32_t available, pks_quote *quote);
@@ -175,6 +182,7 @@ struct pks_proto {
 
     /* In hex, how the payload starts where none is given; NULL where this header needs none. */
     const char *(*default_payload)(const uint8_t *header);
+    void (*fit_default_payload)(uint8_t *payload, uint32_t size); /* where it states its own size */
 
     const char *const *outer_defaults; /* key, value, ..., NULL: for the layers around it */
     const char *const *inner_defaults; /* the same, for those that it carries */

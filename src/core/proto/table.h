@@ -11,11 +11,11 @@
     X(eth) X(vlan) X(llc) X(snap) X(mpls) X(pwethcw) X(pppoe) X(ppp) \
     X(arp) X(macc) X(pause) X(pfc) X(lldp) X(lacp) \
     X(ip) X(ipv6) X(hopopts) X(routing) X(fraghdr) X(dstopts) X(ah) \
-    X(udp) X(tcp) X(icmp) X(igmp) X(icmpv6) \
+    X(udp) X(tcp) X(sctp) X(icmp) X(igmp) X(icmpv6) \
     X(ns) X(na) X(rs) X(ra) X(redirect) X(srclink) X(targetlink) X(prefix) X(mtu) \
     X(gre) X(erspan) X(vxlan) X(geneve) X(gtp) X(nsh) X(rtp) X(rtpext) \
-    X(dhcp) X(dns) X(ntp) X(stp) X(vrrp)
-#define PKS_CHECKSUM_ONLY_PROTOS(X) X(dccp) X(udplite) X(ospf) X(pim) X(mobility) X(hip)
+    X(dhcp) X(dns) X(ntp) X(stp) X(vrrp) X(ospf)
+#define PKS_CHECKSUM_ONLY_PROTOS(X) X(dccp) X(udplite) X(pim) X(mobility) X(hip)
 /* clang-format on */
 
 #define PKS_DECLARE_PROTO(name) extern const pks_proto pks_proto_##name;
@@ -60,6 +60,9 @@ extern const pks_named_value pks_ecn_names[];
 extern const pks_field *const pks_padding_field;
 
 bool pks_always_data(const uint8_t *header);
+
+/* Where the first TCP option of a kind starts in a header of `size` bytes; 0 if there is none. */
+uint32_t pks_tcp_find_option(const uint8_t *header, uint32_t size, uint8_t kind);
 
 /* Visits whole addresses from `start` until `end` leaves no room for another. */
 void pks_visit_list(const pks_address_visitor *visitor, uint32_t start, uint32_t end, uint32_t address_bytes);

@@ -50,6 +50,25 @@ static void summarise(const uint8_t *header, uint32_t size G_GNUC_UNUSED, char *
     }
 }
 
+uint32_t pks_tcp_find_option(const uint8_t *header, uint32_t size, uint8_t kind)
+{
+    const uint8_t end = 0, nop = 1;
+    for (uint32_t at = pks_proto_tcp.header_bytes; at + 2 <= size && header[at] != end;
+         at += header[at] == nop ? 1 : MAX(header[at + 1], 1u))
+        if (header[at] == kind)
+            return at;
+    return 0;
+}
+
+/* RFC 2385 and RFC 5925. */
+static pks_coverage find_keyed_cover(const uint8_t *header, uint32_t size)
+{
+    const uint8_t md5 = 19, authentication = 29;
+    bool is_signed =
+        pks_tcp_find_option(header, size, md5) || pks_tcp_find_option(header, size, authentication);
+    return is_signed ? PKS_COVERS_PSEUDO_HEADER : PKS_COVERS_NOTHING;
+}
+
 const pks_proto pks_proto_tcp = {
     .name = "tcp",
     .label = "TCP",
@@ -59,6 +78,7 @@ const pks_proto pks_proto_tcp = {
     .checksum = {.covers = PKS_COVERS_PSEUDO_HEADER, .offset = 16, .protocol = 6},
     .ends = {0, 2, 2},
     .carries_data = pks_always_data,
+    .find_keyed_cover = find_keyed_cover,
     .read = read_header,
     .summarise = summarise,
 };

@@ -15,7 +15,8 @@ static const pks_field fields[] = {
 static const pks_carried ports[] = {
     {&pks_proto_vxlan, 4789}, {&pks_proto_geneve, 6081}, {&pks_proto_mpls, 6635},  {&pks_proto_gre, 4754},
     {&pks_proto_rtp, 5004},   {&pks_proto_dns, 53},      {&pks_proto_dhcp, 67},    {&pks_proto_ntp, 123},
-    {&pks_proto_gtp, 2152},   {&pks_proto_vxlan, 4790},  {&pks_proto_vxlan, 8472}, {NULL, DEFAULT_PORT},
+    {&pks_proto_gtp, 2152},   {&pks_proto_vxlan, 4790},  {&pks_proto_vxlan, 8472}, {&pks_proto_sctp, 9899},
+    {NULL, DEFAULT_PORT},
 };
 
 static bool read_header(const uint8_t *at, uint32_t available, pks_header *header)

@@ -1,5 +1,6 @@
 #include "traffic/content.h"
 
+#include "base/shell_word.h"
 #include "traffic/replay/edit_tally.h"
 
 /* Captures up to this total loop from memory; larger ones are read again on each pass. */
@@ -21,8 +22,8 @@ static void compile_edits(const pks_program *program, uint32_t index)
     for (guint i = 0; i < spec->fields->len; i++) {
         const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
         pks_sequence_init(&stream->sequences[i], field, pks_hash64(pks_hash64(program->seed, index), i));
-        stream->assignments[i] =
-            (pks_assignment){field->ref, pks_program_field_value(program, index, i, 0), field->bytes};
+        stream->assignments[i] = (pks_assignment){field->ref, pks_program_field_value(program, index, i, 0),
+                                                  field->bytes, field->values.last_index != 0};
     }
     pks_edits *edits = &stream->edits;
     *edits = pks_spec_edits(spec);
@@ -116,9 +117,11 @@ static bool check_smallest(const pks_compiled_stream *stream, const pks_frame *f
     for (guint i = 0; i < spec->fields->len; i++) {
         const pks_field_spec *field = stream->sequences[i].field;
         pks_place place;
-        if (spec->capture_path && !pks_layout_locate(&frame->layout, frame->bytes, &field->ref, &place))
-            return pks_fail_input(error, "the frame of %s has no %s; `pktsmith show` lists its fields",
-                                  spec->capture_path, field->key);
+        if (spec->capture_path && !pks_layout_locate(&frame->layout, frame->bytes, &field->ref, &place)) {
+            g_autofree char *word = pks_shell_word(spec->capture_path);
+            return pks_fail_input(error, "the frame of %s has no %s; `pktsmith show %s` lists its fields",
+                                  spec->capture_path, field->key, word);
+        }
     }
     uint32_t needed = frame->layout.payload.start + PKS_SIGNATURE_BYTES;
     if (spec->sign && spec->has_sizes && frame->layout.size < needed)
@@ -133,6 +136,7 @@ static bool compile_template(compiler *c, pks_compiled_stream *stream, const pks
 {
     const pks_stream_spec *spec = stream->spec;
     const pks_link *link = &c->program->link;
+    stream->edits.size_varies = sizes && sizes->min != sizes->max;
     g_autoptr(pks_frame) frame = pks_content_frame(stream, sizes ? sizes->min : 0, error);
     if (!frame || !check_smallest(stream, frame, error))
         return false;

@@ -1,5 +1,7 @@
 #include "traffic/replay/edit_tally.h"
 
+#include "base/shell_word.h"
+
 static const pks_field_spec *field_at(const pks_edit_tally *tally, guint index)
 {
     return &g_array_index(tally->spec->fields, pks_field_spec, index);
@@ -27,16 +29,23 @@ void pks_edit_tally_add(pks_edit_tally *tally, uint64_t frame_number, const pks_
     add_bits(tally->missed_pushes, edited->missed_pushes, frame_number);
     add_bits(&tally->hidden_packets, edited->hides_packet, frame_number);
     add_bits(&tally->keyed_checks, edited->has_keyed_check, frame_number);
+    add_bits(&tally->signed_trailers, tally->spec->sign && edited->has_trailer, frame_number);
+    add_bits(&tally->missed_payloads,
+             tally->spec->payload && !tally->spec->has_sizes &&
+                 edited->layout.payload.start == edited->layout.payload.end,
+             frame_number);
     tally->met_rules |= edited->met_rules;
 }
 
 bool pks_edit_tally_check(const pks_edit_tally *tally, GError **error)
 {
+    g_autofree char *word = pks_shell_word(tally->spec->capture_path);
     for (guint i = 0; i < tally->spec->fields->len; i++)
         if (tally->lacking[i].count == tally->frames)
             return pks_fail_input(
-                error, "no frame taken from %s has the field %s; pktsmith show lists those that they have",
-                pks_capture_name(tally->spec->capture_path), field_at(tally, i)->key);
+                error,
+                "no frame taken from %s has the field %s; `pktsmith show %s` lists those that they have",
+                pks_capture_name(tally->spec->capture_path), field_at(tally, i)->key, word);
     return true;
 }
 
@@ -77,8 +86,17 @@ void pks_edit_tally_warn(const pks_edit_tally *tally, GPtrArray *warnings)
         pks_warn(warnings, "%s: the packet inside an unknown layer keeps its addresses in %s", name,
                  describe(tally, &tally->hidden_packets).text);
     if (tally->keyed_checks.count)
-        pks_warn(warnings, "%s: AH's integrity value needs a key, so it does not follow the edit in %s", name,
+        pks_warn(warnings,
+                 "%s: a signature of AH, TCP or OSPF needs a key, so it does not follow the edit in %s", name,
                  describe(tally, &tally->keyed_checks).text);
+    if (tally->missed_payloads.count)
+        pks_warn(warnings, "%s: payload= found none to replace in %s; size= makes room for one", name,
+                 describe(tally, &tally->missed_payloads).text);
+    if (tally->signed_trailers.count)
+        pks_warn(warnings,
+                 "%s: the test signature is in a trailer of %s, so a router or a filtering bridge would lose "
+                 "it; with one on the path, leave such frames out with filter=",
+                 name, describe(tally, &tally->signed_trailers).text);
 }
 
 void pks_edit_tally_clear(pks_edit_tally *tally)

@@ -9,7 +9,7 @@ typedef struct {
     uint64_t frames;
     pks_frame_tally *lacking; /* for each of the spec's fields */
     pks_frame_tally missed_pops[PKS_MAX_LAYERS], missed_pushes[PKS_MAX_LAYERS];
-    pks_frame_tally hidden_packets, keyed_checks;
+    pks_frame_tally hidden_packets, keyed_checks, signed_trailers, missed_payloads;
     uint64_t met_rules;
 } pks_edit_tally;
 

@@ -113,7 +113,7 @@ static bool needs_replay(const pks_replay_recipe *recipe, const pks_record *reco
         return false;
     g_auto(pks_replay_pass) trial = {.recipe = recipe};
     pks_prepared_frame prepared;
-    return pks_replay_pass_prepare(&trial, record, &prepared, NULL) && trial.segment;
+    return pks_replay_pass_prepare(&trial, record, &prepared, NULL) && (trial.segment || prepared.is_uncut);
 }
 
 /* The first frame is held back until a second shows that it is no template. */

@@ -111,6 +111,16 @@ static const pks_frame *next_segment(pks_replay_pass *pass, GError **error)
     return pass->segment;
 }
 
+/* `edited` may be NULL. */
+static bool exceeds_mtu(const pks_replay_recipe *recipe, const pks_record *record, const pks_frame *edited)
+{
+    pks_layout layout;
+    if (!edited)
+        pks_dissect(record->bytes, record->size, &layout);
+    return pks_super_frames_exceeds_mtu(edited ? &edited->layout : &layout, recipe->link,
+                                        recipe->spec->segment_mtu);
+}
+
 /* Sets *made to NULL where the record goes as it is. */
 static bool make_frame(pks_replay_pass *pass, const pks_record *record, pks_prepared_frame *prepared,
                        const pks_frame **made, GError **error)
@@ -129,6 +139,8 @@ static bool make_frame(pks_replay_pass *pass, const pks_record *record, pks_prep
                                         spec->segment_mtu, &pass->segmenter);
     if (!is_cut && spec->sign && spec->segments_oversize && !edit(pass, record, true, prepared, error))
         return false;
+    prepared->is_uncut =
+        spec->segments_oversize && !is_cut && exceeds_mtu(pass->recipe, record, prepared->edited);
     pass->prepared++;
     *made = is_cut ? next_segment(pass, error) : prepared->edited;
     return *made || !is_cut;

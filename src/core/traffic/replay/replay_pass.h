@@ -77,6 +77,7 @@ typedef struct {
     bool is_foreign, stays_on_side; /* see pks_packed_frame and pks_sides_take */
     bool moves_address;             /* by unique=yes */
     bool is_oversize;               /* then it has no gap, and is not to be sent */
+    bool is_uncut;                  /* oversize=segment had to leave it above the MTU */
     bool is_raised;                 /* above its size in the mix */
     bool is_backward;               /* its time is before that of the frame before */
 } pks_prepared_frame;

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "frame/crc.h"
+#include "frame/dissect.h"
 #include "proto/table.h"
 
 /* A longer silence looks like a hang. */
@@ -23,7 +25,13 @@ static bool keeps_a_bad_sum(const pks_record *record, const pks_replay_frame *fr
     for (size_t i = 0; i < layout->sum_count; i++)
         if (!layout->sums[i].is_partial && !pks_sum_is_right(&layout->sums[i], frame->bytes))
             return true;
-    return false;
+    if (!pks_layout_crc_layer(layout))
+        return false;
+    pks_layout own;
+    size_t fragmented;
+    bool is_whole = pks_dissect_layers(frame->bytes, frame->size, &own, &fragmented) == PKS_ALL_WHOLE;
+    const pks_layer *summed = pks_layout_crc_layer(&own);
+    return is_whole && summed && !pks_crc_is_right(summed, frame->bytes);
 }
 
 static void add_oversize(pks_replay_survey *survey, uint64_t number, const pks_replay_frame *frame)
@@ -83,6 +91,8 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
         return;
     if (prepared->stays_on_side)
         pks_frame_tally_add(&survey->one_sided, record->number);
+    if (prepared->is_uncut)
+        pks_frame_tally_add(&survey->uncut, record->number);
     if (prepared->is_raised)
         pks_frame_tally_add(&survey->raised, record->number);
     if (prepared->is_backward)
@@ -167,6 +177,10 @@ static void warn_of_frames(const pks_replay_survey *survey, GPtrArray *warnings)
         pks_warn(warnings, "%s: skipping %s too long for %s, of up to %u bytes", name,
                  pks_frame_tally_describe(&survey->oversize).text, survey->recipe->link->name,
                  survey->largest_oversize.size);
+    if (survey->uncut.count)
+        pks_warn(warnings,
+                 "%s: oversize=segment left %s above the MTU, as it cuts only the plain data of TCP and UDP",
+                 name, pks_frame_tally_describe(&survey->uncut).text);
     if (survey->one_sided.count)
         pks_warn(warnings,
                  "%s: split= puts both hosts of %s on one side, so nothing between the ports sees them talk",

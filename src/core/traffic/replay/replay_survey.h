@@ -12,7 +12,7 @@ typedef struct {
     pks_edit_tally edits;
     pks_renumbering renumbering;
     bool moves_address;
-    pks_frame_tally clipped, oversize, raised, backward, bad_sums, far_jumps, one_sided;
+    pks_frame_tally clipped, oversize, raised, uncut, backward, bad_sums, far_jumps, one_sided;
     uint64_t longest_wait_ns;
     struct {
         uint64_t number;

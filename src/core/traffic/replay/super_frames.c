@@ -8,9 +8,7 @@ enum {
     LEAST_MSS = 88, /* Linux sends no less */
     TCP_SYN = 0x02,
     TCP_ACK = 0x10,
-    OPTION_END = 0,
-    OPTION_NOP = 1,
-    OPTION_MSS = 0x0204, /* its kind and length */
+    OPTION_MSS = 2,
 };
 
 /* The same both ways. */
@@ -33,13 +31,9 @@ static gpointer connection_of(const pks_layout *layout, const uint8_t *bytes)
 
 static uint32_t announced_mss(const uint8_t *bytes, pks_span header)
 {
-    for (uint32_t at = header.start + pks_proto_tcp.header_bytes;
-         at + 4 <= header.end && bytes[at] != OPTION_END;) {
-        if (pks_load16(bytes + at) == OPTION_MSS)
-            return MAX(pks_load16(bytes + at + 2), LEAST_MSS);
-        at += bytes[at] == OPTION_NOP ? 1 : MAX(bytes[at + 1], 1u);
-    }
-    return 0;
+    uint32_t size = header.end - header.start,
+             at = pks_tcp_find_option(bytes + header.start, size, OPTION_MSS);
+    return at && at + 4 <= size ? MAX(pks_load16(bytes + header.start + at + 2), LEAST_MSS) : 0;
 }
 
 /* The most payload that the connection's handshake allows beside this frame's options; 0 if it was not seen.
@@ -62,12 +56,21 @@ static uint32_t follow_connection(pks_super_frames *frames, const pks_layout *la
     return mss ? mss - (tcp->header.end - tcp->header.start - pks_proto_tcp.header_bytes) : 0;
 }
 
-static uint32_t first_ip_offset(const pks_layout *layout)
+/* Where an MTU starts to count: at the first IP header, or else behind the tags. */
+static uint32_t packet_offset(const pks_layout *layout)
 {
-    const pks_layer *layer = layout->layers;
-    while (layer->proto != &pks_proto_ip && layer->proto != &pks_proto_ipv6)
-        layer++;
-    return layer->header.start;
+    for (const pks_layer *layer = layout->layers; layer < layout->layers + layout->layer_count; layer++)
+        if (layer->proto == &pks_proto_ip || layer->proto == &pks_proto_ipv6)
+            return layer->header.start;
+    size_t last = 0;
+    while (last + 1 < layout->layer_count && layout->layers[last + 1].proto == &pks_proto_vlan)
+        last++;
+    return layout->layers[last].header.end;
+}
+
+bool pks_super_frames_exceeds_mtu(const pks_layout *layout, const pks_link *link, uint32_t mtu)
+{
+    return (mtu || !link->mtu) && layout->size > packet_offset(layout) + (mtu ? mtu : ETHERNET_MTU);
 }
 
 bool pks_super_frames_take(pks_super_frames *frames, const uint8_t *bytes, uint32_t size,
@@ -83,7 +86,7 @@ bool pks_super_frames_take(pks_super_frames *frames, const uint8_t *bytes, uint3
     if (!mtu && !link->mtu && !most_payload)
         mtu = ETHERNET_MTU;
     if (mtu)
-        most = MIN(most, first_ip_offset(&layout) + mtu);
+        most = MIN(most, packet_offset(&layout) + mtu);
     bool is_over = layout.payload.end > most ||
                    (most_payload && layout.payload.end - layout.payload.start > most_payload);
     if (!is_over || most <= layout.payload.start || !pks_segmenter_init(segmenter, bytes, size))

@@ -12,4 +12,7 @@ typedef struct {
  */
 bool pks_super_frames_take(pks_super_frames *frames, const uint8_t *bytes, uint32_t size,
                            const pks_link *link, uint32_t mtu, pks_segmenter *segmenter);
+/* Whether a frame is above `mtu`, or above Ethernet's where neither that nor the link sets a limit. */
+bool pks_super_frames_exceeds_mtu(const pks_layout *layout, const pks_link *link, uint32_t mtu);
+
 void pks_super_frames_clear(pks_super_frames *frames);

@@ -103,7 +103,8 @@ static void compile_recorded_timing(pks_compiled_stream *stream, GPtrArray *warn
 {
     const pks_stream_spec *spec = stream->spec;
     if (!pks_replay_get_facts(stream->replay)->duration_ns) {
-        if (spec->max_gap_ns && !spec->burst_frames)
+        if (spec->max_gap_ns && !spec->burst_frames &&
+            pks_replay_get_facts(stream->replay)->picked_frames > 1)
             pks_warn(warnings,
                      "%s records no time between its frames, so they go flat out; rate= or gap= paces them",
                      spec->capture_path);
