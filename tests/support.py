@@ -5,6 +5,8 @@ import os
 import shutil
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -82,6 +84,17 @@ def write_pcap(path, frames, link_type=1):
             out.write(struct.pack("<IIII", *divmod(time_ns, 10**9), len(data), (length or [len(data)])[0]))
             out.write(data)
     return path
+
+
+def side_by_side(*cases):
+    """Calls each case with a lab of its own, all at once, for cases that mostly wait. Gives their results."""
+
+    def in_a_lab(case):
+        with closing(Lab()) as lab:
+            return case(lab)
+
+    with ThreadPoolExecutor(len(cases)) as pool:
+        return list(pool.map(in_a_lab, cases))
 
 
 class Lab:

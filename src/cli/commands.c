@@ -3,8 +3,8 @@
 #include "base/nearest.h"
 #include "host/privilege.h"
 #include "plan/remote_port.h"
-#include "plan/socket_config.h"
 #include "plan/spec.h"
+#include "plan/tcp_config.h"
 #include "report/json.h"
 
 /* clang-format off */
@@ -83,9 +83,19 @@ void cli_drop_needless_privilege(const pks_plan *plan)
         pks_privilege_drop();
 }
 
+static bool check_socket_options(const pks_plan *plan, GError **error)
+{
+    g_auto(pks_tcp_config) tcp = {0};
+    return pks_plan_kind(plan) == PKS_FOR_STAMP
+               ? pks_stamp_config_read(plan, &(pks_stamp_config){0}, error)
+               : pks_plan_kind(plan) != PKS_FOR_RFC6349 || pks_tcp_config_read(plan, &tcp, error);
+}
+
 static cli_exit save_plan(pks_plan *plan, const char *path)
 {
     g_autoptr(GError) error = NULL;
+    if (!check_socket_options(plan, &error))
+        return cli_fail(error);
     pks_entries_set(plan->options, "save-plan", NULL);
     pks_entries_set(plan->options, "stop-on-eof", NULL);
     if (!pks_plan_check_streams(plan, &error) || !pks_plan_save(plan, path, &error))

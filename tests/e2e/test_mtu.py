@@ -19,7 +19,7 @@ from links import (
     judged,
     wire,
 )
-from support import require_tool
+from support import require_tool, side_by_side
 
 QUICK = ["--settle", "100ms"]
 V4 = ["--gateway", "198.18.0.1", "--rx-address", "198.19.0.9"]
@@ -68,34 +68,41 @@ def test_the_testers_own_limits_are_named(lab):
     assert found(measured(lab, *ports, "--up-to", 1500, "--min-mtu", 1500)) == (1514, 1500, "option", None)
 
 
-def test_a_wire_that_refuses_large_frames(switch):
+def switched(script, *words, verdict="pass"):
+    def case(lab):
+        require_tool("nft")
+        lab.sh(f"{SWITCH}\n{script}")
+        return measured(lab, *PORTS, *words, verdict=verdict)
+
+    return case
+
+
+def test_refusing_narrow_and_cutting_paths_are_told_apart():
     """The kernel leaves room for a tag, whether a frame has one or not."""
-    switch.sh("ip link set rx0 mtu 1496")
-    report = measured(switch, *PORTS, "--up-to", 1501)
-    assert found(report["paths"][0]) == (1514, 1500, "link", "black_hole")
 
+    def cutting(lab):
+        add_middlebox(lab, "del frame[1514:]")
+        return measured(lab, *PORTS, "--up-to", 1501)
 
-def test_one_narrow_member_of_a_bundle_sets_the_limit(switch):
-    switch.sh(fault("ip saddr & 0.0.0.3 == 0.0.0.1 ip length gt 1500 drop"))
-    (path,) = measured(switch, *PORTS, "--up-to", 1501)["paths"]
+    refusing, bundle, cut = side_by_side(
+        switched("ip link set rx0 mtu 1496", "--up-to", 1501),
+        switched(fault("ip saddr & 0.0.0.3 == 0.0.0.1 ip length gt 1500 drop"), "--up-to", 1501),
+        cutting,
+    )
+    assert found(refusing["paths"][0]) == (1514, 1500, "link", "black_hole")
+    (path,) = bundle["paths"]
     assert (path["mtu"], path["narrow_flows"], path["flows"]) == (1500, 16, 64)
+    assert found(cut) == (1514, 1500, "link", "damaged")
 
 
-@pytest.mark.parametrize("rule", ["numgen inc mod 11 == 0", "limit rate over 400/second burst 8 packets"])
-def test_loss_is_not_taken_for_a_limit(switch, rule):
-    switch.sh(fault(f"{rule} drop"))
-    assert found(measured(switch, *PORTS, "--up-to", 1500))[:3] == (1514, 1500, "option")
-
-
-def test_frames_that_are_cut_short_do_not_count(lab):
-    add_middlebox(lab, "del frame[1514:]")
-    assert found(measured(lab, *PORTS, "--up-to", 1501)) == (1514, 1500, "link", "damaged")
-
-
-def test_a_dead_path_fails_with_no_figure(switch):
-    switch.sh(fault("drop"))
-    report = measured(switch, *PORTS, verdict="fail")
-    assert found(report) == (None, None, None, None) and "no frame of 60 bytes" in report["reasons"][0]
+def test_loss_is_not_taken_for_a_limit_and_a_dead_path_has_no_figure():
+    lossy, policed, dead = side_by_side(
+        switched(fault("numgen inc mod 11 == 0 drop"), "--up-to", 1500),
+        switched(fault("limit rate over 400/second burst 8 packets drop"), "--up-to", 1500),
+        switched(fault("drop"), verdict="fail"),
+    )
+    assert found(lossy)[:3] == found(policed)[:3] == (1514, 1500, "option")
+    assert found(dead) == (None, None, None, None) and "no frame of 60 bytes" in dead["reasons"][0]
 
 
 @pytest.mark.parametrize(
@@ -128,38 +135,55 @@ def test_ctrl_c_gives_no_figure(switch):
     assert report["mtu"] is None and report["reasons"] == ["the test was stopped before its end"]
 
 
-def test_a_router_answers_fragments_or_stays_silent(lab):
+def routed(*words, silent=False):
+    def case(lab):
+        lab.sh(wire("far0", "far1"))
+        router = Namespace(lab, "rx0", "far0")
+        router.sh("""
+            echo 1 > /proc/sys/net/ipv4/ip_forward; echo 1 > /proc/sys/net/ipv6/conf/all/forwarding
+            ip link set far0 mtu 1500
+            ip address add 198.18.0.1/24 dev rx0; ip address add 2001:2::1/64 dev rx0 nodad
+            ip address add 198.19.0.1/24 dev far0; ip address add 2001:2:0:1::1/64 dev far0 nodad
+            ip address add fe80::1/64 dev far0 nodad
+            ip route replace 2001:2:0:1::/64 dev far0 metric 1 mtu lock 1333
+            until [ "$(ip -6 route show table local | grep -c ff00)" = 2 ]; do sleep 0.02; done""")
+        if silent:
+            router.sh("""
+                nft add table ip f; nft add chain ip f out '{ type filter hook output priority 0; }'
+                nft add rule ip f out ip protocol icmp drop""")
+        return measured(lab, *PORTS, *words)
+
+    return case
+
+
+def test_a_router_answers_fragments_or_stays_silent():
     require_tool("nft")
-    lab.sh(wire("far0", "far1"))
-    router = Namespace(lab, "rx0", "far0")
-    router.sh("""
-        echo 1 > /proc/sys/net/ipv4/ip_forward; echo 1 > /proc/sys/net/ipv6/conf/all/forwarding
-        ip link set far0 mtu 1500
-        ip address add 198.18.0.1/24 dev rx0; ip address add 2001:2::1/64 dev rx0 nodad
-        ip address add 198.19.0.1/24 dev far0; ip address add 2001:2:0:1::1/64 dev far0 nodad
-        ip address add fe80::1/64 dev far0 nodad
-        ip route replace 2001:2:0:1::/64 dev far0 metric 1 mtu lock 1333
-        until [ "$(ip -6 route show table local | grep -c ff00)" = 2 ]; do sleep 0.02; done""")
-    (path,) = measured(lab, *PORTS, *V6, "--up-to", 1400)["paths"]
+    answerable = [*V4, "--up-to", 1501, "--tx-address", "198.18.0.9"]
+    ipv6, unheard, answered, fragmented, silent = side_by_side(
+        routed(*V6, "--up-to", 1400),
+        routed(*V4, "--up-to", 1501),
+        routed(*answerable),
+        routed(*answerable, "ip.flags.df=0"),
+        routed(*answerable, silent=True),
+    )
+    (path,) = ipv6["paths"]
     assert found(path) == (1347, 1333, "link", "answered") and not path["fragments"]
     assert path["icmp_error"] == "packet too big (MTU 1333) from 2001:2::1"
-    report = measured(lab, *PORTS, *V4, "--up-to", 1501)
-    assert report["larger_frames"] == "dropped" and "add --tx-address" in "".join(report["warnings"])
-    answerable = [*PORTS, *V4, "--up-to", 1501, "--tx-address", "198.18.0.9"]
-    (path,) = measured(lab, *answerable)["paths"]
+    assert unheard["larger_frames"] == "dropped" and "add --tx-address" in "".join(unheard["warnings"])
+    (path,) = answered["paths"]
     assert found(path) == (1514, 1500, "link", "answered") and path["fragments"]
-    assert measured(lab, *answerable, "ip.flags.df=0")["larger_frames"] == "fragmented"
-    router.sh("""
-        nft add table ip f; nft add chain ip f out '{ type filter hook output priority 0; }'
-        nft add rule ip f out ip protocol icmp drop""")
-    assert found(measured(lab, *answerable)) == (1514, 1500, "link", "black_hole")
+    assert fragmented["larger_frames"] == "fragmented"
+    assert found(silent) == (1514, 1500, "link", "black_hole")
 
 
 def test_each_direction_to_a_far_machine(lab, monkeypatch):
     require_tool("nft")
     lab.sh(wire("far0", "far1") + bridge("switch", "tx0", "far0") + fault("ip length gt 1500 drop", "tx0"))
     add_far_machine(lab, monkeypatch)
-    report = measured(lab, "--tx", "far1", "--rx", "ssh://far/rx0", "--bidirectional", "--up-to", 1501)
+    words = ["--tx", "far1", "--rx", "ssh://far/rx0", "--bidirectional", "--up-to", 1501, "--json"]
+    done = lab.pktsmith("mtu", *QUICK, *words)
+    assert "Stream s1, reverse, 1515 bytes: not carried" in done.stderr
+    report = json.loads(done.stdout)
     assert [(path["direction"], path["mtu"]) for path in report["paths"]] == [
         ("forward", 1501),
         ("reverse", 1500),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from documents import Page, junit_cases, pdf_lines
-from links import SWITCH, Namespace, add_far_machine, judged, script, start_iperf3
+from links import SWITCH, Namespace, add_far_machine, add_router, judged, script, start_iperf3
 from support import PKTSMITH, ROOT, TIMEOUT_S, require
 
 FAR = "198.19.0.2"
@@ -119,6 +119,18 @@ def test_a_black_hole_is_measured_to_the_byte(lab, monkeypatch):
     assert (report["path_mtu"], report["black_hole"], report["tcp"][0]["mss"]) == (1499, True, 1447)
 
 
+def test_icmp_one_way_does_not_hide_a_black_hole_on_the_way_back(lab, monkeypatch):
+    router = add_router(lab)
+    far = far_host(lab, monkeypatch, "far1")
+    router.sh("""ip route add 198.19.0.2 dev far0 mtu lock 1400
+                 nft add table hole; nft add chain hole mtu '{ type filter hook forward priority 0; }'
+                 nft add rule hole mtu iifname far0 ip length gt 1400 drop""")
+    lab.sh(f"ip address flush tx0; ip address add 198.18.0.2/24 dev tx0; ip route add {FAR} via 198.18.0.1")
+    far.sh("ip route add 198.18.0.2 via 198.19.0.1")
+    report = rfc6349(lab, *OWN, *ONE, *BRIEFLY, "--link-speed", "1M", verdict="fail")
+    assert (report["path_mtu"], report["black_hole"]) == (1400, True)
+
+
 def started(lab, *words):
     process = lab.start(
         PKTSMITH, "rfc6349", *words, *ONE, "--link-speed", "10M", "--json-lines", "--interval", "20ms"
@@ -191,7 +203,6 @@ def test_the_far_end_serves_only_the_caller_with_its_cookie(lab):
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        ("", "add --far ssh://HOST"),
         ("--iperf3 --far ssh://far", "keep one"),
         ("--far far", "is not a host"),
         ("--far ssh://far/eth1", "is not a host"),
@@ -202,4 +213,11 @@ def test_the_far_end_serves_only_the_caller_with_its_cookie(lab):
     ],
 )
 def test_bad_input_is_refused(lab, words, complaint):
-    assert complaint in lab.pktsmith("rfc6349", "--to", "127.0.0.1", *words.split(), status=2).stderr
+    for saving in [], ["--save-plan", "t.plan"]:
+        done = lab.pktsmith("rfc6349", "--to", "127.0.0.1", *words.split(), *saving, status=2)
+        assert complaint in done.stderr and not Path("t.plan").exists()
+
+
+def test_a_plan_may_leave_the_far_end_for_its_run_to_name(lab):
+    lab.pktsmith("rfc6349", "--connections", 2, "--save-plan", "t.plan")
+    assert "add --far ssh://HOST" in lab.pktsmith("run", "t.plan", "--to", "127.0.0.1", status=2).stderr

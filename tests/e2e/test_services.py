@@ -2,8 +2,8 @@
 
 import pytest
 from documents import Page, junit_cases
-from links import PORTS, SWITCH, add_far_machine, fault, judged
-from support import require_tool, tshark
+from links import BUSY_MACHINE, PORTS, SWITCH, add_far_machine, fault, judged
+from support import require_tool, side_by_side, tshark
 
 QUICK = ["--settle", "100ms", "--rate-tolerance", "6%"]
 
@@ -15,9 +15,9 @@ def switch(lab):
     return lab
 
 
-def police(lab, frames, pps=500):
+def police(lab, frames, pps):
     """500 frames of 512 bytes a second are 2.048 Mbit/s."""
-    lab.sh("nft flush ruleset" + fault(f"limit rate over {pps}/second burst {frames} packets drop"))
+    lab.sh(fault(f"limit rate over {pps}/second burst {frames} packets drop"))
 
 
 def service(lab, *words, verdict="pass"):
@@ -25,14 +25,26 @@ def service(lab, *words, verdict="pass"):
     return report, {step["step"]: step for step in report["services"][0]["steps"]}
 
 
-def test_the_committed_burst_must_come_whole(switch):
-    words = [*PORTS, "cir=2.048M", "cbs=25600", "--tests", "burst"]
-    police(switch, 50)
-    _, steps = service(switch, *words)
-    assert steps["cbs"]["lost"] == 0 and 0.88 * 25600 <= steps["cbs"]["bucket_bytes"] <= 25600
-    police(switch, 40)
-    report, steps = service(switch, *words, verdict="fail")
-    assert steps["cbs"]["verdict"] == "fail" and "the committed burst is 25,600" in report["reasons"][-1]
+def policed(frames, pps, *words, verdict="pass"):
+    def case(lab):
+        require_tool("nft")
+        lab.sh(SWITCH)
+        police(lab, frames, pps)
+        return service(lab, *PORTS, *words, verdict=verdict)
+
+    return case
+
+
+def test_the_committed_burst_must_come_whole_and_the_excess_one_may_be_cut():
+    words = ["cir=2.048M", "cbs=25600", "--tests", "burst"]
+    (_, whole), (report, cut), (excess_report, excess) = side_by_side(
+        policed(50, 500, *words),
+        policed(40, 500, *words, verdict="fail"),
+        policed(30, 500, "cir=1.024M", "eir=1.024M", "cbs=10240", "ebs=10240", "--tests=burst"),
+    )
+    assert whole["cbs"]["lost"] == 0 and 0.88 * 25600 <= whole["cbs"]["bucket_bytes"] <= 25600
+    assert cut["cbs"]["verdict"] == "fail" and "the committed burst is 25,600" in report["reasons"][-1]
+    assert excess["ebs"]["lost"] > 0 and "smaller than ebs=" in "".join(excess_report["warnings"])
 
 
 def test_a_burst_makes_up_for_the_buckets_refilling(switch):
@@ -42,23 +54,33 @@ def test_a_burst_makes_up_for_the_buckets_refilling(switch):
     assert service(switch, *words, verdict="fail")[1]["cbs"]["sent"] == 98
 
 
-def test_the_excess_burst_may_be_cut(switch):
-    police(switch, 30)
-    report, steps = service(
-        switch, *PORTS, "cir=1.024M", "eir=1.024M", "cbs=10240", "ebs=10240", "--tests=burst"
+def test_a_bucket_neither_fails_an_honest_policer_nor_hides_a_wrong_rate():
+    words = ["cir=409.6k", "--policing-margin", "6%", "--catch-up", "100%", "--tests"]
+    (_, known), (_, unknown), (loose, _), (tight, _) = side_by_side(
+        policed(6, 100, *words, "policing", "--trial", "100ms", "cbs=3072"),
+        policed(6, 100, *words, "policing", "--trial", "400ms"),
+        policed(6, 120, *words, "policing", "--trial", "400ms", "cbs=1024", verdict="fail"),
+        policed(30, 60, *words, "eir", "--trial", "600ms", "eir=409.6k", "cbs=15360", verdict="fail"),
     )
-    assert steps["ebs"]["lost"] > 0 and "smaller than ebs=" in "".join(report["warnings"])
+    assert known["policing"]["lost"] > 0 and known["policing"]["allowed_bps"] > 409.6e3 * 1.1
+    assert unknown["policing"]["sustained_bps"] < unknown["policing"]["allowed_bps"]
+    assert "should allow" in loose["reasons"][0] and "cbs=" not in loose["reasons"][0]
+    assert "committed" in tight["reasons"][0]
 
 
-def test_an_honest_bucket_passes_a_short_policing_step(switch):
-    words = [*PORTS, "--tests", "policing", "--policing-margin", "6%", "--catch-up", "100%"]
-    police(switch, 6, pps=100)
-    step = service(switch, *words, "--trial", "100ms", "cir=409.6k", "cbs=3072")[1]["policing"]
-    assert step["lost"] > 0 and step["allowed_bps"] > 409.6e3 * 1.1
-    step = service(switch, *words, "--trial", "400ms", "cir=409.6k")[1]["policing"]
-    assert step["sustained_bps"] < step["allowed_bps"]
-    police(switch, 6, pps=120)
-    service(switch, *words, "--trial", "400ms", "cir=409.6k", "cbs=1024", verdict="fail")
+def test_each_limit_stands_beside_the_figure_that_it_judges(lab):
+    limits = ["--max-loss", "5%", "--max-latency", "5s", "--max-jitter", "4s", "--percentile", 100]
+    words = ["cir=4.096M", "eir=1M", "--tests", "eir,performance", "--trial", "100ms", "--duration", "100ms"]
+    ports = ["--tx", "tx0", "--rx", "rx0", *BUSY_MACHINE]
+    text = lab.pktsmith("y1564", *ports, *words, *limits, "--report", "r.html").stdout
+    rows = Page("r.html").rows
+    assert ["Step", "Offered", "Received", "At least", "Verdict"] in rows
+    headings = ["Step", "Loss", "Limit", "Max latency", "Limit", "Jitter 99%", "Max PDV", "Limit"]
+    at = [row[:8] for row in rows].index(headings)
+    assert [rows[at + 1][i] for i in (0, 2, 4, 7)] == ["eir", "-", "-", "-"]
+    assert [rows[at + 2][i] for i in (0, 4, 7)] == ["performance", "5.00 s", "4.00 s"]
+    assert 0 < float(rows[at + 2][2].rstrip("%")) <= 5
+    assert " ".join(headings) in " ".join(text.split())
 
 
 def crossing(report, direction="forward"):

@@ -70,6 +70,7 @@ def test_loss_has_a_direction_only_if_the_reflector_counts(lab, reflector, setti
     report = stamp(lab, *LOSSY, verdict="fail")
     rx = report["rx"]
     assert (rx["lost"], rx["lost_forward"], rx["lost_reverse"], report["reflector"]["stateful"]) == expected
+    assert report["intervals"][-1]["elapsed_s"] == report["duration_s"]
 
 
 def test_limits_are_those_of_test(lab, reflector):
@@ -127,6 +128,8 @@ def test_bad_input_is_refused(lab):
         ("", "add --to ADDRESS"),
         ("--to 224.0.0.1", "not one host"),
         ("--to 127.0.0.1 --to-port 65536", "1 to 65535"),
+        ("--to 127.0.0.1:862", "the port with --to-port"),
+        ("--to 127.0.0.1 --from ::1", "two of one kind"),
         ("--to 127.0.0.1 --length 46", "44, or 48"),
         ("--to 127.0.0.1 --rate 1G", "at most 100M"),
         ("--to 127.0.0.1 --rate 1%", "at most 100M"),
@@ -136,3 +139,10 @@ def test_bad_input_is_refused(lab):
         ("127.0.0.1", "name the far end with --to"),
     ]:
         assert complaint in lab.pktsmith("stamp", *words.split(), status=2).stderr
+
+
+def test_a_plan_is_checked_before_it_is_saved_but_its_names_are_not_looked_up(lab):
+    for words in "--length 46", "--rate 1G", "--dscp 64", "--to 224.0.0.1":
+        lab.pktsmith("stamp", *words.split(), "--save-plan", "s.plan", status=2)
+    assert not Path("s.plan").exists()
+    lab.pktsmith("stamp", "--to", "router.invalid", "--save-plan", "s.plan")

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REPLY_BYTES = 44
     };
     pks_stamp_book book;
-    pks_stamp_book_init(&book);
+    pks_stamp_book_init(&book, REQUESTS);
     for (int i = 0; i < REQUESTS; i++)
         pks_stamp_book_request(&book, 0);
     pks_stamp_reply reply;

@@ -292,6 +292,7 @@ static void test_policing_allows_for_the_buckets(void)
     g_assert_cmpuint(pks_service_steps(&terms, PKS_PART_POLICING, steps), ==, 1);
     g_assert_cmpuint(steps->duration_ns, ==, terms.step_ns);
     g_assert_cmpfloat_with_epsilon(steps->most_bps, 106e6, 1);
+    g_assert_cmpfloat_with_epsilon(steps->least_bps, 100.9e6, 1);
     terms.step_ns = 10000000;
     pks_service_steps(&terms, PKS_PART_POLICING, steps);
     g_assert_cmpfloat_with_epsilon((double)steps->duration_ns, 100e6, 2);

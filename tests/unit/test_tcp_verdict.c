@@ -107,6 +107,39 @@ static void test_only_the_link_fails(void)
     g_assert_cmpint(verdict_on(t, PATH.link_bps, 0), ==, PKS_INCONCLUSIVE);
 }
 
+static void test_a_dead_path_fails_whatever_its_speed(void)
+{
+    pks_tcp_transfer t = slow_transfer();
+    t.bps = 0;
+    g_assert_cmpint(verdict_on(t, 0, 0), ==, PKS_FAIL);
+}
+
+static void test_a_stall_is_named(void)
+{
+    pks_tcp_transfer t = slow_transfer();
+    pks_rfc6349 result = {.procedure = pks_procedure_make(),
+                          .config = &(pks_tcp_config){.link_speed_bps = PATH.link_bps, .max_ratio = 1.1},
+                          .path = PATH,
+                          .transfers = g_array_new(false, false, sizeof t)};
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    t.is_whole = true;
+    t.longest_stall_ns = 15e9;
+    pks_tcp_assess(&t, &PATH, 1.1);
+    g_array_append_val(result.transfers, t);
+    pks_rfc6349_judge(&result, warnings);
+    g_assert_nonnull(strstr(result.procedure.reasons->pdata[0], "stood still for 15.0 s"));
+    g_assert_cmpstr(warnings->pdata[0], ==, "forward, 1 connection: nothing got through for 15.0 s");
+    g_array_unref(result.transfers);
+    pks_procedure_clear(&result.procedure);
+}
+
+static void test_an_ample_window_gives_no_achievable_rate_without_a_speed(void)
+{
+    pks_tcp_transfer t = slow_transfer();
+    pks_tcp_assess(&t, &(pks_tcp_path){.mtu = 1500, .rtt_ns = PATH.rtt_ns}, 1.1);
+    g_assert_true(isnan(t.achievable_bps));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -116,5 +149,9 @@ int main(int argc, char **argv)
     g_test_add_func("/tcp/a-sender-with-no-counts-is-blamed-last",
                     test_a_sender_with_no_counts_is_blamed_last);
     g_test_add_func("/tcp/only-the-link-fails", test_only_the_link_fails);
+    g_test_add_func("/tcp/a-dead-path-fails-whatever-its-speed", test_a_dead_path_fails_whatever_its_speed);
+    g_test_add_func("/tcp/a-stall-is-named", test_a_stall_is_named);
+    g_test_add_func("/tcp/an-ample-window-gives-no-achievable-rate-without-a-speed",
+                    test_an_ample_window_gives_no_achievable_rate_without_a_speed);
     return g_test_run();
 }

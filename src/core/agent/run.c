@@ -14,7 +14,8 @@ void pks_run_init(pks_run *run, pks_testbed *bed, pks_rx_setup receiving)
 
 void pks_run_clear(pks_run *run)
 {
-    PKS_FOR_EACH_LEG (leg, run) {
+    for (uint32_t i = 0; i < run->count; i++) {
+        pks_leg *leg = &run->legs[i];
         pks_program_free(leg->program);
         g_free((double *)leg->load.stream_pps);
         g_free(leg->streams);

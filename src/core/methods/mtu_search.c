@@ -287,8 +287,9 @@ static outcome narrow_down(prober *p, uint32_t *bytes)
         if (result < STOPPED)
             return result;
         *(result == CARRIED ? &p->search.passed : &p->search.failed) = *bytes;
-        pks_progress_tell(&p->session->progress, "Stream %s, %u bytes: %s", p->path->stream->spec->name,
-                          *bytes, result == CARRIED ? "carried" : "not carried");
+        pks_progress_tell(&p->session->progress, "Stream %s%s, %u bytes: %s", p->path->stream->spec->name,
+                          pks_end_is_way_back(&p->session->bed, p->path->from) ? ", reverse" : "", *bytes,
+                          result == CARRIED ? "carried" : "not carried");
     }
     return p->search.passed == p->path->top_bytes ? CARRIED : confirm(p, bytes);
 }

@@ -46,6 +46,7 @@ typedef struct {
     double sustained_bps; /* what a policer of unknown bucket passes beyond that; 0 if not measured */
     uint64_t burst_bytes, bucket_bytes; /* a burst's own, and how many of them the bucket had to hold */
     uint64_t sent;
+    pks_stream_limits limits;      /* without their names */
     pks_rx_stream rx;              /* without its flows */
     pks_availability availability; /* in the performance test */
 } pks_step_result;

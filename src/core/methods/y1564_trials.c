@@ -63,8 +63,10 @@ pks_step_result pks_step_result_of(const pks_service_step *step, const pks_leg *
                               .offered_bps = information_bps(leg, sent->frames, sent->bytes),
                               .received_bps = information_bps(leg, got->frames, got->bytes),
                               .sent = sent->frames,
+                              .limits = leg->limits[stream],
                               .rx = pks_rx_stream_brief(&leg->rx->streams[stream]),
                               .availability = leg->availability[stream]};
+    result.limits.name = result.limits.stray_port = result.limits.worst_port = NULL;
     return result;
 }
 
@@ -88,18 +90,36 @@ static double received_bps(const pks_leg *leg)
     return information_bps(leg, leg->rx->streams->counts.frames, leg->rx->streams->counts.bytes);
 }
 
+static bool knows_buckets(const pks_service_terms *terms)
+{
+    return terms->cbs_bytes && (terms->ebs_bytes || terms->eir_bps == 0);
+}
+
 /* The most bits that a policer let through beyond its rate, if a bucket of unknown size could explain them;
  * else 0. */
 static double unexplained_bits(const pks_service_terms *terms, const pks_service_step *step,
                                const pks_trial *trial)
 {
     double bits = 0, peak_bps = terms->cir_bps + terms->eir_bps;
-    if (trial->findings || (terms->cbs_bytes && (terms->ebs_bytes || terms->eir_bps == 0)))
+    if (trial->findings || knows_buckets(terms))
         return 0;
     PKS_FOR_EACH_LEG (leg, &trial->run)
         if (received_bps(leg) > step->most_bps && leg->rx->streams->counts.lost)
             bits = fmax(bits, (received_bps(leg) - peak_bps) * elapsed_s(leg));
     return bits <= LARGEST_BUCKET_S * peak_bps ? bits : 0;
+}
+
+/* For a policer that passed too much. */
+static const char *remedy(const pks_service_terms *terms, const pks_step_result *result)
+{
+    if (result->sustained_bps > 0)
+        return " once its bucket is empty; check its rate, and that it counts frames with their FCS";
+    if (!result->rx.counts.lost)
+        return knows_buckets(terms) ? "; for a link with no policer, give --tests cir,eir,burst,performance"
+                                    : "; for a link with no policer, give --tests cir,eir,performance; for "
+                                      "one with a large bucket, cbs= and ebs=";
+    return knows_buckets(terms) ? "; check its rate and burst sizes, and that it counts frames with their FCS"
+                                : "; check its rate or, if it has a large bucket, give cbs= and ebs=";
 }
 
 /* A policer that saw too little is not cleared, so a step that was not offered in full is not judged.
@@ -109,15 +129,21 @@ static char *judge_oversending(const pks_service *service, const pks_leg *leg, c
 {
     uint64_t drops = MIN(leg->rx->tester_drops, result->rx.counts.lost);
     double seconds = elapsed_s(leg) - (shorter ? elapsed_s(shorter) : 0), bps = result->received_bps;
-    if (shorter)
+    const pks_service_terms *terms = &service->terms;
+    if (shorter) {
         bps = result->sustained_bps =
             (bps * elapsed_s(leg) - received_bps(shorter) * elapsed_s(shorter)) / seconds;
-    char *reason = NULL;
+        result->step.least_bps = terms->cir_bps * (1 - terms->loss_share);
+        result->step.most_bps = (terms->cir_bps + terms->eir_bps) * (1 + terms->policing_margin);
+    }
+    g_autofree char *reason = NULL;
     result->verdict =
         pks_service_step_judge(&result->step, bps, (double)drops * service->frame_bits / seconds, &reason);
+    if (bps > result->step.most_bps)
+        return g_strconcat(reason, remedy(terms, result), NULL);
     if (result->verdict != PKS_PASS || result->step.part != PKS_PART_POLICING ||
         result->offered_bps > result->step.most_bps)
-        return reason;
+        return g_steal_pointer(&reason);
     result->verdict = PKS_INCONCLUSIVE;
     return g_strdup("the tester did not offer more than the policer allows; lower --rate-tolerance, or raise "
                     "--trial");

@@ -20,6 +20,12 @@ bool pks_socket_address_find(const char *host, uint16_t port, int family, pks_so
     struct addrinfo *found;
     int status =
         getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = family, .ai_socktype = SOCK_STREAM}, &found);
+    if (status && g_regex_match_simple("^([^:]+|\\[.*\\]):[0-9]+$", host, G_REGEX_RAW, 0))
+        return pks_fail_input(error, "'%s' has a port; give the address alone, and the port with --to-port",
+                              host);
+    if (status == EAI_ADDRFAMILY)
+        return pks_fail_input(error, "'%s' has no IPv%d address, as --from has; give two of one kind", host,
+                              family == AF_INET6 ? 6 : 4);
     if (status)
         return pks_fail_input(error, "'%s': %s; give an address such as %s", host, gai_strerror(status),
                               family == AF_INET6 ? "2001:2::2" : "198.19.0.2");
@@ -45,6 +51,11 @@ pks_host_text pks_socket_address_text(const pks_socket_address *address)
     return host;
 }
 
+bool pks_plan_is_draft(const pks_plan *plan)
+{
+    return pks_entries_get(plan->options, "save-plan");
+}
+
 bool pks_socket_plan_check(const pks_plan *plan, GError **error)
 {
     const GPtrArray *extra = plan->streams->len ? plan->streams : plan->ports;
@@ -66,7 +77,10 @@ static bool read_address(const pks_plan *plan, const char *name, uint16_t port, 
                          pks_socket_address *address, GError **error)
 {
     const char *host = pks_plan_text(plan, name);
-    if (!host || pks_socket_address_find(host, port, family, address, error))
+    bool is_draft = pks_plan_is_draft(plan);
+    if (!host || (is_draft && !g_hostname_is_ip_address(host)))
+        return true;
+    if (pks_socket_address_find(host, port, family, address, error))
         return true;
     g_prefix_error(error, "--%s: ", name);
     return false;
@@ -78,7 +92,7 @@ bool pks_socket_config_read(const pks_plan *plan, uint16_t usual_port, pks_socke
     *config = (pks_socket_config){.plan = plan,
                                   .dscp = (uint8_t)pks_plan_whole(plan, "dscp"),
                                   .interval_ns = pks_plan_whole(plan, "interval")};
-    if (!pks_plan_text(plan, "to"))
+    if (!pks_plan_text(plan, "to") && !pks_plan_is_draft(plan))
         return pks_fail_input(error, "no far end is named; add --to ADDRESS");
     return pks_plan_check_range(plan, "to-port", 1, UINT16_MAX, "1 to 65535", error) &&
            pks_plan_check_range(plan, "dscp", 0, MAX_DSCP, "0 to 63", error) &&

@@ -39,6 +39,9 @@ typedef struct {
     uint64_t interval_ns;
 } pks_socket_config;
 
+/* A plan that is only to be saved may leave the far end open, and its names are not looked up. */
+bool pks_plan_is_draft(const pks_plan *plan);
+
 /* `usual_port` is for a plan with no to-port. */
 bool pks_socket_config_read(const pks_plan *plan, uint16_t usual_port, pks_socket_config *config,
                             GError **error);

@@ -13,7 +13,7 @@ enum {
 static bool read_far(const pks_plan *plan, pks_tcp_config *config, GError **error)
 {
     const char *far = pks_plan_text(plan, "far");
-    if (!far == !pks_plan_flag(plan, "iperf3"))
+    if (!far == !pks_plan_flag(plan, "iperf3") && (far || !pks_plan_is_draft(plan)))
         return pks_fail_input(error,
                               far ? "--far and --iperf3 both name the far end; keep one"
                                   : "nothing would answer there; add --far ssh://HOST to start pktsmith, or "

@@ -6,9 +6,10 @@ enum {
 
 #define LONGEST_NS ((INT64_C(1) << PKS_HISTOGRAM_BITS) - 1)
 
-void pks_stamp_book_init(pks_stamp_book *book)
+void pks_stamp_book_init(pks_stamp_book *book, uint32_t requests)
 {
-    *book = (pks_stamp_book){.window = g_new0(pks_stamp_request, WINDOW_REQUESTS)};
+    uint32_t size = MIN(requests, WINDOW_REQUESTS);
+    *book = (pks_stamp_book){.window = g_new0(pks_stamp_request, size), .window_size = size};
     pks_histogram_init(&book->round_trip, PKS_HISTOGRAM_FINE);
     pks_histogram_init(&book->jitter, PKS_HISTOGRAM_FINE);
     pks_histogram_init(&book->held, PKS_HISTOGRAM_FINE);
@@ -24,13 +25,13 @@ void pks_stamp_book_clear(pks_stamp_book *book)
 
 static pks_stamp_request *find(const pks_stamp_book *book, uint32_t sequence)
 {
-    return sequence >= book->settled && sequence < book->sent ? &book->window[sequence % WINDOW_REQUESTS]
+    return sequence >= book->settled && sequence < book->sent ? &book->window[sequence % book->window_size]
                                                               : NULL;
 }
 
 static void settle_oldest(pks_stamp_book *book)
 {
-    bool is_lost = !book->window[book->settled++ % WINDOW_REQUESTS].is_answered;
+    bool is_lost = !book->window[book->settled++ % book->window_size].is_answered;
     book->counts.lost += is_lost;
     book->lost_in_a_row = is_lost ? book->lost_in_a_row + 1 : 0;
     book->most_lost_in_a_row = MAX(book->most_lost_in_a_row, book->lost_in_a_row);
@@ -38,9 +39,9 @@ static void settle_oldest(pks_stamp_book *book)
 
 void pks_stamp_book_request(pks_stamp_book *book, uint64_t written_ns)
 {
-    if (book->sent - book->settled == WINDOW_REQUESTS)
+    if (book->sent - book->settled == book->window_size)
         settle_oldest(book);
-    book->window[book->sent++ % WINDOW_REQUESTS] = (pks_stamp_request){.written_ns = written_ns};
+    book->window[book->sent++ % book->window_size] = (pks_stamp_request){.written_ns = written_ns};
 }
 
 void pks_stamp_book_departure(pks_stamp_book *book, uint32_t sequence, uint64_t left_ns)

@@ -14,9 +14,10 @@ typedef struct {
 
 typedef struct {
     pks_stamp_request *window; /* the latest requests */
-    uint32_t sent, settled;    /* those before `settled` have left the window */
-    uint32_t answered_to;      /* past the highest that was answered */
-    pks_rx_counts counts;      /* with no bytes */
+    uint32_t window_size;
+    uint32_t sent, settled; /* those before `settled` have left the window */
+    uint32_t answered_to;   /* past the highest that was answered */
+    pks_rx_counts counts;   /* with no bytes */
     uint64_t foreign;
     uint64_t untimed, instant; /* replies whose reflector's time cannot be true, or is 0 */
     pks_histogram round_trip, jitter, held;
@@ -28,7 +29,7 @@ typedef struct {
     bool has_final_count;
 } pks_stamp_book;
 
-void pks_stamp_book_init(pks_stamp_book *book);
+void pks_stamp_book_init(pks_stamp_book *book, uint32_t requests);
 void pks_stamp_book_clear(pks_stamp_book *book);
 
 /* The request numbered `book->sent`. */

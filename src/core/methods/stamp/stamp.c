@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -186,8 +187,9 @@ static void sample(sender *s, bool is_last)
     all.so_far.latency.max_ns = MAX(book->round_trip.max, 0);
     all.so_far.jitter.max_ns = MAX(book->jitter.max, 0);
     pks_history_add(&s->stamp->history, time_ns, &all.change);
+    /* The wait for the last replies would thin the last rates out. */
     if (is_last)
-        pks_history_close(&s->stamp->history, time_ns);
+        pks_history_close(&s->stamp->history, s->stamp->tx->elapsed_ns ?: time_ns);
     s->progress.observer->on_sample(s->progress.observer->context,
                                     &(pks_sample){.phase = "",
                                                   .progress = pks_progress_fraction(&s->progress),
@@ -240,6 +242,7 @@ static bool send_all(sender *s)
 {
     const pks_stamp_config *config = s->stamp->config;
     uint64_t next_ns = s->progress.began_ns;
+    prctl(PR_SET_TIMERSLACK, 1UL); /* the usual slack is half a gap at the highest rate */
     for (uint64_t done = 0; done < config->count; done++) {
         if (!listen_until(s, next_ns, NULL))
             return false;
@@ -315,7 +318,7 @@ pks_stamp *pks_stamp_run(const pks_stamp_config *config, const pks_observer *obs
                          .config = config,
                          .tx = pks_tx_totals_new(1),
                          .rx = pks_rx_results_new(1)};
-    pks_stamp_book_init(&stamp->book);
+    pks_stamp_book_init(&stamp->book, config->count);
     g_autofree sender *s = g_new0(sender, 1);
     s->stamp = stamp;
     s->progress.observer = observer;

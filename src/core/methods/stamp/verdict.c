@@ -3,6 +3,7 @@
 #include "methods/stamp/stamp.h"
 
 #define MILD_GAP_NS (100 * PKS_NS_PER_MS)
+#define SLOW_SHARE 0.95 /* of the rate asked */
 
 /* Silence does not tell a dead link from a reflector that is off, or that does not serve this host. */
 static void explain_silence(pks_stamp *stamp)
@@ -58,6 +59,16 @@ static void warn_of_times(const pks_stamp *stamp, GPtrArray *warnings)
         pks_warn(warnings, "the clock was set during the run, so a delay may be wrong");
 }
 
+/* The samples are as good at a lower rate, so the verdict stands. */
+static void warn_of_rate(const pks_stamp *stamp, GPtrArray *warnings)
+{
+    double asked_pps = (double)PKS_NS_PER_S / (double)stamp->config->gap_ns;
+    double pps = (double)stamp->book.sent * PKS_NS_PER_S / (double)MAX(stamp->tx->elapsed_ns, 1);
+    if (stamp->book.sent && pps < SLOW_SHARE * asked_pps)
+        pks_warn(warnings, "this host sent %s of the %s asked; lower --rate, or leave it more of a CPU",
+                 pks_format_pps(pps).text, pks_format_pps(asked_pps).text);
+}
+
 void pks_stamp_judge(pks_stamp *stamp, uint64_t in_flight, GPtrArray *warnings)
 {
     const pks_stamp_config *config = stamp->config;
@@ -91,5 +102,6 @@ void pks_stamp_judge(pks_stamp *stamp, uint64_t in_flight, GPtrArray *warnings)
         pks_warn(procedure->reasons, "the delay may be the reflector's own, which it does not report truly");
     }
     warn_of_times(stamp, warnings);
+    warn_of_rate(stamp, warnings);
     procedure->verdict = pks_verdict_of(findings);
 }

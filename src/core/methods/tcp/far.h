@@ -11,7 +11,7 @@ typedef struct pks_tcp_far pks_tcp_far;
 /* What an iperf3 server tells at the end of a transfer, of all of it. */
 typedef struct {
     double cpu_share; /* of one CPU */
-    double sent_bytes, resent_segments;
+    double resent_segments;
 } pks_iperf3_results;
 
 typedef struct {

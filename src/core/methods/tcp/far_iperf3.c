@@ -164,11 +164,8 @@ bool pks_iperf3_results_parse(const char *text, size_t length, pks_iperf3_result
     json_auto_t *json = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, NULL);
     const json_t *streams = json_object_get(json, "streams");
     *results = (pks_iperf3_results){.cpu_share = count_at(json, "cpu_util_total") / 100};
-    for (size_t i = 0; i < json_array_size(streams); i++) {
-        double resent = count_at(json_array_get(streams, i), "retransmits");
-        results->resent_segments += resent;
-        results->sent_bytes += resent > 0 ? count_at(json_array_get(streams, i), "bytes") : 0;
-    }
+    for (size_t i = 0; i < json_array_size(streams); i++)
+        results->resent_segments += count_at(json_array_get(streams, i), "retransmits");
     return json_is_array(streams);
 }
 

@@ -26,7 +26,13 @@ static bool has_crossed(const pks_tcp_counts counts[PKS_TCP_ROLES])
            counts[PKS_TCP_RECEIVER].delivered_bytes;
 }
 
-/* One full segment each way. It leaves their size in *mss. */
+static uint32_t mss_of(const pks_tcp_far *far, uint64_t mtu)
+{
+    uint32_t header_bytes = pks_socket_address_header_bytes(&far->from) + PKS_TCP_HEADER_BYTES;
+    return (uint32_t)CLAMP(mtu, header_bytes, UINT16_MAX) - header_bytes;
+}
+
+/* One full segment each way. If one is lost, it leaves that one's size in *mss. */
 static outcome probe(pks_tcp_test *test, uint32_t *mss)
 {
     pks_tcp_far *far = test->far;
@@ -51,8 +57,7 @@ static outcome probe(pks_tcp_test *test, uint32_t *mss)
         return CUT_SHORT;
     for (pks_tcp_role role = 0; role < PKS_TCP_ROLES; role++)
         path->rtt_ns = MIN(path->rtt_ns ?: UINT64_MAX, MAX(counts[role].min_rtt_ns, PKS_NS_PER_US));
-    *mss = (uint32_t)counts[PKS_TCP_SENDER].mtu - pks_socket_address_header_bytes(&far->from) -
-           PKS_TCP_HEADER_BYTES;
+    *mss = mss_of(far, (counts[PKS_TCP_RECEIVER].delivered_bytes ? counts : far_counts)[PKS_TCP_SENDER].mtu);
     if (!has_crossed(counts))
         return LOST;
     path->mtu = (uint32_t)MIN(counts[PKS_TCP_SENDER].mtu, far_counts[PKS_TCP_SENDER].mtu);
@@ -73,6 +78,8 @@ static bool search_black_hole(pks_tcp_test *test, uint32_t lost_mss)
             return false;
         *(found == PASSED ? &passed_mss : &lost_mss) = tried_mss;
     }
+    /* Where ICMP answers one way, the kernel keeps later segments small both ways, whatever is asked. */
+    passed_mss = MIN(passed_mss, mss_of(test->far, path->mtu));
     if (passed_mss < full_mss)
         path->mss_clamp = passed_mss;
     return true;

@@ -157,7 +157,8 @@ pks_rfc6349 *pks_rfc6349_run(const pks_tcp_config *config, const pks_observer *o
     far->ops->free(far);
     if (!pks_procedure_end(&result->procedure, is_whole, error))
         return NULL;
-    note_departures(result, warnings);
+    if (result->transfers->len && g_array_index(result->transfers, pks_tcp_transfer, 0).is_whole)
+        note_departures(result, warnings);
     return g_steal_pointer(&result);
 }
 

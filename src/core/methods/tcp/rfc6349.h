@@ -20,7 +20,8 @@ typedef struct {
     bool is_whole;
     uint32_t connections, asked_window_bytes;
     double duration_ns, delivered_bytes, bps;
-    double late_bps; /* in its second half */
+    double late_bps;         /* in its second half */
+    double longest_stall_ns; /* in which nothing was delivered */
     double sent_bytes, resent_bytes;
     double resent_segments, loss_share;
     double rtt_ns; /* the mean; only the receiver's rough one where `sent_bytes` is not known */

@@ -15,6 +15,8 @@ typedef struct {
     uint32_t samples;
     double rtt_sum_ns[PKS_TCP_ROLES];
     uint64_t send_buffer_bytes[PKS_TCP_ROLES], receive_window_bytes[PKS_TCP_ROLES];
+    uint64_t delivered_bytes[PKS_TCP_ROLES], moved_ns[PKS_TCP_ROLES]; /* and when they last changed */
+    uint64_t longest_stall_ns[PKS_TCP_ROLES];
 } stretch;
 
 typedef struct {
@@ -46,6 +48,11 @@ static void add_sample(const transfer *t, stretch *to)
         to->rtt_sum_ns[role] += (double)counts->rtt_ns;
         to->send_buffer_bytes[role] = MAX(to->send_buffer_bytes[role], counts->send_buffer_bytes);
         to->receive_window_bytes[role] = MAX(to->receive_window_bytes[role], counts->receive_window_bytes);
+        if (to->samples == 1 || counts->delivered_bytes != to->delivered_bytes[role])
+            to->moved_ns[role] = t->now.near->time_ns;
+        to->delivered_bytes[role] = counts->delivered_bytes;
+        to->longest_stall_ns[role] =
+            MAX(to->longest_stall_ns[role], t->now.near->time_ns - to->moved_ns[role]);
     }
 }
 
@@ -75,6 +82,7 @@ static pks_tcp_transfer figures_of(const transfer *t, const stretch *over, pks_t
         .sent_bytes = GAIN(first, last, sent_bytes) * if_known,
         .resent_bytes = GAIN(first, last, resent_bytes) * if_known,
         .resent_segments = NAN,
+        .longest_stall_ns = (double)over->longest_stall_ns[role],
         .rtt_ns = over->rtt_sum_ns[role] / over->samples / connections,
         .mss = (double)last->mss,
         .mtu = (double)last->mtu,
@@ -171,7 +179,10 @@ static void add_figures(const transfer *t, const pks_iperf3_results *told, bool 
         }
         if (!has_senders_counts(t, role)) {
             figures.resent_segments = told->resent_segments;
-            figures.loss_share = told->resent_segments * figures.mss / fmax(told->sent_bytes, 1);
+            /* The server's count includes the warm-up. */
+            double resent_bytes = told->resent_segments * figures.mss;
+            figures.loss_share =
+                resent_bytes / fmax((double)t->now.near[role].delivered_bytes + resent_bytes, 1);
         }
         pks_tcp_assess(&figures, &result->path, result->config->max_ratio);
         g_array_append_val(transfers, figures);
@@ -209,7 +220,7 @@ bool pks_tcp_transfer_run(pks_tcp_test *test, pks_tcp_setup setup, uint64_t dura
     is_whole = is_whole && run_for(&t, duration_ns / 2, false);
     t.second_half = (stretch){.first = t.now};
     is_whole = is_whole && run_for(&t, end_ns - MIN(t.now.near->time_ns, end_ns - 1), true);
-    pks_iperf3_results told = {NAN, NAN, NAN};
+    pks_iperf3_results told = {NAN, NAN};
     is_whole &= !*error && far->ops->end(far, &told, error);
     add_figures(&t, &told, is_whole, transfers);
     return is_whole;

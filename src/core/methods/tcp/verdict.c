@@ -15,6 +15,7 @@
 #define LIMITED_SHARE 0.2     /* of the time, by the kernel's count */
 #define FULL_WINDOW_SHARE 0.6 /* the kernel tunes a buffer to twice what is in flight, or more */
 #define QUEUE_NS (2.0 * PKS_NS_PER_MS)
+#define STALL_NS (1.0 * PKS_NS_PER_S)
 
 enum {
     ETHERNET_BYTES = 14 + PKS_WIRE_OVERHEAD_BYTES,
@@ -83,6 +84,11 @@ static pks_tcp_limit find_limit(const pks_tcp_transfer *t, const pks_tcp_path *p
     return has_queue || !isnan(t->sent_bytes) ? PKS_TCP_BY_LINK : PKS_TCP_BY_SEND_BUFFER;
 }
 
+static bool is_by_buffer(const pks_tcp_transfer *t)
+{
+    return t->limited_by == PKS_TCP_BY_SEND_BUFFER || t->limited_by == PKS_TCP_BY_RECEIVE_WINDOW;
+}
+
 void pks_tcp_assess(pks_tcp_transfer *t, const pks_tcp_path *path, double max_ratio)
 {
     double base_ns = (double)path->rtt_ns;
@@ -94,11 +100,9 @@ void pks_tcp_assess(pks_tcp_transfer *t, const pks_tcp_path *path, double max_ra
     t->efficiency_percent = 100 * (1 - t->resent_bytes / t->sent_bytes);
     t->buffer_delay_percent = isnan(t->sent_bytes) ? NAN : 100 * fmax(t->rtt_ns - base_ns, 0) / base_ns;
     t->limited_by = find_limit(t, path, max_ratio);
-}
-
-static bool is_by_buffer(const pks_tcp_transfer *t)
-{
-    return t->limited_by == PKS_TCP_BY_SEND_BUFFER || t->limited_by == PKS_TCP_BY_RECEIVE_WINDOW;
+    /* A window that is not the limit says nothing of a link of unknown speed. */
+    if (!path->link_bps && !is_by_buffer(t))
+        t->achievable_bps = NAN;
 }
 
 static bool is_held_by_option(const pks_tcp_transfer *t)
@@ -149,8 +153,6 @@ static char *explain(const pks_rfc6349 *result, const pks_tcp_transfer *t)
         return g_strdup_printf(
             "but %s CPU was the limit; try more --connections or a larger MTU, and run pktsmith doctor",
             whose);
-    if (t->bps == 0)
-        return g_strdup("as nothing got through; check the path's MTU");
     if (is_still_rising(t, path))
         return g_strdup("but the rate was still rising; give a longer --warm-up");
     if (has_unweighed_loss(t))
@@ -164,6 +166,9 @@ static char *explain(const pks_rfc6349 *result, const pks_tcp_transfer *t)
     if (path->port_bps && path->port_bps < path->link_bps)
         return g_strdup_printf("but this host's port has only %s; use a faster one",
                                pks_format_bps((double)path->port_bps).text);
+    if (t->longest_stall_ns >= STALL_NS)
+        return g_strdup_printf("as it stood still for %s; look for a link or a route that went down",
+                               pks_format_duration(t->longest_stall_ns).text);
     if (t->limited_by == PKS_TCP_BY_LOSS)
         return g_strdup_printf("as %.3g%% had to be sent again; look for errors, a policer or a short queue",
                                100 * t->loss_share);
@@ -176,8 +181,8 @@ static bool is_links_fault(const pks_rfc6349 *result, const pks_tcp_transfer *t)
     const pks_tcp_path *path = &result->path;
     bool is_speed_sure =
         result->config->link_speed_bps && !(path->port_bps && path->port_bps < path->link_bps);
-    return t->limited_by <= PKS_TCP_BY_LOSS &&
-           (t->bps == 0 || (is_speed_sure && !is_still_rising(t, path) && !has_unweighed_loss(t)));
+    return t->limited_by <= PKS_TCP_BY_LOSS && is_speed_sure && !is_still_rising(t, path) &&
+           !has_unweighed_loss(t);
 }
 
 static void judge_transfer(pks_rfc6349 *result, pks_tcp_transfer *t, GPtrArray *warnings)
@@ -188,6 +193,17 @@ static void judge_transfer(pks_rfc6349 *result, pks_tcp_transfer *t, GPtrArray *
     if (t->is_whole && t->transfer_time_ratio < UNDERSTATED_RATIO)
         pks_warn(warnings, "the path carried more than a link of %s can; check --link-speed",
                  pks_format_bps((double)result->path.link_bps).text);
+    g_autofree char *name = pks_tcp_transfer_name(t);
+    if (t->is_whole && t->bps == 0 && t->limited_by == PKS_TCP_BY_LOSS) {
+        t->verdict = PKS_FAIL;
+        pks_warn(result->procedure.reasons,
+                 "%s: the connections opened, and no data got through; check the path's MTU and firewalls",
+                 name);
+        return;
+    }
+    if (t->longest_stall_ns >= STALL_NS)
+        pks_warn(warnings, "%s: nothing got through for %s", name,
+                 pks_format_duration(t->longest_stall_ns).text);
     if (t->is_whole && !result->path.link_bps)
         pks_warn(result->procedure.reasons,
                  "the link's speed is not known, so there is no ideal to compare with; give --link-speed");
@@ -198,11 +214,14 @@ static void judge_transfer(pks_rfc6349 *result, pks_tcp_transfer *t, GPtrArray *
         return;
     }
     t->verdict = is_links_fault(result, t) ? PKS_FAIL : PKS_INCONCLUSIVE;
-    g_autofree char *name = pks_tcp_transfer_name(t), *why = explain(result, t);
-    pks_warn(result->procedure.reasons,
-             "%s: %s of an ideal %s is a transfer time ratio of %.3f where the limit is %g, %s", name,
-             pks_format_bps(t->bps).text, pks_format_bps(t->ideal_bps).text, t->transfer_time_ratio,
-             max_ratio, why);
+    g_autofree char *why = explain(result, t);
+    if (t->bps == 0)
+        pks_warn(result->procedure.reasons, "%s: no data got through, %s", name, why);
+    else
+        pks_warn(result->procedure.reasons,
+                 "%s: %s of an ideal %s is a transfer time ratio of %.3f where the limit is %g, %s", name,
+                 pks_format_bps(t->bps).text, pks_format_bps(t->ideal_bps).text, t->transfer_time_ratio,
+                 max_ratio, why);
 }
 
 bool pks_rfc6349_judge(pks_rfc6349 *result, GPtrArray *warnings)

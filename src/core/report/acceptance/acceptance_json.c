@@ -202,7 +202,7 @@ json_t *pks_acceptance_json_new(const pks_session *session, pks_verdict verdict,
     if (trial && trial->findings & PKS_FOUND_LOSS)
         explain_loss(session, trial, json_object_get(report, "reasons"));
     json_object_set_new(report, "setup", pks_setup_json(session));
-    if (trial && trial->run.legs->evidence.pdv_percentile != PKS_P99_9)
+    if (session->config->pdv_percentile != PKS_P99_9)
         json_object_set(json_object_get(report, "setup"), "pdv_percentile",
                         json_object_get(json_object_get(report, "setup"), "percentile"));
     return report;

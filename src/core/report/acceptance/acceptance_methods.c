@@ -123,12 +123,16 @@ static void add_service(pks_document *document, const json_t *report, const json
                         pks_json_get_number(service, "frame_size"), pks_json_get_text(service, "verdict"));
     pks_document_subheading(document, title);
     pks_add_rows(document, pks_step_columns, steps, PKS_MAX_TABLE_ROWS);
+    pks_step_quality quality = pks_step_quality_of(report);
+    if (pks_column_is_used(&(pks_column){.path = "loss_percent"}, steps))
+        pks_add_rows(document, quality.columns, steps, PKS_MAX_TABLE_ROWS);
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
         g_autofree char *subject = g_strdup_printf("%s, %s", name, pks_json_get_text(step, "step"));
         g_autofree char *full_name = g_strdup_printf("%s, %s", subject, pks_json_get_text(step, "direction"));
         g_autoptr(GString) details = g_string_new(NULL);
         pks_append_row(details, pks_step_columns, step);
+        pks_append_row(details, quality.columns, step);
         pks_add_case(document, report, step, "step", full_name, subject, details->str);
     }
     add_control_protocols(document, report, service);

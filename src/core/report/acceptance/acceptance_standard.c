@@ -135,6 +135,26 @@ json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result)
     return report;
 }
 
+/* Only those that the step was held to. */
+static json_t *step_limits_json(const pks_step_result *result)
+{
+    const pks_stream_limits *limits = &result->limits;
+    json_t *json = json_object();
+    if (result->step.least_bps > 0)
+        json_object_set_new(json, "least_bps", pks_json_rate(result->step.least_bps));
+    if (!limits->is_policed)
+        json_object_set_new(
+            json, "loss_percent",
+            percent_json((double)pks_loss_allowed(limits->loss, result->sent), (double)result->sent));
+    if (limits->latency_ns != PKS_FOREVER)
+        json_object_set_new(json, "latency_ns", pks_json_count(limits->latency_ns));
+    if (limits->pdv_ns != PKS_FOREVER)
+        json_object_set_new(json, "pdv_ns", pks_json_count(limits->pdv_ns));
+    if (result->step.part == PKS_PART_PERFORMANCE)
+        json_object_set_new(json, "availability_percent", percent_json(limits->availability, 1));
+    return json;
+}
+
 static json_t *step_row(const pks_step_result *result)
 {
     const pks_rx_counts *counts = &result->rx.counts;
@@ -149,6 +169,7 @@ static json_t *step_row(const pks_step_result *result)
                                           "duplicated", pks_json_count(counts->duplicated), "reordered",
                                           pks_json_count(counts->reordered), "changes",
                                           pks_changes_json(&result->rx)));
+    json_object_set_new(row, "limits", step_limits_json(result));
     pks_json_set_delays(row, "pdv_ns", &result->rx.pdv);
     pks_json_set_delays(row, "latency_ns", &result->rx.latency);
     pks_json_set_delays(row, "jitter_ns", &result->rx.jitter);

@@ -82,15 +82,46 @@ const pks_column pks_step_columns[] = {
     {"Offered", "offered_bps", PKS_CELL_BPS},
     {"Received", "received_bps", PKS_CELL_BPS},
     {"Sustained", "sustained_bps", PKS_CELL_BPS},
+    {"At least", "limits.least_bps", PKS_CELL_BPS},
+    {"At most", "allowed_bps", PKS_CELL_BPS},
     {"Burst bytes", "burst_bytes", PKS_CELL_COUNT},
-    {"Loss", "loss_percent", PKS_CELL_PERCENT},
-    {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
-    {"Jitter 99%", "jitter_ns.p99", PKS_CELL_NS},
-    {"PDV 99.9%", "pdv_ns.p99_9", PKS_CELL_NS},
-    {"Available", "availability_percent", PKS_CELL_PERCENT},
     {"Verdict", "verdict", PKS_CELL_VERDICT},
     {0},
 };
+
+pks_step_quality pks_step_quality_of(const json_t *report)
+{
+    static const struct {
+        const char *percentile;
+        pks_column latency, pdv;
+    } shown[] = {
+        {"99", {"Latency 99%", "latency_ns.p99", PKS_CELL_NS}, {"PDV 99%", "pdv_ns.p99", PKS_CELL_NS}},
+        {"99.9",
+         {"Latency 99.9%", "latency_ns.p99_9", PKS_CELL_NS},
+         {"PDV 99.9%", "pdv_ns.p99_9", PKS_CELL_NS}},
+        {"50", {"Median latency", "latency_ns.p50", PKS_CELL_NS}, {"Median PDV", "pdv_ns.p50", PKS_CELL_NS}},
+        {"100", {"Max latency", "latency_ns.max", PKS_CELL_NS}, {"Max PDV", "pdv_ns.max", PKS_CELL_NS}},
+    };
+    const json_t *setup = json_object_get(report, "setup");
+    size_t latency = 0, pdv = 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(shown); i++) {
+        latency = g_str_equal(shown[i].percentile, pks_json_get_text(setup, "percentile")) ? i : latency;
+        pdv = g_str_equal(shown[i].percentile, pks_json_get_text(setup, "pdv_percentile")) ? i : pdv;
+    }
+    return (pks_step_quality){{
+        {"Step", "step", PKS_CELL_TEXT},
+        {"Direction", "direction", PKS_CELL_WORD},
+        {"Loss", "loss_percent", PKS_CELL_PERCENT},
+        {"Limit", "limits.loss_percent", PKS_CELL_PERCENT},
+        shown[latency].latency,
+        {"Limit", "limits.latency_ns", PKS_CELL_NS},
+        {"Jitter 99%", "jitter_ns.p99", PKS_CELL_NS},
+        shown[pdv].pdv,
+        {"Limit", "limits.pdv_ns", PKS_CELL_NS},
+        {"Available", "availability_percent", PKS_CELL_PERCENT},
+        {"Limit", "limits.availability_percent", PKS_CELL_PERCENT},
+    }};
+}
 
 const pks_column pks_control_columns[] = {
     {"Protocol", "protocol", PKS_CELL_TEXT},       {"Direction", "direction", PKS_CELL_WORD},

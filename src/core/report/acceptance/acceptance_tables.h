@@ -31,6 +31,13 @@ extern const pks_column pks_throughput_columns[], pks_latency_columns[], pks_fra
     pks_back_to_back_columns[], pks_recovery_columns[], pks_reset_columns[], pks_outage_columns[],
     pks_event_columns[], pks_step_columns[], pks_control_columns[], pks_path_columns[];
 
+/* The loss and delay of a service's steps. Each limit follows the figure that it applies to. */
+typedef struct {
+    pks_column columns[12];
+} pks_step_quality;
+
+pks_step_quality pks_step_quality_of(const json_t *report);
+
 const json_t *pks_json_at(const json_t *object, const char *path);
 
 /* Whether any row has something to show in it. A direction is shown only where there are two. */

@@ -168,6 +168,8 @@ char *pks_acceptance_text_tables(const json_t *report)
         g_autofree char *terms = pks_service_terms_text(service);
         g_autofree char *title = g_strdup_printf("Service %s: %s", pks_json_get_text(service, "name"), terms);
         pks_append_table(text, title, pks_step_columns, json_object_get(service, "steps"));
+        pks_append_table(text, "Its loss and delay", pks_step_quality_of(report).columns,
+                         json_object_get(service, "steps"));
         pks_append_table(text, "Its control protocols", pks_control_columns,
                          json_object_get(service, "control_protocols"));
     }

@@ -73,8 +73,9 @@ char *pks_stamp_text(const pks_stamp *stamp)
 {
     g_autofree char *counts = pks_rx_report_text(stamp->rx, NULL);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "Sent %s requests in %s\n%s", pks_format_count(stamp->book.sent).text,
-                    pks_format_duration((double)stamp->tx->elapsed_ns).text, counts);
+    g_string_printf(text, "Sent %s request%s in %s\n%s", pks_format_count(stamp->book.sent).text,
+                    stamp->book.sent == 1 ? "" : "s", pks_format_duration((double)stamp->tx->elapsed_ns).text,
+                    counts);
     pks_stamp_loss loss = pks_stamp_book_loss(&stamp->book);
     if (loss.forward + loss.reverse)
         g_string_append_printf(text, "  lost by way %s there, %s back, %s not known\n",

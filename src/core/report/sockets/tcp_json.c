@@ -52,6 +52,7 @@ static json_t *transfer_json(const pks_tcp_transfer *t)
         {"near_cpu_percent", figure(100 * t->near_cpu_share)},
         {"far_cpu_percent", figure(100 * t->far_cpu_share)},
         {"resent_segments", whole(t->resent_segments)},
+        {"longest_stall_ns", whole(t->longest_stall_ns)},
     };
     g_autofree char *name = pks_tcp_transfer_name(t);
     json_t *row = json_pack("{s:s}", "name", name);

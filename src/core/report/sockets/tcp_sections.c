@@ -24,6 +24,7 @@ static const pks_column metric_columns[] = {
     {"Ideal", "ideal_bps", PKS_CELL_BPS},
     {"Time ratio", "transfer_time_ratio", PKS_CELL_DECIMAL},
     {"Efficiency", "efficiency_percent", PKS_CELL_PERCENT},
+    {"Round trip", "rtt_ns", PKS_CELL_NS},
     {"Buffer delay", "buffer_delay_percent", PKS_CELL_PERCENT},
     {"Verdict", "verdict", PKS_CELL_VERDICT},
     {0},
@@ -41,7 +42,7 @@ static const struct {
     {"tcp", "Metrics",
      "The transfer time ratio is the link's ideal rate over the actual. Efficiency is the share of bytes "
      "that were not "
-     "sent again. Buffer delay is the rise of the round trip under load.",
+     "sent again. Buffer delay is the rise of the mean round trip over the idle one.",
      metric_columns},
     {"window_steps", "Smaller windows", "Short transfers, which are not judged.", rate_columns},
 };
@@ -93,7 +94,8 @@ static void add_chart(pks_document *document, const json_t *report, const char *
         g_autofree char *label =
             g_strdup_printf("%.0f × %s", pks_json_get_number(rows->pdata[i], "connections"), size);
         double x = pks_chart_add_category(chart, label);
-        pks_series_add(achievable, x, pks_json_get_number(rows->pdata[i], "achievable_bps"));
+        if (pks_json_get_number(rows->pdata[i], "achievable_bps") > 0)
+            pks_series_add(achievable, x, pks_json_get_number(rows->pdata[i], "achievable_bps"));
         pks_series_add(actual, x, pks_json_get_number(rows->pdata[i], "bps"));
     }
     if (pks_json_get_number(rows->pdata[0], "ideal_bps") > 0)
