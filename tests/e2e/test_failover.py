@@ -44,7 +44,9 @@ def test_an_outage_of_some_flows_over_the_limit_fails(lab):
 )
 def test_loss_that_is_no_whole_outage_does_not_pass(lab, condition, verdict, reason):
     drop(lab, condition)
-    assert reason in judged(lab, *SECOND, "eth/ip/udp", "--max-outage", "900ms", verdict=verdict)["reasons"][0]
+    assert (
+        reason in judged(lab, *SECOND, "eth/ip/udp", "--max-outage", "900ms", verdict=verdict)["reasons"][0]
+    )
 
 
 def test_flows_that_are_too_sparse_to_time_are_inconclusive(lab):

@@ -70,15 +70,15 @@ def test_a_bucket_neither_fails_an_honest_policer_nor_hides_a_wrong_rate():
 
 def test_each_limit_stands_beside_the_figure_that_it_judges(lab):
     limits = ["--max-loss", "5%", "--max-latency", "5s", "--max-jitter", "4s", "--percentile", 100]
-    words = ["cir=4.096M", "eir=1M", "--tests", "eir,performance", "--trial", "100ms", "--duration", "100ms"]
+    words = ["cir=2.048M", "eir=1M", "--tests", "eir,performance", "--trial", "100ms", "--duration", "100ms"]
     ports = ["--tx", "tx0", "--rx", "rx0", *BUSY_MACHINE]
     text = lab.pktsmith("y1564", *ports, *words, *limits, "--report", "r.html").stdout
     rows = Page("r.html").rows
     assert ["Step", "Offered", "Received", "At least", "Verdict"] in rows
-    headings = ["Step", "Loss", "Limit", "Max latency", "Limit", "Jitter 99%", "Max PDV", "Limit"]
-    at = [row[:8] for row in rows].index(headings)
-    assert [rows[at + 1][i] for i in (0, 2, 4, 7)] == ["eir", "-", "-", "-"]
-    assert [rows[at + 2][i] for i in (0, 4, 7)] == ["performance", "5.00 s", "4.00 s"]
+    headings = ["Step", "Loss", "Limit", "Max latency", "Limit", "Max PDV", "Limit"]
+    at = rows.index(headings)
+    assert [rows[at + 1][i] for i in (0, 2, 4, 6)] == ["eir", "-", "-", "-"]
+    assert [rows[at + 2][i] for i in (0, 4, 6)] == ["performance", "5.00 s", "4.00 s"]
     assert 0 < float(rows[at + 2][2].rstrip("%")) <= 5
     assert " ".join(headings) in " ".join(text.split())
 

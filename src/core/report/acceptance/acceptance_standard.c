@@ -135,7 +135,7 @@ json_t *pks_rfc2544_json(const pks_session *session, const pks_rfc2544 *result)
     return report;
 }
 
-/* Only those that the step was held to. */
+/* Only those that a figure of the step was held to. */
 static json_t *step_limits_json(const pks_step_result *result)
 {
     const pks_stream_limits *limits = &result->limits;
@@ -146,11 +146,11 @@ static json_t *step_limits_json(const pks_step_result *result)
         json_object_set_new(
             json, "loss_percent",
             percent_json((double)pks_loss_allowed(limits->loss, result->sent), (double)result->sent));
-    if (limits->latency_ns != PKS_FOREVER)
+    if (limits->latency_ns != PKS_FOREVER && result->rx.latency.samples)
         json_object_set_new(json, "latency_ns", pks_json_count(limits->latency_ns));
-    if (limits->pdv_ns != PKS_FOREVER)
+    if (limits->pdv_ns != PKS_FOREVER && result->rx.pdv.samples)
         json_object_set_new(json, "pdv_ns", pks_json_count(limits->pdv_ns));
-    if (result->step.part == PKS_PART_PERFORMANCE)
+    if (result->step.part == PKS_PART_PERFORMANCE && result->availability.seconds)
         json_object_set_new(json, "availability_percent", percent_json(limits->availability, 1));
     return json;
 }
