@@ -152,6 +152,21 @@ def test_a_refusal_names_the_layer_and_can_be_overridden(frame, word, name):
     )
 
 
+def test_a_trailer_outlasts_a_header_that_grows():
+    trailer = DATA[1:13]
+    [grown] = edit([udp(100)], "ip.options=88040001")
+    assert len(grown) == 104 and edit([udp(100) + trailer], "ip.options=88040001") == [grown + trailer]
+    assert [len(frame) for frame in edit([udp(50) + bytes(10)], "ip.options=88040001")] == [60]
+
+
+def test_a_warning_says_which_pop_it_means():
+    assert edit_and_warnings([FRAMES["tagged"], udp()], "pop=vlan,vlan,vlan")[1] == [
+        "pop=vlan found nothing to take off 1 frame (number 2)",
+        "pop=vlan,vlan found nothing more to take off 1 frame (number 2)",
+        "pop=vlan,vlan,vlan found nothing more to take off 2 frames (numbers 1, 2)",
+    ]
+
+
 def test_what_cannot_grow_gets_a_trailer():
     frames = [FRAMES[name] for name in ("cdp", "ospf", "solicitation", "sctp")] + [GTP_ECHO]
     assert edit(frames, "size=300") == [frame.ljust(300, b"\0") for frame in frames]
@@ -324,12 +339,6 @@ def test_super_frames_become_what_the_wire_carried():
     offloaded = segment(data, 0x99)[:16] + bytes(2) + segment(data, 0x99)[18:]
     frames = edit([offloaded], "oversize=segment")
     assert b"".join(frame[54:] for frame in frames) == data
-    fields = "frame.len", "ip.id", "tcp.seq_raw", "tcp.flags", "ip.checksum.status", "tcp.checksum.status"
-    assert tshark("out.pcap", *fields) == [
-        ["1514", "0x0001", "1000", "0x0090", "1", "1"],
-        ["1514", "0x0002", "2460", "0x0010", "1", "1"],
-        ["1134", "0x0003", "3920", "0x0019", "1", "1"],
-    ]
 
     six = segment(data, hosts=(A6, B6))
     jumbo = six[:18] + bytes(3) + six[21:54] + bytes.fromhex("0600c204") + struct.pack(">I", 4028) + six[54:]
@@ -346,9 +355,16 @@ def test_super_frames_become_what_the_wire_carried():
         segment(data[:2800], options=b"\1\1\1\0"),
     ]
     sizes = [1514, 1514, 1194, 1514, 1514, 60, 1514, 694, 1522, 58, 1454, 1454, 66]
-    assert [len(frame) for frame in edit(mixed, "oversize=segment", "ip.ttl=9")] == sizes
-    rows = tshark("out.pcap", "ip.checksum.status", "udp.checksum.status", "tcp.checksum.status")
-    assert all(set("".join(row)) <= {"1", ","} and row[1] + row[2] for row in rows)
+    frames += edit(mixed, "oversize=segment", "ip.ttl=9")
+    assert [len(frame) for frame in frames] == [1514, 1514, 1134, *sizes]
+    sums = [f"{layer}.checksum.status" for layer in ("ip", "udp", "tcp")]
+    rows = tshark(write_pcap("all.pcap", spaced(frames)), *sums, "ip.id", "tcp.seq_raw", "tcp.flags")
+    assert all(set("".join(row[:3])) <= {"1", ","} and row[1] + row[2] for row in rows)
+    assert [row[3:] for row in rows[:3]] == [
+        ["0x0001", "1000", "0x0090"],
+        ["0x0002", "2460", "0x0010"],
+        ["0x0003", "3920", "0x0019"],
+    ]
     assert [len(frame) for frame in edit([udp(3000)], "oversize=segment", "mtu=2000", "sign=yes")] == [
         2014,
         1028,

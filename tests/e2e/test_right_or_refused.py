@@ -1,5 +1,6 @@
 """After each kind of edit, tshark finds no new bad length or sum, and no other byte has moved."""
 
+import functools
 import re
 from xml.etree import ElementTree
 
@@ -82,16 +83,19 @@ def field_places(path):
     ]
 
 
+@functools.cache
+def is_among(name, names):
+    return bool(re.fullmatch(names, name))
+
+
 def moved(before, after, places, names):
     """The offsets at which the two differ, outside the named fields."""
-    allowed = {
-        at for name, start, size in places if re.fullmatch(names, name) for at in range(start, start + size)
-    }
-    return [
-        at
-        for at, (old, new) in enumerate(zip(before, after, strict=False))
-        if old != new and at not in allowed
-    ]
+    size = min(len(before), len(after))
+    expected = bytearray(before[:size])
+    for name, start, length in places:
+        if is_among(name, names):
+            expected[start : start + length] = after[start : min(start + length, size)]
+    return [] if expected == after[:size] else [at for at in range(size) if expected[at] != after[at]]
 
 
 def edit(words, kinds):
@@ -131,15 +135,20 @@ def strays(words, before, after, places):
 
 
 def judge(frames, kinds=None):
-    """Fails for any wrong edit, and returns the indexes that each edit refused."""
+    """Fails for any wrong edit, and returns the indexes that each edit refused. Frames that are given their
+    kinds must all be sound."""
     write_pcap("in.pcap", spaced(frames))
-    before, places = faults(frames), field_places("in.pcap")
-    kinds = kinds or [layers for layers, _ in before]
+    places = field_places("in.pcap")
+    before = [(kind, []) for kind in kinds] if kinds else faults(frames)
+    unedited = frames if kinds else []
+    kinds = [kind for kind, _ in before]
     results = {words: edit(words, kinds) for words in [*FIELD_EDITS, *PAYLOAD_EDITS, *LAYER_EDITS]}
     cases = [(words, *pair) for words, result in results.items() for pair in zip(*result, strict=True)]
+    judged = faults(unedited + [after for _, _, after in cases])
+    assert [(kinds[i], found) for i, (_, found) in enumerate(judged[: len(unedited)]) if found] == []
     wrong = [
         (words, index + 1, kinds[index], found)
-        for (words, index, after), (_, new) in zip(cases, faults([case[2] for case in cases]), strict=True)
+        for (words, index, after), (_, new) in zip(cases, judged[len(unedited) :], strict=True)
         if (
             found := (new if not before[index][1] else [])
             or strays(words, frames[index], after, places[index])
@@ -152,7 +161,6 @@ def judge(frames, kinds=None):
 
 def test_made_frames():
     names, frames = list(FRAMES), list(FRAMES.values())
-    assert [(name, found) for name, (_, found) in zip(names, faults(frames), strict=True) if found] == []
     refused = {
         words: {names[i] for i in indexes} for words, indexes in judge(frames, names).items() if indexes
     }

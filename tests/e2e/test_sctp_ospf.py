@@ -6,7 +6,7 @@ import struct
 import pytest
 from carried_frames import A6, B6, DATA, crc32c, datagram, icmp_error, ip
 from made_captures import checksum, ethernet, spaced
-from support import pktsmith, read_pcap, run, tshark, write_pcap
+from support import pktsmith, read_pcap, require_tool, run, write_pcap
 from test_edits import edit, edit_and_warnings
 
 
@@ -57,6 +57,7 @@ def ospf(area, password):
 
 
 def test_tshark_agrees_with_the_sums():
+    require_tool("tshark")
     frames = edit([ospf(0, b"pktsmith"), ospf(0, bytes(8))], "ospf.area_id=0.0.0.7..0.0.0.8")
     assert frames == [ospf(7, b"pktsmith"), ospf(8, bytes(8))]
     write_pcap("in.pcap", spaced(frames))
@@ -65,7 +66,7 @@ def test_tshark_agrees_with_the_sums():
         eth/ip/ospf ospf.msg=update eth/ip/sctp ip.src=198.18.0.0/31 count=2
         eth/ipv6/sctp size=202 eth/ip/udp/sctp"""
     pktsmith("build", "--order", "sequence", *streams.split(), "-o", "out.pcap")
-    details = run("tshark", "-n", "-r", "out.pcap", "-O", "ospf").stdout
+    details = run("tshark", "-n", "-r", "out.pcap", "-o", "sctp.checksum:CRC-32C", "-O", "ospf,sctp").stdout
     assert len(re.findall(r"^ {8}Checksum: 0x\w+ \[correct\]", details, re.M)) == 9
-    options = "-o", "sctp.checksum:CRC-32C", "-Y", "sctp"
-    assert tshark("out.pcap", "sctp.checksum.status", "_ws.malformed", options=options) == [["1", ""]] * 4
+    assert len(re.findall(r"^ {4}Checksum \(CRC32C\): 0x\w+ \[correct\]", details, re.M)) == 4
+    assert "Malformed" not in details

@@ -140,6 +140,13 @@ def test_the_halves_keep_the_times_of_the_whole(words):
         ]
 
 
+def test_a_host_that_talks_to_itself_keeps_one_side():
+    own = [udp(source="198.18.9.9", destination="198.18.9.9")] * 3
+    done = pktsmith("send", *FILES, write_pcap("in.pcap", spaced([*own, *conversation(0)])), "split=auto")
+    assert [frame for _, frame in read_pcap("a.pcap")][:3] == own
+    assert "both hosts of 3 frames (numbers 1, 2, 3) on one side" in done.stderr
+
+
 def test_two_captures_cross_without_waiting_for_each_other():
     write_pcap("in.pcap", spaced(interleaved(), 0))
     streams = "in.pcap split=auto from=a to=b weight=7 in.pcap split=auto from=b to=a eth/ip/udp from=c"

@@ -1,6 +1,7 @@
 #include "frame/editor.h"
 #include "frame/opaque.h"
 #include "frame/payload.h"
+#include "frame/roce.h"
 #include "frame/turn.h"
 
 /* A partial sum cannot be computed, so an edit keeps the total of the part that is in the frame. */
@@ -107,12 +108,13 @@ static bool set_options(const pks_editor *e, GError **error)
 }
 
 /* After a header has grown, where something other than padding follows the payload, such as an ICMP
- * extension. False, with nothing done, if nothing does. */
-static bool write_lengths_around_trailers(const pks_editor *e)
+ * extension or an Ethernet trailer. False, with nothing done, if nothing does. */
+static bool write_lengths_around_trailers(const pks_editor *e, uint32_t old_size)
 {
     const pks_layout *layout = &e->frame->layout;
     size_t count = MIN(layout->layer_count, pks_reach_first_partial(&e->reach));
-    bool has_trailer = false;
+    bool has_trailer =
+        MIN(old_size - 1, layout->size) >= PKS_MIN_FRAME_BYTES && layout->size != layout->payload.end;
     for (size_t i = 0; i < count; i++)
         has_trailer |= pks_layer_has_length(&layout->layers[i], e->frame->bytes) &&
                        layout->layers[i].end != layout->payload.end;
@@ -162,7 +164,7 @@ static bool reshape(pks_editor *e, GError **error)
     demote_application(&frame->layout, edits);
     if (!set_options(e, error))
         return false;
-    if (frame->layout.size != old_size && !write_lengths_around_trailers(e)) {
+    if (frame->layout.size != old_size && !write_lengths_around_trailers(e, old_size)) {
         uint32_t end = frame->layout.payload.end;
         pks_draft_resize(frame, end, MAX(end, MIN(old_size, PKS_MIN_FRAME_BYTES)));
         derive(e, false);
@@ -170,7 +172,7 @@ static bool reshape(pks_editor *e, GError **error)
             return false;
     }
     bool changes_payload = edits->size || edits->payload || edits->will_be_sized || edits->will_be_signed;
-    if (e->is_strict && changes_payload && pks_payload_is_opaque(frame, &e->reach) &&
+    if (e->is_strict && changes_payload && (e->is_roce || pks_payload_is_opaque(frame, &e->reach)) &&
         !pks_editor_seal(e, error))
         return false;
     if (edits->size && !resize(e, error))
@@ -229,6 +231,7 @@ static bool edit(pks_editor *e, const pks_frame *original, GError **error)
     steering old;
     note_partial_totals(original, &totals);
     note_steering(original, &old);
+    e->is_roce = pks_roce_is_evident(original);
     if ((e->is_strict && !pks_editor_check_unlisted_sums(e, original, error)) || !reshape(e, error))
         return false;
     /* Early as well: a routing header's fields choose the pseudo-header, and RTP's the law of a tone. */

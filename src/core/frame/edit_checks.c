@@ -1,6 +1,7 @@
 #include "frame/crc.h"
 #include "frame/editor.h"
 #include "frame/opaque.h"
+#include "frame/roce.h"
 
 /* A router sends on only what IP's length covers. */
 static bool may_cross_router(const pks_frame *frame, size_t first_layer)
@@ -89,19 +90,44 @@ static bool changes_message(const pks_editor *e, const pks_frame *original, size
            pks_draft_varies(e->frame, e->edits, (pks_span){layer->header.start, layer->end});
 }
 
+static bool refuse_varying(const char *label, const char *cause, const char *remedy, GError **error)
+{
+    return pks_fail_input(error,
+                          "the CRC of %s cannot follow %s; %s, or let the CRC go stale with checksums=known",
+                          label, cause, remedy);
+}
+
+static bool refuse_varying_field(const char *label, GError **error)
+{
+    return refuse_varying(label, "a field that varies", "give the field one value", error);
+}
+
+static bool write_roce_crc(const pks_editor *e, GError **error)
+{
+    pks_frame *frame = e->frame;
+    if (!pks_roce_has_room(frame) || pks_editor_assigns(e, pks_roce_crc_place(frame)))
+        return true;
+    if (e->is_strict && e->edits->will_be_renumbered)
+        return refuse_varying("RoCE", "unique=yes", "leave such frames out with filter=", error);
+    pks_span spans[PKS_ROCE_MAX_SPANS];
+    for (size_t i = 0, count = pks_roce_find_cover(frame, spans); e->is_strict && i < count; i++)
+        if (pks_draft_varies(frame, e->edits, spans[i]))
+            return refuse_varying_field("RoCE", error);
+    pks_bits_set(frame->bytes, pks_roce_crc_place(frame), pks_roce_compute_crc(frame));
+    return true;
+}
+
 bool pks_editor_write_crc(const pks_editor *e, const pks_frame *original, GError **error)
 {
+    if (e->is_roce)
+        return write_roce_crc(e, error);
     pks_frame *frame = e->frame;
     const pks_layer *layer = pks_layout_crc_layer(&frame->layout);
     if (!layer || pks_editor_assigns(e, pks_crc_place(layer)))
         return true;
     size_t index = frame->layout.layer_count - 1;
     if (e->is_strict && pks_draft_varies(frame, e->edits, (pks_span){layer->header.start, layer->end}))
-        return pks_fail_input(
-            error,
-            "the CRC of %s cannot follow a field that varies; give the field one value, or let "
-            "the CRC go stale with checksums=known",
-            layer->proto->label);
+        return refuse_varying_field(layer->proto->label, error);
     /* A right CRC shows that a quote is whole. */
     if (index < pks_reach_first_partial(&e->reach) ||
         pks_crc_is_right(&original->layout.layers[index], original->bytes))

@@ -10,6 +10,7 @@ typedef struct {
     const pks_edits *edits;
     pks_reach reach;
     bool is_strict;      /* what would go stale is refused */
+    bool is_roce;        /* as the frame showed before the edit */
     bool is_sealed;      /* the payload is opaque, and stays as it is */
     size_t first_sealed; /* this layer and those in it then keep their lengths */
 } pks_editor;

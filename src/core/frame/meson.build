@@ -10,6 +10,7 @@ core_sources += files(
   'opaque.c',
   'payload.c',
   'rewrap.c',
+  'roce.c',
   'segment.c',
   'stack.c',
   'summary.c',

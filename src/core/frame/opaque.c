@@ -1,6 +1,7 @@
 #include "frame/opaque.h"
 
 #include "base/checksum.h"
+#include "frame/roce.h"
 #include "proto/table.h"
 
 enum {
@@ -92,7 +93,8 @@ bool pks_payload_is_opaque(const pks_frame *frame, const pks_reach *reach)
     if (is_fragment(reach) || reach->has_cut_header || reach->has_fixed_quote)
         return true;
     if (proto->carries_data)
-        return !proto->carries_data(frame->bytes + last->header.start) || pks_find_hidden_packet(frame);
+        return !proto->carries_data(frame->bytes + last->header.start) || pks_find_hidden_packet(frame) ||
+               pks_roce_is_evident(frame);
     if (proto->is_message || !proto->carries)
         return true;
     /* A message that is all header, such as GTP's echo, shows no test pattern. */
@@ -146,6 +148,8 @@ static char *name_opaque(const pks_frame *frame, const pks_reach *reach)
         return g_strdup("the quote in an ICMP error");
     if (is_fragment(reach))
         return g_strdup("an IP fragment");
+    if (pks_roce_fits(frame) && !pks_find_hidden_packet(frame))
+        return g_strdup("RoCE");
     uint32_t number;
     const pks_field *field = proto->is_message ? NULL : find_announcement(frame, &number);
     if (!field)

@@ -65,14 +65,25 @@ static void warn_of_map(const pks_edit_tally *tally, const char *name, GPtrArray
         pks_warn(warnings, "%s: map= found no address for %s", name, unmet->str);
 }
 
+/* A layer that is named again is told from the first by its repeats. */
+static void warn_of_pop(const pks_edit_tally *tally, size_t index, const char *name, GPtrArray *warnings)
+{
+    const pks_proto *proto = tally->spec->pops.protos[index];
+    g_autoptr(GString) repeats = g_string_new(NULL);
+    for (size_t i = 0; i < index; i++)
+        if (tally->spec->pops.protos[i] == proto)
+            g_string_append_printf(repeats, ",%s", proto->name);
+    pks_warn(warnings, "%s: pop=%s%s found nothing%s to take off %s", name, proto->name, repeats->str,
+             repeats->len ? " more" : "", describe(tally, &tally->missed_pops[index]).text);
+}
+
 void pks_edit_tally_warn(const pks_edit_tally *tally, GPtrArray *warnings)
 {
     const pks_stream_spec *spec = tally->spec;
     const char *name = pks_capture_name(spec->capture_path);
     for (size_t i = 0; i < spec->pops.count; i++)
         if (tally->missed_pops[i].count)
-            pks_warn(warnings, "%s: pop=%s found nothing to take off %s", name, spec->pops.protos[i]->name,
-                     describe(tally, &tally->missed_pops[i]).text);
+            warn_of_pop(tally, i, name, warnings);
     for (size_t i = 0; i < spec->pushes.count; i++)
         if (tally->missed_pushes[i].count)
             pks_warn(warnings, "%s: push=%s passed over %s, as only IP and MPLS can take a label", name,

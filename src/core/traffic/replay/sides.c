@@ -101,7 +101,8 @@ pks_side pks_sides_take(pks_sides *sides, const GArray *client_nets, const uint8
     host far_card = host_at(bytes, PKS_MAC_BYTES);
     bool is_conversation = find_hosts(&layout, bytes, &sender, &receiver);
     pks_side side = side_of(sides, client_nets, sender), far_side = side_of(sides, client_nets, receiver);
-    *stays_on_side = is_conversation && side && side == far_side;
+    bool talks_to_itself = sender.bytes && sender.address == receiver.address;
+    *stays_on_side = is_conversation && (talks_to_itself || (side && side == far_side));
     if (!is_conversation) {
         /* It says little of who serves whom, so it only follows what is known. */
         side = side ? side : side_of(sides, client_nets, card);
@@ -113,7 +114,7 @@ pks_side pks_sides_take(pks_sides *sides, const GArray *client_nets, const uint8
     side = side ? side : far_side ? pks_other_side(far_side) : guess_sender(&layout, bytes);
     note(sides, sender, side);
     note(sides, card, side);
-    if (!far_side)
+    if (!far_side && !talks_to_itself)
         note(sides, receiver, pks_other_side(side));
     return side;
 }
