@@ -41,9 +41,9 @@ class Testpmd:
         self.process = process
 
     @staticmethod
-    def start(cpu, device, *options):
+    def start(cpu, device, *options, under=()):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        return running(*testpmd(cpu, device, "-i", "--auto-start", *options), **pipes)
+        return running(*under, *testpmd(cpu, device, "-i", "--auto-start", *options), **pipes)
 
     def frames(self, direction):
         print("show port stats 0", file=self.process.stdin, flush=True)
