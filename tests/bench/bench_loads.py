@@ -152,9 +152,13 @@ def bench_busy_host():
     share = partial(share_sent_on_busy_host, pps=50_000, seconds=4 * WINDOW_S)
     ours, theirs = interleaved(
         partial(share, PKTSMITH, "send", "-i", "tx0", *ROTATING, "rate=50kpps", "--duration", "20s"),
-        partial(share, "tcpreplay", "-i", "tx0", "-K", "--pps=50000", "--loop=0", "--duration=20", "frames.pcap"),
+        partial(
+            share, "tcpreplay", "-i", "tx0", "-K", "--pps=50000", "--loop=0", "--duration=20", "frames.pcap"
+        ),
     )
-    sides = (f"{statistics.median(side):.2f}% ({min(side):.2f} to {max(side):.2f})" for side in (ours, theirs))
+    sides = (
+        f"{statistics.median(side):.2f}% ({min(side):.2f} to {max(side):.2f})" for side in (ours, theirs)
+    )
     title = "50 kpps beside four spinning processes: share of frames sent / tcpreplay's"
     report(title, " / ".join(sides), "99.9%", statistics.median(ours) >= 99.9)
 

@@ -113,6 +113,23 @@ def test_two_threads_send_each_frame_once_and_in_their_own_order(wire):
     assert shares == {0: list(range(0, 1025, 2)), 1: list(range(1, 1025, 2))}
 
 
+@pytest.mark.parametrize("wire", ["raw"], indirect=True)
+@pytest.mark.parametrize("pace", ["rate=max", "speed=1", "rate=100kpps burst=50 burst-gap=1ms"])
+def test_two_threads_keep_each_flow_of_a_replay_in_order(wire, pace):
+    def flows(frames):
+        by_source_port = defaultdict(list)
+        for data in contents(frames):
+            by_source_port[data[34:36]].append(data)
+        return by_source_port
+
+    made = [SOURCE, "eth/ip/udp", "udp.srcport=random:2000..2016", "size=60..400:7", "gap=5us", "count=300"]
+    words = [write_pcap("in.pcap", reference(*made)), "loop=3", "ip.id=1..999", *pace.split()]
+    report, frames = wire.send(900, *words, threads=2)
+    assert report["threads"] == 2
+    assert_reported(report, frames)
+    assert flows(frames) == flows(reference(*words))
+
+
 @pytest.mark.parametrize("wire", QUICK, indirect=True)
 @pytest.mark.parametrize("is_replay", [False, True], ids=["gap", "recorded"])
 def test_no_frame_is_early_or_held_back_and_a_long_gap_can_be_stopped(wire, is_replay):

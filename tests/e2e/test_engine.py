@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from support import PKTSMITH, WHATEVER_THE_RATE
+from support import PKTSMITH, WHATEVER_THE_RATE, pktsmith
 
 # A busy machine may fall short of any rate, which is exit 3.
 
@@ -40,6 +40,22 @@ def test_unlike_rates_give_one_total_on_any_threads_and_cpus(lab, threads):
     assert report["threads"] == threads
     assert [stream["tx"]["frames"] for stream in report["streams"]] == [301, 203]
     assert lab.counters()["packets"] == 504
+
+
+@pytest.mark.parametrize(
+    "flows, words, threads, warning",
+    [
+        (9, "", 1, None),
+        (9, "--threads 3", 3, None),
+        (2, "--threads 3", 2, "on 2 of the 3 threads asked for, because a replay gives each whole flows"),
+        (9, "--threads 3 sign=yes", 1, "on one thread, because a signed replay"),
+    ],
+)
+def test_a_replay_has_threads_only_if_asked_and_as_far_as_it_has_flows(lab, flows, words, threads, warning):
+    pktsmith("build", "eth/ip/udp", f"udp.srcport=2001..{2000 + flows}", "count=90", "-o", "in.pcap")
+    report, _ = send(lab, f"in.pcap rate=max {words}")
+    assert (report["threads"], report["tx"]["frames"], lab.counters()["packets"]) == (threads, 90, 90)
+    assert [warning in text for text in report["warnings"] if "thread" in text] == [True] * bool(warning)
 
 
 def test_paced_and_flat_out_streams_together(lab):

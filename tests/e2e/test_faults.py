@@ -333,6 +333,25 @@ def test_threads_that_cannot_start_are_an_error_and_nothing_is_sent(lab, words):
     assert lab.counters()["bytes"] < 1000  # a test's learning frames
 
 
+LARGE_FRAMES = ["send", "-i", "file:out.pcap", "payload=random", "count=1"]
+
+
+def test_large_streams_share_their_payload():
+    streams = [word for port in range(2500) for word in ("eth/ip/udp", f"udp.srcport={port}")]
+    assert (
+        json.loads(capped(*LARGE_FRAMES, "--json", "size=60..65535", *streams).stdout)["tx"]["frames"] == 2500
+    )
+
+
+@pytest.mark.skipif("asan" in BUILD.name, reason="the sanitizer's memory cannot be capped")
+@pytest.mark.parametrize("setting", ["size={}..65535", "payload=text:{}", "byte@{}:1=1..9"])
+def test_large_streams_that_cannot_share_are_refused_in_little_memory(setting):
+    own = [word for i in range(300, 5300) for word in ("eth/ip/udp", setting.format(i))]
+    message = capped(*LARGE_FRAMES, "size=6000..65535", *own, status=2).stderr
+    assert "take over 128 MiB" in message and "the same payload= and size=" in message
+    assert not os.listdir()
+
+
 def test_a_count_of_a_trillion_needs_no_more_memory():
     words = ["eth/ipv6/udp", "ipv6.src=random:2001:2::/48", "count=1e12", "rate=1Mpps", "--duration", "10ms"]
     assert (

@@ -12,9 +12,9 @@ static size_t lend(void *context, pks_buffer **buffers, size_t max)
     return max;
 }
 
-static void check_frame(const pks_program *program, pks_buffer *buffer)
+static void check_frame(const pks_program *program, uint32_t stream, pks_buffer *buffer)
 {
-    const pks_frame *first = pks_program_stream_frame(program, buffer->stream);
+    const pks_frame *first = pks_program_stream_frame(program, stream);
     g_assert_cmpuint(buffer->size, <=, program->demand.max_frame_bytes);
     if (buffer->signature_offset)
         pks_signature_write(buffer->frame + buffer->signature_offset, &(pks_signature){.workers = 1});
@@ -34,12 +34,13 @@ static void run(pks_program *program)
         g_assert_cmpuint(due_ns, >=, now_ns);
         now_ns = due_ns;
         pks_slots slots;
-        pks_buffer *buffers[PKS_BATCH_FRAMES];
+        pks_batch batch = {.count = 0};
         pks_schedule_take(schedule, now_ns, &slots, NULL);
-        g_assert_cmpuint(pks_render(renderer, &slots, 0, buffers), ==, slots.count);
+        pks_render(renderer, &slots, &batch);
+        g_assert_cmpuint(batch.count, ==, slots.count);
         for (size_t i = 0; i < slots.count; i++, steps++) {
-            check_frame(program, buffers[i]);
-            g_aligned_free(buffers[i]);
+            check_frame(program, slots.streams[i], batch.buffers[i]);
+            g_aligned_free(batch.buffers[i]);
         }
     }
     for (pks_buffer *buffer; (buffer = pks_stock_release(&stock));)

@@ -41,7 +41,8 @@ static size_t lend(void *context, pks_buffer **buffers, size_t max)
     return count;
 }
 
-typedef void (*frame_check)(const pks_program *program, pks_buffer *buffer, uint64_t frame_number);
+typedef void (*frame_check)(const pks_program *program, uint32_t stream, pks_buffer *buffer,
+                            uint64_t frame_number);
 
 static uint64_t render_all(const pks_program *program, fake_port *port, uint32_t worker, uint32_t workers,
                            frame_check check)
@@ -54,17 +55,19 @@ static uint64_t render_all(const pks_program *program, fake_port *port, uint32_t
     uint64_t total = 0;
     for (uint64_t due_ns; (due_ns = pks_schedule_due_ns(schedule)) != PKS_FOREVER;) {
         pks_slots slots;
-        pks_buffer *buffers[PKS_BATCH_FRAMES];
+        pks_batch batch = {.count = 0};
         g_assert_true(pks_schedule_take(schedule, due_ns, &slots, NULL));
         for (size_t done = 0; done < slots.count;) {
-            size_t rendered = pks_render(renderer, &slots, done, buffers);
-            g_assert_cmpuint(rendered, >, done);
-            for (; done < rendered; done++, total++) {
-                uint32_t stream = buffers[done]->stream;
+            pks_render(renderer, &slots, &batch);
+            g_assert_cmpuint(batch.count, >, done);
+            for (; done < batch.count; done++, total++) {
+                uint32_t stream = slots.streams[done];
                 while (pks_program_worker_of(stream, next_numbers[stream], workers) != worker)
                     next_numbers[stream]++;
-                check(program, buffers[done], next_numbers[stream]++);
-                g_queue_push_tail(&port->in_flight, buffers[done]);
+                g_assert_cmpuint(batch.sequences[done], ==, next_numbers[stream] / workers);
+                g_assert_cmpuint(batch.sizes[done], ==, batch.buffers[done]->size);
+                check(program, stream, batch.buffers[done], next_numbers[stream]++);
+                g_queue_push_tail(&port->in_flight, batch.buffers[done]);
             }
         }
     }
@@ -75,14 +78,15 @@ static uint64_t render_all(const pks_program *program, fake_port *port, uint32_t
     return total;
 }
 
-static void check_against_whole_build(const pks_program *program, pks_buffer *buffer, uint64_t frame_number)
+static void check_against_whole_build(const pks_program *program, uint32_t index, pks_buffer *buffer,
+                                      uint64_t frame_number)
 {
-    const pks_compiled_stream *stream = &program->streams[buffer->stream];
+    const pks_compiled_stream *stream = &program->streams[index];
     pks_edits edits = stream->edits;
     g_autofree pks_assignment *assignments =
         g_memdup2(edits.assignments, edits.assignment_count * sizeof *assignments);
     for (size_t i = 0; i < edits.assignment_count; i++)
-        assignments[i].value = pks_program_field_value(program, buffer->stream, i, frame_number);
+        assignments[i].value = pks_program_field_value(program, index, i, frame_number);
     edits.assignments = assignments;
     if (edits.size)
         edits.size = stream->timing.steps_size ? buffer->size
@@ -123,7 +127,9 @@ static void add_random_stream(GString *line, GRand *rand)
         ONE_OF("", "ip.ttl=255..1:7", "ip.id=random", "ip.dsfield.dscp=0..63", "ip.options=01010100");
     }
     if (strstr(stack, "/ipv6/")) {
-        ONE_OF("", "ipv6.src=random:2001:2::/48", "ipv6.dst=2001:2::/112", "ipv6.src=2001:2::ffff:fff0+1");
+        ONE_OF("", "ipv6.src=random:2001:2::/48", "ipv6.dst=2001:2::/112", "ipv6.src=2001:2::ffff:fff0+1",
+               "ipv6.src=random:2001:2::/64", "ipv6.dst=random:2001:2::1..2001:2::5:0:7",
+               "ipv6.src=2001:2::ffff:ffff:ffff:fff0..2001:2:0:1::40", "ipv6.dst=2001:2::1,2001:2:1::2");
         ONE_OF("", "ipv6.flow=random", "ipv6.tclass=0..255");
     }
     if (strstr(stack, "vlan"))
@@ -193,7 +199,8 @@ static void test_more_payloads_than_buffers(void)
 }
 
 /* A mark left in a payload survives unless the payload is written again. */
-static void check_payload_is_not_rewritten(G_GNUC_UNUSED const pks_program *program, pks_buffer *buffer,
+static void check_payload_is_not_rewritten(G_GNUC_UNUSED const pks_program *program,
+                                           G_GNUC_UNUSED uint32_t stream, pks_buffer *buffer,
                                            uint64_t frame_number)
 {
     static unsigned writes;

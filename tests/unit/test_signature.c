@@ -2,6 +2,7 @@
 #include "measure/inspect.h"
 #include "measure/signature_search.h"
 
+#include "engine/signer.h"
 #include "frame/frame.h"
 
 static pks_signature random_signature(GRand *random)
@@ -29,6 +30,36 @@ static void test_format_is_as_documented(void)
     uint8_t bytes[PKS_SIGNATURE_BYTES];
     pks_signature_write(bytes, &(pks_signature){0x12345, 9999, 2, 4, 0x123456789ab, 4000000000});
     g_assert_true(memcmp(bytes, expected, sizeof expected) == 0);
+}
+
+static void test_a_batch_is_signed_as_each_frame_would_be(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    pks_buffer *buffers[PKS_BATCH_FRAMES];
+    for (size_t i = 0; i < PKS_BATCH_FRAMES; i++)
+        buffers[i] = g_aligned_alloc0(1, pks_buffer_bytes(PKS_MIN_FRAME_BYTES), _Alignof(pks_buffer));
+    for (int round = 0; round < 2000; round++) {
+        pks_signature common = random_signature(random);
+        uint32_t streams[PKS_BATCH_FRAMES], count = g_rand_int(random) % PKS_BATCH_FRAMES + 1;
+        uint64_t sequences[PKS_BATCH_FRAMES];
+        for (size_t i = 0; i < count; i++) {
+            streams[i] = random_signature(random).stream;
+            sequences[i] = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
+            buffers[i]->signature_offset = g_rand_int(random) % (PKS_MIN_FRAME_BYTES - PKS_SIGNATURE_BYTES);
+            memset(buffers[i]->frame, 0, PKS_MIN_FRAME_BYTES);
+        }
+        pks_sign_batch(&common, streams, sequences, buffers, count);
+        for (size_t i = 0; i < count; i++) {
+            uint8_t expected[PKS_MIN_FRAME_BYTES] = {0};
+            common.stream = streams[i];
+            common.sequence = sequences[i];
+            if (buffers[i]->signature_offset)
+                pks_signature_write(expected + buffers[i]->signature_offset, &common);
+            g_assert_true(memcmp(buffers[i]->frame, expected, sizeof expected) == 0);
+        }
+    }
+    for (size_t i = 0; i < PKS_BATCH_FRAMES; i++)
+        g_aligned_free(buffers[i]);
 }
 
 static void test_every_flipped_bit_is_found_and_repaired(void)
@@ -149,6 +180,7 @@ static void test_it_is_found_before_padding_and_trailers(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/signature/batch", test_a_batch_is_signed_as_each_frame_would_be);
     g_test_add_func("/signature/format", test_format_is_as_documented);
     g_test_add_func("/signature/repair", test_every_flipped_bit_is_found_and_repaired);
     g_test_add_func("/signature/foreign", test_other_bytes_are_no_signature);

@@ -13,6 +13,12 @@ static inline uint16_t pks_sum_fold(uint64_t sum)
     return (uint16_t)((sum & 0xffff) + (sum >> 16));
 }
 
+/* The same in fewer steps. */
+static inline uint16_t pks_sum_fold32(uint32_t sum)
+{
+    return (uint16_t)((sum + (sum << 16 | sum >> 16)) >> 16);
+}
+
 /* What a sum adds when its bytes start at an odd offset. */
 static inline uint16_t pks_sum_swap(uint16_t sum)
 {

@@ -1,4 +1,4 @@
-/* Remainders by a divisor that is known ahead, without the cost of a division. */
+/* Remainders and quotients by a divisor that is known ahead, without the cost of a division. */
 #pragma once
 
 #include "base/bits.h"
@@ -17,6 +17,12 @@ static inline uint64_t pks_remainder(uint64_t number, pks_divisor divisor)
     /* The quotient is at most one too small. */
     uint64_t rest = number - (uint64_t)((pks_u128)number * divisor.reciprocal >> 64) * divisor.value;
     return rest >= divisor.value ? rest - divisor.value : rest;
+}
+
+static inline uint64_t pks_quotient(uint64_t number, pks_divisor divisor)
+{
+    uint64_t quotient = (uint64_t)((pks_u128)number * divisor.reciprocal >> 64);
+    return quotient + (number - quotient * divisor.value >= divisor.value);
 }
 
 static inline uint64_t pks_common_divisor(uint64_t a, uint64_t b)

@@ -20,4 +20,5 @@ enum {
     PKS_MAX_THREADS = 64,
     PKS_MAX_LIST_VALUES = 65536,
     PKS_MAX_PLAN_BYTES = 16 << 20,
+    PKS_MAX_CONTENT_BYTES = 1 << 30, /* of the payloads and size lists that differ between streams */
 };

@@ -66,3 +66,26 @@ PKS_VECTORISED void pks_shuffle_many(const pks_shuffle *restrict shuffle, uint32
             indexes[i] = mix32(shuffle, indexes[i]);
     }
 }
+
+static inline uint64_t mix64(const pks_shuffle *shuffle, uint64_t index)
+{
+    for (int round = 0; round < PKS_SHUFFLE_ROUNDS; round++) {
+        index = index * (uint64_t)shuffle->multipliers[round] + (uint64_t)shuffle->addends[round];
+        index &= (uint64_t)shuffle->mask;
+        index ^= index >> shuffle->shift;
+    }
+    return index;
+}
+
+PKS_VECTORISED void pks_shuffle_many64(const pks_shuffle *restrict shuffle, uint64_t *restrict indexes,
+                                       size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = mix64(shuffle, indexes[i]);
+    if (shuffle->last == shuffle->mask)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        while (indexes[i] > (uint64_t)shuffle->last)
+            indexes[i] = mix64(shuffle, indexes[i]);
+    }
+}

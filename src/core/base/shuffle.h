@@ -23,3 +23,6 @@ pks_u128 pks_shuffle_at(const pks_shuffle *shuffle, pks_u128 index);
 
 /* pks_shuffle_at on each index in place; `last` must fit 32 bits. */
 void pks_shuffle_many(const pks_shuffle *shuffle, uint32_t *indexes, size_t count);
+
+/* The same where `last` fits 64 bits. */
+void pks_shuffle_many64(const pks_shuffle *shuffle, uint64_t *indexes, size_t count);

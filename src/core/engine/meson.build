@@ -11,5 +11,8 @@ core_sources += files(
   'sender.c',
   'sender_pool.c',
   'sender_setup.c',
+  'signer.c',
   'worker.c',
+  'worker_port.c',
+  'worker_setup.c',
 )

@@ -1,7 +1,7 @@
 #include "engine/sender.h"
 
 #include "base/clock.h"
-#include "engine/worker.h"
+#include "engine/worker_port.h"
 
 /* Some drivers refresh their counters only once a second. */
 static const uint64_t COUNTER_LAG_NS = 1200 * PKS_NS_PER_MS;

@@ -45,11 +45,17 @@ uint32_t pks_sender_threads(const pks_program *program, const pks_port_info *por
         return 0;
     uint32_t wanted = asked ?: listed ?: auto_threads(program, port, limit);
     const char *reason = pks_program_single_worker_reason(program);
-    uint32_t threads = reason ? 1 : MIN(wanted, MIN(port->max_tx_queues, PKS_MAX_THREADS));
+    uint32_t queues = MIN(port->max_tx_queues, PKS_MAX_THREADS);
+    uint32_t threads = reason ? 1 : MIN(wanted, MIN(queues, pks_program_max_workers(program)));
     if (threads >= asked || port->link.is_offline)
         return threads;
     if (reason)
         pks_warn(warnings, "sending on one thread, because %s", reason);
+    else if (threads < queues)
+        pks_warn(warnings,
+                 "sending on %u of the %u threads asked for, because a replay gives each whole flows, and "
+                 "has no more",
+                 threads, asked);
     else
         pks_warn(warnings, "sending on %u of the %u threads asked for, because %s has no more queues",
                  threads, asked, port->link.name);

@@ -34,7 +34,6 @@ typedef struct {
     uint64_t offline_now_ns;
     uint64_t last_chance_ns; /* a run with a duration sends nothing after this */
 
-    uint64_t *next_sequences;  /* for each stream */
     pks_worker_counts *counts; /* for each stream */
     pks_time_span *sent_spans; /* for each stream, from its first batch to its last; not kept in a round */
     _Atomic uint64_t slip_ns;
@@ -72,6 +71,18 @@ void pks_worker_prepare(pks_worker *worker, bool shares_thread);
 void pks_workers_run(pks_worker *const *workers, size_t count);
 /* After the run: a stream's own time. It ends at PKS_FOREVER if the stream lasted as long as the run. */
 pks_time_span pks_worker_stream_span(const pks_worker *worker, uint32_t stream);
-/* Sets worker->error for a port that has taken nothing for so long. */
-void pks_worker_fail_stuck(pks_worker *worker, uint64_t waited_ns);
 void pks_worker_clear(pks_worker *worker);
+
+/* How much lateness its pacer makes up at once. */
+uint64_t pks_worker_tolerance_ns(const pks_worker *worker);
+
+static inline bool pks_worker_is_stopped(const pks_worker *worker)
+{
+    return atomic_load_explicit(&worker->sender->stop, memory_order_relaxed);
+}
+
+/* From the start of the run. */
+static inline uint64_t pks_worker_time_ns(const pks_worker *worker)
+{
+    return worker->is_offline ? worker->offline_now_ns : pks_monotonic_ns() - worker->sender->start_ns;
+}

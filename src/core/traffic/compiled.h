@@ -3,7 +3,7 @@
 
 #include "traffic/program.h"
 #include "traffic/render/stencil.h"
-#include "traffic/replay/replay.h"
+#include "traffic/replay/flow_shares.h"
 
 /* The gap after a frame is per_frame + size x per_byte. */
 typedef struct {
@@ -48,6 +48,7 @@ typedef struct {
     /* One of these two is set, unless oversize=skip left nothing to send. */
     pks_stencil *stencil;
     pks_replay *replay;
+    pks_flow_shares *flow_shares; /* of a replay, if threads were asked for and can share it */
     GBytes *captured_template;
     const pks_sizes *sizes; /* of a stencil */
     uint32_t body;

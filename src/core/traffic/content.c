@@ -1,6 +1,9 @@
 #include "traffic/content.h"
 
+#include <sys/resource.h>
+
 #include "base/shell_word.h"
+#include "traffic/payloads.h"
 #include "traffic/replay/edit_tally.h"
 
 /* Captures up to this total loop from memory; larger ones are read again on each pass. */
@@ -8,7 +11,8 @@ static const uint64_t CAPTURE_MEMORY_BYTES = 128 << 20;
 
 typedef struct {
     pks_program *program;
-    GHashTable *body_indexes; /* what tells bodies apart, as text -> index + 1 */
+    pks_payloads *payloads;
+    uint64_t size_cycle_bytes;
     uint64_t capture_budget_bytes;
     GPtrArray *warnings;
 } compiler;
@@ -52,6 +56,7 @@ pks_frame *pks_content_frame(const pks_compiled_stream *stream, uint32_t size, G
 static const pks_sizes *share_sizes(compiler *c, char *key, pks_sizes *sizes)
 {
     g_hash_table_insert(c->program->size_cycles, key, sizes);
+    c->size_cycle_bytes += pks_sizes_memory_bytes(sizes);
     return sizes;
 }
 
@@ -73,35 +78,6 @@ static const pks_sizes *derived_sizes(compiler *c, const pks_sizes *all, uint32_
         return sizes;
     return share_sizes(c, g_steal_pointer(&key),
                        all ? pks_sizes_new_within(all, size) : pks_sizes_new_fixed(size));
-}
-
-static uint32_t share_body(compiler *c, const pks_frame *frame, const pks_stencil *stencil)
-{
-    GArray *bodies = c->program->bodies;
-    uint32_t start = stencil->head_bytes, end = MAX(frame->layout.size, start);
-
-    /* Trailing zeros are left out of the key, so that frames of any size share an empty payload. */
-    uint32_t content_end = end;
-    while (content_end > start && !frame->bytes[content_end - 1])
-        content_end--;
-    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-    if (content_end > start)
-        g_checksum_update(digest, frame->bytes + start, content_end - start);
-    /* Deep fields leave their values behind in the buffer, so such a body is never shared. */
-    char *key = g_strdup_printf("%u %p %s", start, stencil->deep_fields->len ? (const void *)stencil : NULL,
-                                g_checksum_get_string(digest));
-
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(c->body_indexes, key));
-    if (!number)
-        number = g_array_set_size(bodies, bodies->len + 1)->len;
-    g_hash_table_insert(c->body_indexes, key, GUINT_TO_POINTER(number));
-    pks_body *body = &g_array_index(bodies, pks_body, number - 1);
-    if (end > body->end) {
-        g_free(body->bytes);
-        *body = (pks_body){start, end, g_malloc0(end)};
-        memcpy(body->bytes, frame->bytes, frame->layout.size);
-    }
-    return number - 1;
 }
 
 /* The size of a template without size=: its own, or more where a signature needs the room. */
@@ -170,7 +146,7 @@ static bool compile_template(compiler *c, pks_compiled_stream *stream, const pks
     if (!stream->stencil)
         return false;
     stream->sizes = sizes;
-    stream->body = share_body(c, frame, stream->stencil);
+    stream->body = pks_payloads_share(c->payloads, frame, stream->stencil);
     stream->mean_frame_bytes = sizes->mean;
     stream->demand.max_frame_bytes = sizes->max;
     return true;
@@ -191,6 +167,8 @@ static bool load_capture(compiler *c, pks_compiled_stream *stream, const pks_siz
         stream->never_sent = facts->picked_frames;
     } else {
         stream->replay = replay;
+        if (c->program->options.threads > 1 && !pks_flow_shares_obstacle(replay, spec))
+            stream->flow_shares = pks_flow_shares_new(replay);
         stream->mean_frame_bytes = (double)facts->bytes / (double)facts->frames;
         stream->demand.max_frame_bytes = facts->max_frame_bytes;
         if (spec->step_time_ns && sizes && sizes->count > 1)
@@ -238,14 +216,31 @@ static bool compile_stream(compiler *c, uint32_t index, GError **error)
     return ok;
 }
 
+/* Where the process has a cap, half of it is left for the rest. */
+static uint64_t content_limit_bytes(void)
+{
+    struct rlimit data, addresses;
+    getrlimit(RLIMIT_DATA, &data);
+    getrlimit(RLIMIT_AS, &addresses);
+    return MIN(PKS_MAX_CONTENT_BYTES, MIN(data.rlim_cur, addresses.rlim_cur) / 2);
+}
+
 bool pks_content_compile(pks_program *program, GPtrArray *warnings, GError **error)
 {
-    g_autoptr(GHashTable) body_indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    compiler c = {program, body_indexes, CAPTURE_MEMORY_BYTES, warnings};
+    g_auto(pks_payloads) payloads = pks_payloads_make(program->bodies);
+    compiler c = {program, &payloads, 0, CAPTURE_MEMORY_BYTES, warnings};
+    uint64_t limit_bytes = content_limit_bytes();
     g_array_set_size(program->bodies, 1); /* body 0 is that of every replay */
     for (uint32_t i = 0; i < program->stream_count; i++) {
         if (!compile_stream(&c, i, error))
             return false;
+        if (payloads.used_bytes + c.size_cycle_bytes > limit_bytes)
+            return pks_fail_input(
+                error,
+                "the payloads and sizes of the first %u streams take over %u MiB, which is %s; "
+                "give streams the same payload= and size=, or use smaller frames",
+                i + 1, (unsigned)(limit_bytes >> 20),
+                limit_bytes < PKS_MAX_CONTENT_BYTES ? "half of this process's memory limit" : "the limit");
     }
     return true;
 }
@@ -253,6 +248,7 @@ bool pks_content_compile(pks_program *program, GPtrArray *warnings, GError **err
 void pks_content_clear(pks_compiled_stream *stream)
 {
     g_clear_pointer(&stream->stencil, pks_stencil_free);
+    g_free(stream->flow_shares);
     g_clear_pointer(&stream->replay, pks_replay_free);
     g_clear_pointer(&stream->captured_template, g_bytes_unref);
     g_clear_pointer(&stream->first_frame, pks_frame_free);

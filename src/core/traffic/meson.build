@@ -2,6 +2,7 @@ core_sources += files(
   'content.c',
   'demand.c',
   'link.c',
+  'payloads.c',
   'program.c',
   'sizes.c',
 )

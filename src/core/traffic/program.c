@@ -229,8 +229,8 @@ const char *pks_program_single_worker_reason(const pks_program *program)
     for (uint32_t i = 0; i < program->stream_count; i++) {
         const pks_compiled_stream *stream = &program->streams[i];
         const pks_stream_spec *spec = stream->spec;
-        if (stream->replay)
-            return "a replay keeps its frames in order";
+        if (stream->replay && !stream->flow_shares)
+            return pks_flow_shares_obstacle(stream->replay, spec) ?: "a replay keeps its frames in order";
         if (!stream->demand.is_flat_out)
             continue;
         if (spec->burst_gap || spec->loop_gap_ns || spec->step_time_ns)
@@ -240,6 +240,16 @@ const char *pks_program_single_worker_reason(const pks_program *program)
     if (follows_clock && program->max_frames != PKS_FOREVER)
         return "--count is shared by streams whose order depends on the sender's speed";
     return NULL;
+}
+
+uint32_t pks_program_max_workers(const pks_program *program)
+{
+    uint32_t workers = 1;
+    for (uint32_t i = 0; i < program->stream_count; i++) {
+        const pks_flow_shares *shares = program->streams[i].flow_shares;
+        workers = MAX(workers, shares ? shares->count : PKS_MAX_THREADS);
+    }
+    return workers;
 }
 
 uint32_t pks_program_stream_count(const pks_program *program)

@@ -80,6 +80,9 @@ const pks_send_options *pks_program_options(const pks_program *program);
 /* Why the program must run on one worker, or NULL if it need not. */
 const char *pks_program_single_worker_reason(const pks_program *program);
 
+/* More would have nothing to send, since each flow of a replay has one. */
+uint32_t pks_program_max_workers(const pks_program *program);
+
 uint32_t pks_program_stream_count(const pks_program *program);
 const pks_stream_spec *pks_program_stream_spec(const pks_program *program, uint32_t stream);
 const pks_demand *pks_program_stream_demand(const pks_program *program, uint32_t stream);
@@ -94,7 +97,7 @@ bool pks_program_stream_replays_ip(const pks_program *program, uint32_t stream, 
 pks_u128 pks_program_field_value(const pks_program *program, uint32_t stream, size_t field,
                                  uint64_t frame_number);
 
-/* Of `workers` workers, the one that sends this frame. Each sends its share of a stream in order. */
+/* Of `workers` workers, the one that sends this frame of a template. Each sends its share in order. */
 static inline uint32_t pks_program_worker_of(uint32_t stream, uint64_t frame_number, uint32_t workers)
 {
     return (uint32_t)((frame_number + stream) % workers);

@@ -42,8 +42,11 @@ pks_sizes *pks_sizes_new_fixed(uint32_t size)
 
 pks_sizes *pks_sizes_new_within(const pks_sizes *all, uint32_t max_frame_bytes)
 {
-    pks_sizes *sizes = new_empty(all->count);
-    sizes->skipped_before = g_new0(uint32_t, all->count + 1);
+    size_t carried = 0;
+    for (uint32_t i = 0; i < all->count; i++)
+        carried += all->bytes[i] <= max_frame_bytes;
+    pks_sizes *sizes = new_empty(carried);
+    sizes->skipped_before = g_new0(uint32_t, carried + 1);
     for (uint32_t i = 0; i < all->count; i++) {
         if (all->bytes[i] <= max_frame_bytes)
             append(sizes, all->bytes[i]);
@@ -61,6 +64,11 @@ pks_sizes *pks_sizes_new_raised(const pks_sizes *all, uint32_t min_frame_bytes)
     for (uint32_t i = 0; i < all->count; i++)
         append(sizes, MAX(all->bytes[i], min_frame_bytes));
     return sizes;
+}
+
+size_t pks_sizes_memory_bytes(const pks_sizes *sizes)
+{
+    return sizeof *sizes + sizes->count * sizeof *sizes->bytes * (sizes->skipped_before ? 2 : 1);
 }
 
 void pks_sizes_free(pks_sizes *sizes)

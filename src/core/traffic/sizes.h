@@ -17,4 +17,5 @@ pks_sizes *pks_sizes_new(const pks_values *values, uint64_t seed, const pks_link
 pks_sizes *pks_sizes_new_fixed(uint32_t size);
 pks_sizes *pks_sizes_new_within(const pks_sizes *all, uint32_t max_frame_bytes);
 pks_sizes *pks_sizes_new_raised(const pks_sizes *all, uint32_t min_frame_bytes);
+size_t pks_sizes_memory_bytes(const pks_sizes *sizes);
 void pks_sizes_free(pks_sizes *sizes);

@@ -7,7 +7,6 @@
 
 typedef struct pks_buffer {
     uint32_t size;    /* of the frame */
-    uint32_t stream;  /* its index in the program */
     uint64_t time_ns; /* its place in the schedule; set for offline ports only */
 
     /* The renderer's own. */

@@ -159,7 +159,7 @@ static pks_original make_replayed(const pks_originals *originals, const pks_comp
     pks_replay_frame frame = pks_replay_frame_at(stream->replay, frame_number);
     if (stream->has_destination || pks_spec_patches_replay(stream->spec)) {
         memcpy(originals->patched, frame.bytes, frame.size);
-        pks_replay_patch(stream->replay, &frame, stream->sequences, frame_number, originals->patched);
+        pks_replay_patch(stream->replay, stream->sequences, &frame, &originals->patched, 1);
         pks_stream_address(stream, originals->patched);
         frame.bytes = originals->patched;
     }

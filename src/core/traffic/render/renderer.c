@@ -2,51 +2,86 @@
 
 #include "base/simd.h"
 
+/* Inlined into pks_render, so that each of its versions has its own copy, and constant flags fold away. */
+#define STEP static inline __attribute__((always_inline)) void
+
 enum {
     /* Rows are worked out ahead of need, as many for each stream as keep them all in cache. */
     LOOKAHEAD_BYTES = 256 << 10,
+    /* With many streams, fetching a stencil for fewer rows costs more than fetching the rows. */
+    WORTHWHILE_ROWS = 32,
+    MAX_LOOKAHEAD_BYTES = 4 << 20,
     MIN_LOOKAHEAD_ROWS = 2,
 };
 
 /* One stream, as this worker sends it. */
 typedef struct {
-    uint8_t *rows;
-    uint32_t body;
-    uint32_t next_row, row_count;
-    uint32_t size; /* unless it has `sizes` */
-    bool is_small; /* a row of one or two lines and no deep field: copying it is nearly all there is to do */
-    bool is_bare;  /* and one line and one size: it is all there is */
-    bool is_signed;
-    bool varies;
-    uint32_t *sizes;       /* of each row, where they vary */
-    uint64_t frame_number; /* of the frame after the last row */
+    _Alignas(PKS_LINE_BYTES) uint8_t *rows;
+    uint32_t *sizes; /* of each row */
+    const uint8_t *payload;
     const pks_compiled_stream *stream;
+    uint64_t sequence; /* of the first row; of the next frame in a replay */
+    uint32_t next_row, row_bytes;
+    uint32_t body;
+    uint32_t signed_mask; /* all ones, or none */
+    bool is_small; /* a row of one or two lines and no deep field: copying it is nearly all there is to do */
+    bool has_one_size;
+    bool varies;
 } lane;
 
 struct pks_renderer {
     lane *lanes;
-    uint32_t lane_count, workers;
+    uint32_t worker, workers, row_count;
     pks_stock *stock;
     bool any_signed, any_replayed;
     uint8_t *row_memory;
+    uint32_t *size_memory;
     pks_column_values *scratch;
 };
 
-static void init_lane(lane *l, uint8_t *rows)
+static void fill_rows(const pks_renderer *renderer, lane *l, uint32_t stream)
+{
+    const pks_sizes *cycle = l->stream->sizes;
+    uint64_t first = pks_program_frame_of(stream, renderer->worker, renderer->workers, l->sequence);
+    uint32_t count = renderer->row_count, *sizes = l->sizes;
+    if (!l->has_one_size && !l->stream->timing.steps_size) {
+        pks_cycle_positions(cycle->count - 1, first, renderer->workers, sizes, count);
+        for (uint32_t i = 0; i < count; i++)
+            sizes[i] = cycle->bytes[sizes[i]];
+    }
+    pks_stencil_fill(l->stream->stencil, first, renderer->workers, l->has_one_size ? NULL : sizes, l->rows,
+                     count, renderer->scratch);
+}
+
+static void refill(const pks_renderer *renderer, lane *l)
+{
+    l->sequence += l->next_row;
+    l->next_row = 0;
+    if (l->varies)
+        fill_rows(renderer, l, (uint32_t)(l - renderer->lanes));
+}
+
+static void resize_rows(const pks_renderer *renderer, lane *l, uint32_t size)
+{
+    for (uint32_t i = 0; i < renderer->row_count; i++)
+        l->sizes[i] = size;
+    refill(renderer, l);
+}
+
+static void init_rows(const pks_renderer *renderer, lane *l, uint8_t *rows, uint32_t *sizes)
 {
     const pks_compiled_stream *stream = l->stream;
     const pks_stencil *stencil = stream->stencil;
     l->rows = rows;
-    l->next_row = l->row_count;
-    l->size = stream->sizes->bytes[0];
-    l->sizes = stream->sizes->min != stream->sizes->max ? g_new0(uint32_t, l->row_count) : NULL;
-    l->varies = stencil->columns->len || l->sizes;
+    l->sizes = sizes;
+    l->row_bytes = stencil->row_bytes;
+    l->has_one_size = stream->sizes->min == stream->sizes->max;
+    l->varies = stencil->columns->len || !l->has_one_size;
     l->is_small =
         stencil->row_bytes <= 2 * PKS_LINE_BYTES && !stencil->deep_fields->len && !stream->timing.steps_size;
-    l->is_bare = l->is_small && stencil->row_bytes == PKS_LINE_BYTES && !l->sizes;
-    l->is_signed = stream->spec->sign;
-    for (uint32_t i = 0; i < l->row_count; i++)
+    for (uint32_t i = 0; i < renderer->row_count; i++)
         memcpy(rows + (size_t)i * stencil->row_bytes, stencil->row, stencil->row_bytes);
+    resize_rows(renderer, l, stream->sizes->bytes[0]);
 }
 
 pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint32_t workers,
@@ -59,16 +94,19 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
         all_rows_bytes += stencil ? stencil->row_bytes : 0;
         most_columns = MAX(most_columns, stencil ? stencil->columns->len : 0);
     }
-    size_t row_count =
-        CLAMP(LOOKAHEAD_BYTES / MAX(all_rows_bytes, 1), MIN_LOOKAHEAD_ROWS, PKS_STENCIL_MAX_ROWS);
+    all_rows_bytes = MAX(all_rows_bytes, PKS_LINE_BYTES);
+    size_t least_rows = CLAMP(MAX_LOOKAHEAD_BYTES / all_rows_bytes, MIN_LOOKAHEAD_ROWS, WORTHWHILE_ROWS);
+    size_t row_count = CLAMP(LOOKAHEAD_BYTES / all_rows_bytes, least_rows, PKS_STENCIL_MAX_ROWS);
 
     pks_renderer *renderer = g_new(pks_renderer, 1);
     *renderer = (pks_renderer){
-        .lanes = g_new(lane, program->stream_count),
-        .lane_count = program->stream_count,
+        .lanes = g_aligned_alloc(program->stream_count, sizeof(lane), PKS_LINE_BYTES),
+        .worker = worker,
         .workers = workers,
+        .row_count = (uint32_t)row_count,
         .stock = stock,
         .row_memory = g_aligned_alloc0(1, PKS_LINE_BYTES + all_rows_bytes * row_count, PKS_LINE_BYTES),
+        .size_memory = g_new(uint32_t, program->stream_count * row_count),
         .scratch = g_aligned_alloc(most_columns + 1, sizeof(pks_column_values), PKS_LINE_BYTES),
     };
     uint8_t *rows = renderer->row_memory + PKS_LINE_BYTES;
@@ -76,15 +114,15 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
         const pks_compiled_stream *stream = &program->streams[i];
         renderer->lanes[i] = (lane){
             .stream = stream,
+            .payload = stock->bodies[stream->body].bytes,
             .body = stream->body,
+            .signed_mask = stream->spec->sign ? UINT32_MAX : 0,
             .varies = pks_spec_patches_replay(stream->spec),
-            .row_count = (uint32_t)row_count,
-            .frame_number = (worker + workers - i % workers) % workers,
         };
         renderer->any_signed |= stream->spec->sign;
         renderer->any_replayed |= stream->replay != NULL;
         if (stream->stencil) {
-            init_lane(&renderer->lanes[i], rows);
+            init_rows(renderer, &renderer->lanes[i], rows, renderer->size_memory + i * row_count);
             rows += stream->stencil->row_bytes * row_count;
         }
     }
@@ -93,168 +131,193 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
 
 void pks_renderer_free(pks_renderer *renderer)
 {
-    for (uint32_t i = 0; i < renderer->lane_count; i++)
-        g_free(renderer->lanes[i].sizes);
-    g_free(renderer->lanes);
+    g_aligned_free(renderer->lanes);
     g_aligned_free(renderer->row_memory);
+    g_free(renderer->size_memory);
     g_aligned_free(renderer->scratch);
     g_free(renderer);
 }
 
-static void fill_sizes(lane *l, uint32_t workers)
+/* Puts back the payload that an earlier frame's signature covered. Where there was none this copies the start
+ * of the head, which is written afterwards, and costs less than a test that goes now one way, now the other.
+ */
+STEP place_signature(pks_buffer *buffer, const uint8_t *payload, uint32_t offset)
 {
-    const pks_sizes *cycle = l->stream->sizes;
-    bool is_ramp = l->stream->timing.steps_size;
-    pks_cycle_positions(cycle->count - 1, l->frame_number, workers, l->sizes, l->row_count);
-    for (uint32_t i = 0; i < l->row_count; i++)
-        l->sizes[i] = is_ramp ? l->size : cycle->bytes[l->sizes[i]];
-}
-
-static void refill(pks_renderer *renderer, lane *l)
-{
-    l->next_row = 0;
-    if (!l->varies)
-        return;
-    if (l->sizes)
-        fill_sizes(l, renderer->workers);
-    pks_stencil_fill(l->stream->stencil, l->frame_number, renderer->workers, l->sizes, l->rows, l->row_count,
-                     renderer->scratch);
-    l->frame_number += (uint64_t)l->row_count * renderer->workers;
-}
-
-/* Puts back the payload that an earlier frame's signature covered, unless this one's goes there too. */
-static inline void place_signature(const pks_renderer *renderer, const lane *l, pks_buffer *buffer)
-{
-    uint32_t offset = l->is_signed ? buffer->size - PKS_SIGNATURE_BYTES : 0;
-    uint32_t old_offset = buffer->signature_offset;
-    if (old_offset && old_offset != offset)
-        memcpy(buffer->frame + old_offset, renderer->stock->bodies[l->body].bytes + old_offset,
-               PKS_SIGNATURE_BYTES);
+    memcpy(buffer->frame + buffer->signature_offset, payload + buffer->signature_offset, PKS_SIGNATURE_BYTES);
     buffer->signature_offset = offset;
 }
 
-static void render_stencil(pks_renderer *renderer, lane *l, uint32_t size, pks_buffer *buffer)
-{
-    const pks_compiled_stream *stream = l->stream;
-    const pks_stencil *stencil = stream->stencil;
-    if (stream->timing.steps_size && size != l->size) {
-        /* The rows ahead were made for the step before. */
-        l->size = size;
-        l->frame_number -= (uint64_t)(l->row_count - l->next_row) * renderer->workers;
-        l->next_row = l->row_count;
-    }
-    if (l->next_row == l->row_count)
-        refill(renderer, l);
-    buffer->size = l->sizes ? l->sizes[l->next_row] : l->size;
-    const uint8_t *row = l->rows + (size_t)l->next_row++ * stencil->row_bytes;
-
-    place_signature(renderer, l, buffer);
-    for (uint32_t at = 0; at < stencil->head_bytes; at += PKS_LINE_BYTES)
-        memcpy(buffer->frame + at, row + at, PKS_LINE_BYTES);
-    for (guint i = 0; i < stencil->deep_fields->len; i++) {
-        const pks_deep_field *deep = &g_array_index(stencil->deep_fields, pks_deep_field, i);
-        memcpy(buffer->frame + deep->frame_offset, row + deep->row_offset, deep->size);
-    }
-}
-
-static void render_replayed(lane *l, const pks_replay_frame *slot, pks_buffer *buffer)
-{
-    const pks_compiled_stream *stream = l->stream;
-    memcpy(buffer->frame, slot->bytes, slot->size);
-    buffer->size = slot->size;
-    buffer->signature_offset = stream->spec->sign ? slot->size - PKS_SIGNATURE_BYTES : 0;
-    if (l->varies)
-        pks_replay_patch(stream->replay, slot, stream->sequences, l->frame_number, buffer->frame);
-    pks_stream_address(stream, buffer->frame);
-    l->frame_number++;
-}
-
 /* Written so that the compiler moves it in its widest registers. */
-static inline void copy_line(uint8_t *to, const uint8_t *from)
+STEP copy_line(uint8_t *to, const uint8_t *from)
 {
-    typedef uint8_t half_line __attribute__((vector_size(PKS_LINE_BYTES / 2), may_alias));
+    typedef uint8_t half_line __attribute__((vector_size(PKS_LINE_BYTES / 2), aligned(1), may_alias));
     ((half_line *)to)[0] = ((const half_line *)from)[0];
     ((half_line *)to)[1] = ((const half_line *)from)[1];
 }
 
-/* One stream's frames in a batch, which are `step` apart. With `is_bare` constant, its tests fold away. */
-static inline __attribute__((always_inline)) void render_small(pks_renderer *renderer, uint32_t stream,
-                                                               pks_buffer *const *buffers, size_t count,
-                                                               size_t step, bool is_bare)
+STEP copy_small_row(pks_buffer *buffer, const uint8_t *row, size_t row_bytes)
 {
-    lane *l = &renderer->lanes[stream];
-    size_t row_bytes = is_bare ? PKS_LINE_BYTES : l->stream->stencil->row_bytes;
-    uint32_t size = l->size;
-    for (size_t at = 0; count > 0;) {
-        if (l->next_row == l->row_count)
+    copy_line(buffer->frame, row);
+    if (row_bytes > PKS_LINE_BYTES)
+        copy_line(buffer->frame + PKS_LINE_BYTES, row + PKS_LINE_BYTES);
+}
+
+STEP number_frames(uint64_t *sequences, uint64_t first, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sequences[i] = first++;
+}
+
+/* Frames that are all of one small stream. */
+STEP render_small(const pks_renderer *renderer, lane *l, pks_batch *batch, size_t at, size_t end,
+                  size_t row_bytes, bool has_one_size)
+{
+    const uint8_t *payload = l->payload;
+    uint32_t signed_mask = l->signed_mask, one_size = l->sizes[0];
+    number_frames(batch->sequences + at, l->sequence + l->next_row, end - at);
+    while (at < end) {
+        if (l->next_row == renderer->row_count)
             refill(renderer, l);
-        uint32_t first = l->next_row, end = (uint32_t)MIN(first + count, l->row_count);
-        const uint8_t *row = l->rows + first * row_bytes;
+        size_t count = MIN(end - at, renderer->row_count - l->next_row);
+        const uint8_t *row = l->rows + l->next_row * row_bytes;
+        memcpy(batch->sizes + at, l->sizes + l->next_row, count * sizeof *l->sizes);
+        l->next_row += (uint32_t)count;
 #pragma GCC unroll 2
-        for (uint32_t i = first; i < end; i++, at += step, row += row_bytes) {
-            pks_buffer *buffer = buffers[at];
-            buffer->size = !is_bare && l->sizes ? l->sizes[i] : size;
-            buffer->stream = stream;
-            if (!is_bare)
-                place_signature(renderer, l, buffer);
-            copy_line(buffer->frame, row);
-            if (row_bytes > PKS_LINE_BYTES)
-                copy_line(buffer->frame + PKS_LINE_BYTES, row + PKS_LINE_BYTES);
+        for (size_t stop = at + count; at < stop; at++, row += row_bytes) {
+            pks_buffer *buffer = batch->buffers[at];
+            uint32_t size = has_one_size ? one_size : batch->sizes[at];
+            uint32_t offset = (size - PKS_SIGNATURE_BYTES) & signed_mask;
+            buffer->size = size;
+            if (has_one_size ? G_UNLIKELY(buffer->signature_offset != offset) : signed_mask)
+                place_signature(buffer, payload, offset);
+            copy_small_row(buffer, row, row_bytes);
         }
-        l->next_row = end;
-        count -= end - first;
     }
 }
 
-static void render_any(pks_renderer *renderer, const pks_slots *slots, size_t i, pks_buffer *buffer)
+/* Frames that are all of one replay. Copying a fixed amount spares a small one the tests of its size. */
+STEP render_replayed(lane *l, const pks_replay_frame *frames, pks_batch *batch, size_t first, size_t end)
 {
-    lane *l = &renderer->lanes[slots->streams[i]];
-    buffer->stream = slots->streams[i];
-    if (l->stream->replay)
-        render_replayed(l, &slots->frames[i], buffer);
-    else
-        render_stencil(renderer, l, slots->frames ? slots->frames[i].size : l->size, buffer);
+    const pks_compiled_stream *stream = l->stream;
+    uint32_t signed_mask = l->signed_mask;
+    uint32_t fixed_bytes = MIN(stream->demand.max_frame_bytes, PKS_REPLAY_OVERREAD_BYTES);
+    uint8_t *copies[PKS_BATCH_FRAMES];
+    for (size_t i = first; i < end; i++) {
+        pks_buffer *buffer = batch->buffers[i];
+        const uint8_t *bytes = frames[i].bytes;
+        uint32_t size = batch->sizes[i] = buffer->size = frames[i].size;
+        buffer->signature_offset = (size - PKS_SIGNATURE_BYTES) & signed_mask;
+        copies[i] = buffer->frame;
+        if (size > fixed_bytes) {
+            memcpy(buffer->frame, bytes, size);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (uint32_t at = 0; at < PKS_REPLAY_OVERREAD_BYTES; at += PKS_LINE_BYTES)
+            if (at < fixed_bytes)
+                copy_line(buffer->frame + at, bytes + at);
+    }
+    number_frames(batch->sequences + first, l->sequence, end - first);
+    l->sequence += end - first;
+    if (l->varies)
+        pks_replay_patch(stream->replay, stream->sequences, frames + first, copies + first, end - first);
+    for (size_t i = first; stream->has_destination && i < end; i++)
+        pks_stream_address(stream, copies[i]);
 }
 
-/* Gives slots `first` and on buffers that hold their payloads, and returns where it ran out of them. */
-static size_t gather_buffers(pks_renderer *renderer, const pks_slots *slots, size_t first,
-                             pks_buffer **buffers)
+/* Gives the frame's row. */
+static inline __attribute__((always_inline)) const uint8_t *
+begin_frame(const pks_renderer *renderer, lane *l, pks_batch *batch, size_t i, bool may_sign)
+{
+    if (G_UNLIKELY(l->next_row == renderer->row_count))
+        refill(renderer, l);
+    uint32_t index = l->next_row++, size = l->sizes[index];
+    pks_buffer *buffer = batch->buffers[i];
+    batch->sequences[i] = l->sequence + index;
+    batch->sizes[i] = buffer->size = size;
+    if (may_sign)
+        place_signature(buffer, l->payload, (size - PKS_SIGNATURE_BYTES) & l->signed_mask);
+    return l->rows + (size_t)index * l->row_bytes;
+}
+
+static G_GNUC_NO_INLINE void render_other(const pks_renderer *renderer, lane *l, const pks_slots *slots,
+                                          pks_batch *batch, size_t i)
+{
+    const pks_stencil *stencil = l->stream->stencil;
+    if (!stencil) {
+        render_replayed(l, slots->frames, batch, i, i + 1);
+        return;
+    }
+    if (l->stream->timing.steps_size && slots->frames[i].size != l->sizes[0])
+        resize_rows(renderer, l, slots->frames[i].size);
+    const uint8_t *row = begin_frame(renderer, l, batch, i, renderer->any_signed);
+    uint8_t *frame = batch->buffers[i]->frame;
+    for (uint32_t at = 0; at < stencil->head_bytes; at += PKS_LINE_BYTES)
+        copy_line(frame + at, row + at);
+    for (guint k = 0; k < stencil->deep_fields->len; k++) {
+        const pks_deep_field *deep = &g_array_index(stencil->deep_fields, pks_deep_field, k);
+        memcpy(frame + deep->frame_offset, row + deep->row_offset, deep->size);
+    }
+}
+
+STEP render_mixed(const pks_renderer *renderer, const pks_slots *slots, pks_batch *batch, size_t first,
+                  size_t end, bool may_sign)
+{
+    const uint32_t *streams = slots->streams;
+    lane *lanes = renderer->lanes;
+    for (size_t i = first; i < end; i++) {
+        lane *l = &lanes[streams[i]];
+        if (G_LIKELY(l->is_small))
+            copy_small_row(batch->buffers[i], begin_frame(renderer, l, batch, i, may_sign), l->row_bytes);
+        else
+            render_other(renderer, l, slots, batch, i);
+    }
+}
+
+/* Gives the slots from batch->count on buffers that hold their payloads, as far as there are any. */
+STEP gather_buffers(const pks_renderer *renderer, const pks_slots *slots, pks_batch *batch)
 {
     pks_stock *stock = renderer->stock;
+    pks_buffer **buffers = batch->buffers;
+    size_t first = batch->count;
     size_t lent_end = first + stock->source(stock->source_context, buffers + first, slots->count - first);
 
-    /* With one payload, which is usual, whatever the port lends has it already. */
-    uint64_t tag = stock->first_tag + 1, difference = stock->body_count != 2 || renderer->any_replayed;
+    /* Replays need no payload. With one, which is usual, whatever the port lends has it already. */
+    uint64_t tag = stock->first_tag + 1;
+    uint64_t difference = stock->body_count > 2 || (stock->body_count == 2 && renderer->any_replayed);
+    if (stock->body_count == 2) {
 #pragma GCC unroll 4
-    for (size_t i = first; i < lent_end; i++)
-        difference |= buffers[i]->body_tag ^ tag;
-    size_t ready_end = difference ? first : lent_end;
-    for (size_t i = ready_end; i < lent_end; i++)
+        for (size_t i = first; i < lent_end; i++)
+            difference |= buffers[i]->body_tag ^ tag;
+    }
+    size_t end = difference ? first : lent_end;
+    for (size_t i = end; i < lent_end; i++)
         pks_stock_hold(stock, buffers[i]);
-    while (ready_end < slots->count &&
-           (buffers[ready_end] = pks_stock_get(stock, renderer->lanes[slots->streams[ready_end]].body)))
-        ready_end++;
-    return ready_end;
+    while (end < slots->count &&
+           (buffers[end] = pks_stock_get(stock, renderer->lanes[slots->streams[end]].body)))
+        end++;
+    batch->count = end;
 }
 
-PKS_VECTORISED size_t pks_render(pks_renderer *renderer, const pks_slots *slots, size_t first,
-                                 pks_buffer **buffers)
+PKS_VECTORISED void pks_render(pks_renderer *renderer, const pks_slots *slots, pks_batch *batch)
 {
-    size_t end = gather_buffers(renderer, slots, first, buffers);
-    size_t period = slots->period, rounds = (end - first) / period,
-           longer_end = first + (end - first) % period;
-    for (size_t i = first; i < MIN(end, first + period); i++) {
-        const lane *l = &renderer->lanes[slots->streams[i]];
-        size_t count = rounds + (i < longer_end);
-        if (l->is_bare && !renderer->any_signed)
-            render_small(renderer, slots->streams[i], buffers + i, count, period, true);
-        else if (l->is_small)
-            render_small(renderer, slots->streams[i], buffers + i, count, period, false);
-        else
-            for (size_t at = i; at < end; at += period)
-                render_any(renderer, slots, at, buffers[at]);
-    }
+    size_t first = batch->count;
+    gather_buffers(renderer, slots, batch);
+    size_t end = batch->count;
+    if (first == end)
+        return;
+    lane *l = &renderer->lanes[slots->streams[first]];
+    bool is_small = slots->is_one_stream && l->is_small;
+    if (is_small && l->has_one_size && l->row_bytes == PKS_LINE_BYTES)
+        render_small(renderer, l, batch, first, end, PKS_LINE_BYTES, true);
+    else if (is_small)
+        render_small(renderer, l, batch, first, end, l->row_bytes, false);
+    else if (slots->is_one_stream && l->stream->replay)
+        render_replayed(l, slots->frames, batch, first, end);
+    else if (renderer->any_signed)
+        render_mixed(renderer, slots, batch, first, end, true);
+    else
+        render_mixed(renderer, slots, batch, first, end, false);
     for (size_t i = first; slots->times_ns && i < end; i++)
-        buffers[i]->time_ns = slots->times_ns[i];
-    return end;
+        batch->buffers[i]->time_ns = slots->times_ns[i];
 }

@@ -89,10 +89,9 @@ static bool locate_fields(compiler *c, const pks_sequence *sequences, size_t cou
 static void add_patch(compiler *c, const pks_sequence *sequence, pks_place place)
 {
     pks_patch patch = {.sequence = sequence, .shift = spare_bits(place)};
-    patch.is_narrow =
-        pks_sequence_is_narrow(sequence, place.bit_width) && MIN(place.bit_width, 32) + patch.shift <= 32;
-    if (patch.is_narrow && place.bit_width > 32)
-        place = (pks_place){place.bit_offset + place.bit_width - 32, 32};
+    uint32_t bits = pks_sequence_varying_bits(sequence, place.bit_width);
+    patch.is_narrow = sequence->field->values.last_index <= UINT32_MAX && bits + patch.shift <= 32;
+    place = (pks_place){place.bit_offset + place.bit_width - bits, bits};
     patch.first_column = add_columns(c, place);
     patch.column_count = c->stencil->columns->len - patch.first_column;
     g_array_append_val(c->stencil->patches, patch);
@@ -111,10 +110,14 @@ static void add_tail_sums(compiler *c)
 {
     uint32_t count = c->layout.size - c->stencil->min_size;
     g_autofree uint16_t *sums = g_new0(uint16_t, count + 1);
-    for (uint32_t i = 0, at = c->common_bytes; i < count; i++, at++)
-        sums[i + 1] = pks_sum_fold(sums[i] + ((uint64_t)c->constant[at] << (at % 2 ? 0 : 8)));
-    if (sums[count])
-        c->stencil->tail_sums = g_steal_pointer(&sums);
+    const uint8_t *tail = c->constant + c->common_bytes;
+    uint32_t total = 0; /* 65,535 bytes cannot overflow it */
+    for (uint32_t i = 0, shift = c->common_bytes % 2 ? 0 : 8; i < count; i++, shift ^= 8) {
+        total += (uint32_t)tail[i] << shift;
+        sums[i + 1] = pks_sum_fold32(total);
+    }
+    if (total)
+        c->stencil->tail_sums = g_bytes_new_take(g_steal_pointer(&sums), (count + 1) * sizeof *sums);
 }
 
 static void add_terms(compiler *c, pks_span span)
@@ -248,7 +251,7 @@ void pks_stencil_free(pks_stencil *stencil)
                         stencil->sums,    stencil->terms,   stencil->deep_fields};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
-    g_free(stencil->tail_sums);
+    g_bytes_unref(stencil->tail_sums);
     g_free(stencil->row);
     g_free(stencil);
 }

@@ -10,7 +10,7 @@
 
 enum {
     PKS_LINE_BYTES = 64, /* heads and rows are whole cache lines */
-    PKS_STENCIL_MAX_ROWS = 64,
+    PKS_STENCIL_MAX_ROWS = PKS_BATCH_FRAMES,
 };
 
 typedef struct {
@@ -58,9 +58,9 @@ typedef struct {
     uint32_t head_bytes, row_bytes;
     uint8_t *row;
     uint32_t min_size, payload_start;
-    uint16_t *tail_sums; /* of the payload that each size has beyond min_size; NULL if that is all zeros */
-    GArray *columns;     /* pks_stencil_column; none if every frame is the same */
-    GArray *patches;     /* pks_patch */
+    GBytes *tail_sums; /* uint16_t, of the payload that each size has beyond min_size; NULL if all zeros */
+    GArray *columns;   /* pks_stencil_column; none if every frame is the same */
+    GArray *patches;   /* pks_patch */
     GArray *size_patches;
     GArray *sums; /* pks_stencil_sum, innermost first */
     GArray *terms;

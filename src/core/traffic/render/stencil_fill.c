@@ -20,10 +20,20 @@ STEP compute_patch(const pks_stencil *stencil, const pks_patch *patch, uint64_t 
             values[0][i] = values[0][i] << shift & mask;
         return;
     }
-    for (size_t i = 0; i < count; i++) {
-        pks_u128 value = pks_sequence_at(patch->sequence, first + i * stride) << patch->shift;
-        for (uint32_t column = 0; column < patch->column_count; column++, value >>= 32)
-            values[column][i] = (uint32_t)value & columns[column].mask;
+    uint64_t frame_numbers[PKS_STENCIL_MAX_ROWS];
+    pks_wide_values wide;
+    for (size_t i = 0; i < PKS_STENCIL_MAX_ROWS; i++, first += stride)
+        frame_numbers[i] = first;
+    pks_sequence_at_many(patch->sequence, frame_numbers, count, &wide);
+    for (size_t i = 0; patch->shift && i < count; i++) {
+        wide.high[i] = wide.high[i] << patch->shift | wide.low[i] >> (64 - patch->shift);
+        wide.low[i] <<= patch->shift;
+    }
+    for (uint32_t column = 0; column < patch->column_count; column++) {
+        const uint64_t *halves = column < 2 ? wide.low : wide.high;
+        uint32_t shift = column % 2 * 32, mask = columns[column].mask;
+        for (size_t i = 0; i < count; i++)
+            values[column][i] = (uint32_t)(halves[i] >> shift) & mask;
     }
 }
 
@@ -63,8 +73,9 @@ STEP compute_sum(const pks_stencil *stencil, pks_stencil_sum sum, const uint32_t
     }
     for (size_t i = 0; sum.adds_size && i < count; i++)
         totals[i] += sizes[i] - sum.length_start;
-    for (size_t i = 0; sum.adds_tail && i < count; i++) {
-        uint16_t tail = stencil->tail_sums[sizes[i] - stencil->min_size];
+    const uint16_t *tails = sum.adds_tail ? g_bytes_get_data(stencil->tail_sums, NULL) : NULL;
+    for (size_t i = 0; tails && i < count; i++) {
+        uint16_t tail = tails[sizes[i] - stencil->min_size];
         totals[i] += sum.tail_is_odd ? pks_sum_swap(tail) : tail;
     }
     uint32_t zero = sum.zero_is_ffff ? 0xffff : 0;

@@ -1,5 +1,6 @@
 core_sources += files(
   'edit_tally.c',
+  'flow_shares.c',
   'patches.c',
   'renumbering.c',
   'replay.c',

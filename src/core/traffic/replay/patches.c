@@ -155,29 +155,45 @@ bool pks_patches_make(const pks_stream_spec *spec, const pks_frame *frame, GByte
     return m.moves_address;
 }
 
-void pks_patches_apply(const uint8_t *patches, size_t size, const pks_sequence *sequences,
-                       uint64_t frame_number, uint32_t address_offset, uint8_t *frame)
+/* Returns the next patch. */
+static inline const uint8_t *apply(const window *w, uint32_t old, uint32_t bits, uint8_t *frame)
 {
-    uint32_t valued_field = MOVED_ADDRESS;
-    pks_u128 value = 0;
-    for (const uint8_t *end = patches + size; patches < end;) {
-        const window *w = (const window *)patches;
-        const follower *followers = (const follower *)(w + 1);
-        patches = (const uint8_t *)(followers + w->sum_count);
+    const follower *f = (const follower *)(w + 1), *end = f + w->sum_count;
+    uint32_t new = old ^ ((old ^ bits) & w->mask);
+    uint32_t change = pks_sum_fold32(new - old - (new <= old));
+    pks_store32(frame + w->offset, new);
+    for (; change != SUM_MODULUS && f < end; f++) {
+        uint8_t *at = frame + f->offset;
+        uint32_t checksum = pks_sum_fold32((pks_load16(at) ^ 0xffffU) + change * f->factor) ^ 0xffff;
+        pks_store16(at, (uint16_t)(G_UNLIKELY(checksum == 0) && f->zero_is_ffff ? 0xffff : checksum));
+    }
+    return (const uint8_t *)end;
+}
 
-        uint32_t old = pks_load32(frame + w->offset), bits = old + address_offset;
-        if (w->field != MOVED_ADDRESS) {
-            if (w->field != valued_field)
-                value = pks_sequence_at(&sequences[valued_field = w->field], frame_number);
-            bits = (uint32_t)(w->shift < 0 ? value << -w->shift : value >> w->shift);
+void pks_patches_set_field(pks_patching *copies, size_t count, uint32_t field, const pks_wide_values *values)
+{
+    for (size_t i = 0; i < count; i++) {
+        pks_patching copy = copies[i];
+        for (const window *w;
+             copy.patches < copy.patches_end && (w = (const window *)copy.patches)->field == field;) {
+            uint32_t bits = (uint32_t)values->low[i];
+            if (w->shift < 0)
+                bits <<= -w->shift;
+            else if (w->shift > 0)
+                bits = (uint32_t)(((pks_u128)values->high[i] << 64 | values->low[i]) >> w->shift);
+            copy.patches = apply(w, pks_load32(copy.frame + w->offset), bits, copy.frame);
         }
-        uint32_t new = (old & ~w->mask) | (bits & w->mask);
-        uint64_t change = pks_sum_fold((uint64_t) new + ~old);
-        pks_store32(frame + w->offset, new);
-        for (const follower *f = followers; change != SUM_MODULUS && f < followers + w->sum_count; f++) {
-            uint16_t checksum =
-                (uint16_t)~pks_sum_fold((uint16_t)~pks_load16(frame + f->offset) + change * f->factor);
-            pks_store16(frame + f->offset, checksum == 0 && f->zero_is_ffff ? 0xffff : checksum);
+        copies[i].patches = copy.patches;
+    }
+}
+
+void pks_patches_move_addresses(pks_patching *copies, size_t count, const uint32_t *offsets)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (pks_patching copy = copies[i]; copy.patches < copy.patches_end;) {
+            const window *w = (const window *)copy.patches;
+            uint32_t old = pks_load32(copy.frame + w->offset);
+            copy.patches = apply(w, old, old + offsets[i], copy.frame);
         }
     }
 }

@@ -8,6 +8,12 @@
 /* Appends the patches of a frame that was edited for `spec`. True if unique=yes found an address to move. */
 bool pks_patches_make(const pks_stream_spec *spec, const pks_frame *frame, GByteArray *patches);
 
-/* `sequences` has one for each of the spec's fields. Addresses move up by `address_offset`. */
-void pks_patches_apply(const uint8_t *patches, size_t size, const pks_sequence *sequences,
-                       uint64_t frame_number, uint32_t address_offset, uint8_t *frame);
+/* A copy of a frame, and the patches that it has yet to get. */
+typedef struct {
+    uint8_t *frame;
+    const uint8_t *patches, *patches_end;
+} pks_patching;
+
+/* Fields are patched in their order, and addresses last. Each step takes up to PKS_BATCH_FRAMES copies. */
+void pks_patches_set_field(pks_patching *copies, size_t count, uint32_t field, const pks_wide_values *values);
+void pks_patches_move_addresses(pks_patching *copies, size_t count, const uint32_t *offsets);

@@ -23,13 +23,14 @@ struct pks_replay {
     pks_frame_block kept; /* a whole pass, unless it is streamed */
     size_t last_kept_at;
     uint64_t keep_limit_bytes;
-    bool is_streamed;
+    pks_divisor own_frames;
     GMappedFile *copy;              /* a whole pass of a streamed one, once it is indexed */
     const pks_packed_frame **index; /* of each frame of a pass */
 };
 
 struct pks_replay_cursor {
     const uint8_t *at, *end;
+    uint64_t number;
     const pks_replay *replay;
     pks_replay_feed *feed;
     const atomic_bool *stop;
@@ -81,7 +82,7 @@ static void keep(pks_replay *replay, const pks_prepared_frame *prepared)
 {
     if (replay->kept.used + pks_packed_bytes(prepared->frame.size, prepared->patch_bytes) >
         replay->keep_limit_bytes) {
-        replay->is_streamed = true;
+        replay->source.facts.is_streamed = true;
         g_free(replay->kept.bytes);
         replay->kept = (pks_frame_block){0};
         return;
@@ -98,7 +99,8 @@ static bool take_record(pks_replay *replay, pks_replay_pass *pass, pks_replay_su
         if (!pks_replay_pass_prepare(pass, record, &prepared, error))
             return false;
         pks_replay_survey_add(survey, record, &prepared);
-        if (!prepared.is_oversize && !replay->is_streamed)
+        replay->source.facts.skips_frames |= prepared.is_oversize;
+        if (!prepared.is_oversize && !replay->source.facts.is_streamed)
             keep(replay, &prepared);
     } while (pks_replay_pass_has_segments(pass));
     return true;
@@ -148,7 +150,10 @@ static bool survey_source(pks_replay *replay, GPtrArray *warnings, GError **erro
     pks_replay_survey_init(&survey, &source->recipe);
     GError *failure = NULL;
     read_whole(replay, &pass, &survey, &failure);
+    survey.facts.is_streamed = source->facts.is_streamed;
+    survey.facts.skips_frames = source->facts.skips_frames;
     source->facts = survey.facts;
+    replay->own_frames = pks_divisor_make(MAX(survey.facts.own_frames, 1));
     source->facts.address_stride = pks_renumbering_stride(&survey.renumbering);
     source->skipped_after = pass.skipped;
     if (failure) {
@@ -171,7 +176,7 @@ static void settle_in_memory(pks_replay *replay, uint64_t *memory_budget_bytes)
     close_source(&replay->source);
     if (kept->used == 0)
         return;
-    kept->capacity = kept->used;
+    kept->capacity = kept->used + PKS_REPLAY_OVERREAD_BYTES;
     kept->bytes = g_realloc(kept->bytes, kept->capacity);
     ((pks_packed_frame *)(kept->bytes + replay->last_kept_at))->skipped_before +=
         replay->source.skipped_after;
@@ -188,7 +193,7 @@ pks_replay *pks_replay_load(const pks_stream_spec *spec, const pks_edits *edits,
     replay->keep_limit_bytes = MAX(*memory_budget_bytes, ALWAYS_KEPT_BYTES);
     if (!survey_source(replay, warnings, error))
         return NULL;
-    if (replay->is_streamed)
+    if (replay->source.facts.is_streamed)
         sched_getaffinity(0, sizeof replay->source.cpus, &replay->source.cpus);
     else
         settle_in_memory(replay, memory_budget_bytes);
@@ -216,7 +221,7 @@ pks_replay_cursor *pks_replay_cursor_new(const pks_replay *replay)
 {
     pks_replay_cursor *cursor = g_new0(pks_replay_cursor, 1);
     cursor->replay = replay;
-    if (replay->is_streamed)
+    if (replay->source.facts.is_streamed)
         cursor->feed = pks_replay_feed_start(&replay->source);
     return cursor;
 }
@@ -244,7 +249,8 @@ bool pks_replay_next(pks_replay_cursor *cursor, pks_replay_frame *frame, GError 
         return false;
     const pks_packed_frame *packed = (const pks_packed_frame *)cursor->at;
     *frame = (pks_replay_frame){packed->is_foreign ? NULL : packed->bytes, packed->size,
-                                packed->skipped_before, packed->gap_ns};
+                                packed->skipped_before, packed->gap_ns, cursor->number};
+    cursor->number += !packed->is_foreign;
     size_t packed_bytes = pks_packed_frame_bytes(packed);
     /* Each size leads to the next, so without this every frame would wait for memory in turn. */
     for (size_t offset = 0; offset < MIN(packed_bytes, PREFETCH_BYTES); offset += CACHE_LINE_BYTES)
@@ -265,14 +271,39 @@ static const pks_packed_frame *packed_of(const pks_replay_frame *frame)
     return (const pks_packed_frame *)(frame->bytes - sizeof(pks_packed_frame));
 }
 
-void pks_replay_patch(const pks_replay *replay, const pks_replay_frame *frame, const pks_sequence *sequences,
-                      uint64_t frame_number, uint8_t *copy)
+void pks_replay_cursor_seek(pks_replay_cursor *cursor, const pks_replay_frame *frame)
 {
-    const pks_replay_facts *facts = &replay->source.facts;
-    uint64_t pass = replay->source.recipe.spec->is_unique ? frame_number / facts->own_frames : 0;
-    pks_patches_apply(frame->bytes + pks_patches_offset(frame->size),
-                      packed_of(frame)->patch_words * (size_t)4, sequences, frame_number,
-                      (uint32_t)pass * facts->address_stride, copy);
+    take_block(cursor, NULL);
+    cursor->at = (const uint8_t *)packed_of(frame);
+    cursor->number = frame->number;
+}
+
+void pks_replay_patch(const pks_replay *replay, const pks_sequence *sequences, const pks_replay_frame *frames,
+                      uint8_t *const *copies, size_t count)
+{
+    const pks_stream_spec *spec = replay->source.recipe.spec;
+    pks_patching patching[PKS_BATCH_FRAMES];
+    uint64_t numbers[PKS_BATCH_FRAMES];
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *patches = frames[i].bytes + pks_patches_offset(frames[i].size);
+        patching[i] =
+            (pks_patching){copies[i], patches, patches + packed_of(&frames[i])->patch_words * (size_t)4};
+        numbers[i] = frames[i].number;
+    }
+    for (uint32_t field = 0; count && field < spec->fields->len; field++) {
+        if (!pks_sequence_varies(&sequences[field]))
+            continue;
+        pks_wide_values values;
+        pks_sequence_at_many(&sequences[field], numbers, count, &values);
+        pks_patches_set_field(patching, count, field, &values);
+    }
+    if (!count || !spec->is_unique)
+        return;
+    uint32_t offsets[PKS_BATCH_FRAMES];
+    for (size_t i = 0; i < count; i++)
+        offsets[i] =
+            (uint32_t)pks_quotient(numbers[i], replay->own_frames) * replay->source.facts.address_stride;
+    pks_patches_move_addresses(patching, count, offsets);
 }
 
 static bool copy_pass(const pks_replay *replay, FILE *copy, GError **error)
@@ -309,7 +340,7 @@ bool pks_replay_index(pks_replay *replay, GError **error)
 {
     if (replay->index)
         return true;
-    if (replay->is_streamed && !map_pass(replay, error))
+    if (replay->source.facts.is_streamed && !map_pass(replay, error))
         return false;
     const uint8_t *at =
         replay->copy ? (const uint8_t *)g_mapped_file_get_contents(replay->copy) : replay->kept.bytes;
@@ -324,6 +355,7 @@ bool pks_replay_index(pks_replay *replay, GError **error)
 
 pks_replay_frame pks_replay_frame_at(const pks_replay *replay, uint64_t frame_number)
 {
-    const pks_packed_frame *packed = replay->index[frame_number % replay->source.facts.own_frames];
-    return (pks_replay_frame){packed->bytes, packed->size, packed->skipped_before, packed->gap_ns};
+    const pks_packed_frame *packed = replay->index[pks_remainder(frame_number, replay->own_frames)];
+    return (pks_replay_frame){packed->bytes, packed->size, packed->skipped_before, packed->gap_ns,
+                              frame_number};
 }

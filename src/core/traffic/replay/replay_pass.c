@@ -10,8 +10,8 @@ void pks_frame_block_append(pks_frame_block *block, const pks_prepared_frame *pr
     pks_packed_frame head = {frame->size & 0x7ffff, prepared->patch_bytes / 4 & 0xfff, prepared->is_foreign,
                              frame->skipped_before, frame->gap_ns};
     size_t used = block->used + pks_packed_frame_bytes(&head);
-    if (used > block->capacity) {
-        block->capacity = used + used / 2;
+    if (used + PKS_REPLAY_OVERREAD_BYTES > block->capacity) {
+        block->capacity = used + used / 2 + PKS_REPLAY_OVERREAD_BYTES;
         block->bytes = g_realloc(block->bytes, block->capacity);
     }
     pks_packed_frame *packed = (pks_packed_frame *)(block->bytes + block->used);

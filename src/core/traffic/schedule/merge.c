@@ -1,46 +1,4 @@
-#include "traffic/schedule/merge.h"
-
-#include "traffic/schedule/heap.h"
-
-enum {
-    NO_STREAM = -1
-};
-
-typedef struct {
-    pks_timeline timeline;
-    pks_u128 turn, turn_step;            /* flat out: its place in the weighted round */
-    uint64_t own_frames, foreign_frames; /* taken so far, of a split capture */
-    struct steered_stream *steered;      /* its timeline's stream, once it has another pace */
-    bool is_paused;
-    pks_fine_ns paused_wait; /* what was left of its gap */
-} member;
-
-struct steered_stream {
-    pks_compiled_stream stream;
-    pks_pace pace;
-};
-
-struct pks_merge {
-    const pks_program *program;
-    member *members;
-    pks_heap waiting; /* by time */
-    pks_heap ready;   /* flat-out streams that are not pausing, by turn */
-    GArray *halves;   /* the streams that take turns with another port's */
-    GArray *held;     /* those of them that are in neither heap until the next batch */
-    pks_u128 last_turn;
-    uint32_t worker, workers;
-    uint32_t stride; /* after a frame of ours, the next that need be looked at is this far on */
-    bool shuffled;
-    bool takes_turns;
-    bool has_paused; /* a stream that has frames left */
-    int64_t pausing; /* a stream whose wait starts with the next batch */
-    pks_fine_ns batch_time, limit, end;
-};
-
-static bool is_flat_out(const member *m)
-{
-    return m->timeline.stream->timing.kind == PKS_TIMING_FLAT_OUT;
-}
+#include "traffic/schedule/merge_parts.h"
 
 static pks_u128 random_part(const pks_merge *merge, uint32_t stream, pks_u128 whole)
 {
@@ -62,16 +20,6 @@ static pks_heap_entry ready_entry(const pks_merge *merge, uint32_t stream)
     const member *m = &merge->members[stream];
     return (pks_heap_entry){
         m->turn + (merge->shuffled ? random_part(merge, stream, m->turn_step) : m->turn_step / 2), stream};
-}
-
-static bool is_over(const pks_merge *merge, const pks_timeline *timeline)
-{
-    return timeline->has_ended || timeline->due >= merge->limit;
-}
-
-static pks_fine_ns gap_end(const pks_timeline *timeline)
-{
-    return timeline->due - MIN(timeline->due, timeline->stream->timing.phase);
 }
 
 static void wait_for_time(pks_merge *merge, uint32_t stream)
@@ -123,6 +71,8 @@ pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t w
             pks_merge_free(merge);
             return NULL;
         }
+        if (stream->replay && workers > 1)
+            m->deal = pks_flow_shares_deal(stream->flow_shares, workers);
         if (stream->turns)
             g_array_append_val(merge->halves, i);
         m->turn_step = ((pks_u128)PKS_RATE_SCALE << 40) / MAX(stream->spec->weight_millionths, 1);
@@ -141,6 +91,7 @@ void pks_merge_free(pks_merge *merge)
     for (uint32_t i = 0; i < merge->program->stream_count; i++) {
         pks_timeline_clear(&merge->members[i].timeline);
         g_free(merge->members[i].steered);
+        g_free(merge->members[i].deal);
     }
     g_array_unref(merge->halves);
     g_array_unref(merge->held);
@@ -157,13 +108,10 @@ void pks_merge_heed(pks_merge *merge, const atomic_bool *stop)
             pks_replay_cursor_heed(merge->members[i].timeline.replay, stop);
 }
 
-void pks_merge_skip(pks_merge *merge, uint32_t stream, uint64_t frames, uint64_t due_ns)
+void pks_merge_skip(pks_merge *merge, uint32_t stream, const pks_replay_frame *next, uint64_t due_ns)
 {
     pks_timeline *timeline = &merge->members[stream].timeline;
-    timeline->frame_number = timeline->frames_in_pass = frames;
-    timeline->has_ended = frames >= timeline->stream->timing.pass_frames;
-    timeline->size_index = (uint32_t)(frames % timeline->stream->sizes->count);
-    pks_timeline_next_size(timeline);
+    pks_timeline_seek(timeline, next);
     timeline->due = PKS_FINE_NS(due_ns);
     merge->end = MAX(merge->end, MIN(timeline->due, merge->limit));
 }
@@ -189,7 +137,7 @@ static void set_pace(member *m, pks_pace pace, pks_fine_ns *wait)
 }
 
 void pks_merge_steer(pks_merge *merge, const pks_steering *change, uint64_t now_ns, bool *has_deadlines,
-                     bool *is_any_flat_out)
+                     bool *has_flat_out)
 {
     pks_merge_begin_batch(merge, now_ns);
     pks_fine_ns now = merge->batch_time;
@@ -204,11 +152,11 @@ void pks_merge_steer(pks_merge *merge, const pks_steering *change, uint64_t now_
 
     merge->waiting.count = merge->ready.count = 0;
     g_array_set_size(merge->held, 0);
-    merge->has_paused = *has_deadlines = *is_any_flat_out = false;
+    merge->has_paused = *has_deadlines = *has_flat_out = false;
     for (uint32_t i = 0; i < merge->program->stream_count; i++) {
         const member *m = &merge->members[i];
         merge->has_paused |= m->is_paused && !m->timeline.has_ended;
-        *(is_flat_out(m) ? is_any_flat_out : has_deadlines) = true;
+        *(is_flat_out(m) ? has_flat_out : has_deadlines) = true;
         if (!m->is_paused)
             wait_for_time(merge, i);
         if (!m->is_paused && !m->timeline.has_ended && m->timeline.due >= merge->limit)
@@ -335,8 +283,10 @@ bool pks_merge_next(pks_merge *merge, uint64_t now_ns, pks_merged_frame *frame, 
     pks_timeline *timeline = &m->timeline;
     bool flat_out = heap == &merge->ready;
     pks_fine_ns sent = flat_out ? merge->batch_time : timeline->due;
-    bool is_ours = merge->workers == 1 ||
-                   pks_program_worker_of(stream, timeline->frame_number, merge->workers) == merge->worker;
+    bool is_ours =
+        merge->workers == 1 ||
+        merge->worker == (m->deal ? pks_flow_deal_worker_of(m->deal, timeline->frame_number)
+                                  : pks_program_worker_of(stream, timeline->frame_number, merge->workers));
     *frame = (pks_merged_frame){stream, is_ours, is_foreign(m), (uint64_t)(sent >> 64), timeline->frame};
     m->foreign_frames += frame->is_foreign;
     m->own_frames += !frame->is_foreign;

@@ -22,12 +22,12 @@ pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t w
 void pks_merge_free(pks_merge *merge);
 void pks_merge_heed(pks_merge *merge, const atomic_bool *stop);
 
-/* For a template with one pass, before a call of pks_merge_steer: its next frame is that after `frames`. */
-void pks_merge_skip(pks_merge *merge, uint32_t stream, uint64_t frames, uint64_t due_ns);
+/* For a stream that a round has sent so far, before a call of pks_merge_steer. See pks_timeline_seek. */
+void pks_merge_skip(pks_merge *merge, uint32_t stream, const pks_replay_frame *next, uint64_t due_ns);
 
 /* See pks_schedule_steer. */
 void pks_merge_steer(pks_merge *merge, const pks_steering *change, uint64_t now_ns, bool *has_deadlines,
-                     bool *is_flat_out);
+                     bool *has_flat_out);
 
 /* The earliest time at which a frame may go; PKS_FOREVER when none is left. */
 uint64_t pks_merge_due_ns(const pks_merge *merge);

@@ -6,4 +6,5 @@ core_sources += files(
   'steering.c',
   'timeline.c',
   'timing.c',
+  'window.c',
 )

@@ -1,5 +1,6 @@
 /* The order of streams that all send alike: one after another, evenly spaced. It gives what a merge would, by
- * arithmetic, so its cost does not grow with the number of streams or workers. */
+ * arithmetic, so its cost does not grow with the number of streams or workers. A lone replay from memory is
+ * one too. */
 #pragma once
 
 #include "traffic/compiled.h"
@@ -11,14 +12,15 @@ pks_round *pks_round_new(const pks_program *program, uint32_t worker, uint32_t w
 void pks_round_free(pks_round *round);
 
 /* Slot g is frame g / N of stream g % N. */
-uint64_t pks_round_next_slot(const pks_round *round); /* of this worker */
+uint64_t pks_round_next_slot(const pks_round *round);          /* of this worker */
+pks_replay_frame pks_round_next_frame(const pks_round *round); /* zeroed unless it is a replay */
 uint64_t pks_round_time_ns(const pks_round *round, uint64_t slot);
 
 /* When this worker's next frame is due; PKS_FOREVER when it has none left. */
 uint64_t pks_round_due_ns(const pks_round *round);
 
 /* The streams of this worker's next frames that are due by `now_ns`, up to PKS_BATCH_FRAMES of them. The
- * result is valid until the round is freed. */
-size_t pks_round_take(pks_round *round, uint64_t now_ns, const uint32_t **streams);
+ * result is valid until the round is freed. A replay also fills `frames`, but for their gaps. */
+size_t pks_round_take(pks_round *round, uint64_t now_ns, const uint32_t **streams, pks_replay_frame *frames);
 
 uint64_t pks_round_end_ns(const pks_round *round);

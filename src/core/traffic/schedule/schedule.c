@@ -2,6 +2,12 @@
 
 #include "traffic/schedule/merge.h"
 #include "traffic/schedule/round.h"
+#include "traffic/schedule/window.h"
+
+enum {
+    /* A worker whose share of a replay comes seldom must still look up now and then. */
+    MAX_FRAMES_PASSED_OVER = 4 * PKS_MAX_THREADS * PKS_BATCH_FRAMES
+};
 
 struct pks_schedule {
     const pks_program *program;
@@ -11,6 +17,7 @@ struct pks_schedule {
     pks_merge *merge;
     /* In random order the times stay even: they come from `merge`, and the frames from here. */
     pks_merge *shuffled_merge;
+    pks_window *window; /* of frames that have left the merge; NULL where it cannot serve */
     uint64_t frames_left;
     uint32_t streams[PKS_BATCH_FRAMES];
     pks_replay_frame frames[PKS_BATCH_FRAMES];
@@ -28,6 +35,8 @@ pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint
     if (!program->link.is_offline && (schedule->round = pks_round_new(program, worker, workers)))
         return g_steal_pointer(&schedule);
 
+    if (!program->link.is_offline && program->order == PKS_ORDER_INTERLEAVE)
+        schedule->window = pks_window_new(program, worker, workers);
     bool is_random = program->order == PKS_ORDER_RANDOM;
     bool has_times = !program->demand.is_flat_out;
     if (!(schedule->merge = pks_merge_new(program, worker, workers, is_random && !has_times, error)))
@@ -45,6 +54,7 @@ void pks_schedule_free(pks_schedule *schedule)
     g_clear_pointer(&schedule->round, pks_round_free);
     g_clear_pointer(&schedule->merge, pks_merge_free);
     g_clear_pointer(&schedule->shuffled_merge, pks_merge_free);
+    g_clear_pointer(&schedule->window, pks_window_free);
     g_free(schedule);
 }
 
@@ -62,10 +72,13 @@ static void leave_round(pks_schedule *schedule)
     uint32_t count = schedule->stream_count;
     uint64_t next = pks_round_next_slot(schedule->round);
     schedule->merge = pks_merge_new(schedule->program, schedule->worker, schedule->workers, false, NULL);
+    schedule->window = pks_window_new(schedule->program, schedule->worker, schedule->workers);
     schedule->frames_left -= MIN(next, schedule->frames_left);
     for (uint32_t i = 0; i < count; i++) {
         uint64_t frames = (next + count - 1 - i) / count;
-        pks_merge_skip(schedule->merge, i, frames, pks_round_time_ns(schedule->round, frames * count + i));
+        pks_replay_frame frame = pks_round_next_frame(schedule->round);
+        frame.number = frames;
+        pks_merge_skip(schedule->merge, i, &frame, pks_round_time_ns(schedule->round, frames * count + i));
     }
     g_clear_pointer(&schedule->round, pks_round_free);
 }
@@ -82,22 +95,24 @@ uint64_t pks_schedule_due_ns(const pks_schedule *schedule)
 {
     if (schedule->round)
         return pks_round_due_ns(schedule->round);
+    if (schedule->window && !pks_window_is_empty(schedule->window))
+        return pks_window_due_ns(schedule->window);
     return schedule->frames_left ? pks_merge_due_ns(schedule->merge) : PKS_FOREVER;
 }
 
 static size_t take_merged(pks_schedule *schedule, uint64_t now_ns, GError **error)
 {
     /* A replay keeps only so many frames valid, whoever sends them. */
-    size_t count = 0, foreign_count = 0;
+    size_t count = 0, foreign_count = 0, passed_over = 0;
     pks_merged_frame next;
-    pks_merge_begin_batch(schedule->merge, now_ns);
-    while (count + foreign_count < PKS_BATCH_FRAMES && schedule->frames_left &&
-           pks_merge_next(schedule->merge, now_ns, &next, error)) {
+    while (count + foreign_count < PKS_BATCH_FRAMES && passed_over < MAX_FRAMES_PASSED_OVER &&
+           schedule->frames_left && pks_merge_next(schedule->merge, now_ns, &next, error)) {
         uint64_t time_ns = next.time_ns;
         if (schedule->shuffled_merge && !pks_merge_next(schedule->shuffled_merge, PKS_FOREVER, &next, error))
             break;
         schedule->frames_left--;
         foreign_count += next.is_foreign;
+        passed_over += !next.is_ours;
         if (!next.is_ours || next.is_foreign)
             continue;
         schedule->streams[count] = next.stream;
@@ -107,17 +122,32 @@ static size_t take_merged(pks_schedule *schedule, uint64_t now_ns, GError **erro
     return count;
 }
 
+/* Whether the window has frames to give. */
+static bool begin_batch(pks_schedule *schedule, uint64_t now_ns)
+{
+    pks_window *window = schedule->window;
+    pks_merge_begin_batch(schedule->merge, now_ns);
+    if (window && pks_window_is_empty(window))
+        schedule->frames_left -= pks_window_fill(window, schedule->merge, now_ns, schedule->frames_left);
+    return window && !pks_window_is_empty(window);
+}
+
 bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots, GError **error)
 {
+    *slots = (pks_slots){.streams = schedule->streams, .is_one_stream = schedule->stream_count == 1};
     if (schedule->round) {
-        *slots = (pks_slots){.period = schedule->stream_count};
-        slots->count = pks_round_take(schedule->round, now_ns, &slots->streams);
+        slots->frames = schedule->program->streams->replay ? schedule->frames : NULL;
+        slots->count = pks_round_take(schedule->round, now_ns, &slots->streams, schedule->frames);
+        return true;
+    }
+    if (begin_batch(schedule, now_ns)) {
+        slots->count = pks_window_take(schedule->window, now_ns, schedule->streams);
         return true;
     }
     GError *failure = NULL;
-    size_t count = take_merged(schedule, now_ns, &failure);
-    *slots = (pks_slots){count, schedule->streams, schedule->stream_count == 1 ? 1 : PKS_BATCH_FRAMES,
-                         schedule->frames, schedule->times_ns};
+    slots->count = take_merged(schedule, now_ns, &failure);
+    slots->frames = schedule->frames;
+    slots->times_ns = schedule->times_ns;
     if (failure)
         g_propagate_error(error, failure);
     return !failure;

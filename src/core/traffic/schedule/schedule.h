@@ -12,9 +12,10 @@ typedef struct pks_schedule pks_schedule;
 typedef struct {
     size_t count;
     const uint32_t *streams;
-    size_t period; /* streams[i + period] is streams[i]; at least `count` where there is no such pattern */
-    /* Both NULL where each frame is just its stream's next, and its time is of no interest. */
-    const pks_replay_frame *frames;
+    bool is_one_stream;
+    const pks_replay_frame *frames; /* NULL where each frame is just its template's next */
+    /* NULL where the times are of no interest: on a port, with no frame skipped and no stream that starts or
+     * ends apart from the others. */
     const uint64_t *times_ns;
 } pks_slots;
 

@@ -5,6 +5,7 @@
 void pks_sequence_init(pks_sequence *sequence, const pks_field_spec *field, uint64_t key)
 {
     sequence->field = field;
+    sequence->cycle = pks_divisor_make((uint64_t)MIN(field->values.last_index, UINT64_MAX - 1) + 1);
     pks_shuffle_init(&sequence->shuffle, field->values.last_index, key);
 }
 
@@ -12,19 +13,55 @@ pks_u128 pks_sequence_at(const pks_sequence *sequence, uint64_t frame_number)
 {
     const pks_values *values = &sequence->field->values;
     pks_u128 index =
-        frame_number <= values->last_index ? frame_number : frame_number % (uint64_t)(values->last_index + 1);
+        frame_number <= values->last_index ? frame_number : pks_remainder(frame_number, sequence->cycle);
     return pks_values_at(values, values->shuffled ? pks_shuffle_at(&sequence->shuffle, index) : index);
 }
 
-bool pks_sequence_is_narrow(const pks_sequence *sequence, uint32_t bit_width)
+static inline void put_value(pks_wide_values *values, size_t i, pks_u128 value)
+{
+    values->low[i] = (uint64_t)value;
+    values->high[i] = (uint64_t)(value >> 64);
+}
+
+PKS_VECTORISED void pks_sequence_at_many(const pks_sequence *restrict sequence,
+                                         const uint64_t *restrict frame_numbers, size_t count,
+                                         pks_wide_values *restrict values)
+{
+    const pks_values form = sequence->field->values;
+    if (form.shuffled && form.last_index > UINT64_MAX) {
+        for (size_t i = 0; i < count; i++)
+            put_value(values, i, pks_values_at(&form, pks_shuffle_at(&sequence->shuffle, frame_numbers[i])));
+        return;
+    }
+    uint64_t *indexes = values->low, last = (uint64_t)MIN(form.last_index, UINT64_MAX);
+    bool is_power_of_two = !(last & (last + 1));
+    for (size_t i = 0; i < count; i++)
+        indexes[i] =
+            is_power_of_two ? frame_numbers[i] & last : pks_remainder(frame_numbers[i], sequence->cycle);
+    if (form.shuffled)
+        pks_shuffle_many64(&sequence->shuffle, indexes, count);
+    if (form.list || form.step != 1) {
+        for (size_t i = 0; i < count; i++)
+            put_value(values, i, pks_values_at(&form, indexes[i]));
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        values->low[i] += (uint64_t)form.first;
+        values->high[i] = (uint64_t)(form.first >> 64) + (values->low[i] < (uint64_t)form.first);
+    }
+}
+
+uint32_t pks_sequence_varying_bits(const pks_sequence *sequence, uint32_t bit_width)
 {
     const pks_values *values = &sequence->field->values;
-    if (values->last_index > UINT32_MAX)
-        return false;
-    if (bit_width <= 32)
-        return true;
-    return !values->list && MIN(values->step, -values->step) <= UINT32_MAX &&
-           values->first >> 32 == pks_values_at(values, values->last_index) >> 32;
+    pks_u128 reach;
+    if (values->list || __builtin_mul_overflow(values->last_index, MIN(values->step, -values->step), &reach))
+        return bit_width;
+    pks_u128 differences = reach | (values->first ^ pks_values_at(values, values->last_index));
+    uint32_t bits = 32;
+    while (bits < bit_width && differences >> bits)
+        bits += 32;
+    return MIN(bits, bit_width);
 }
 
 PKS_VECTORISED void pks_cycle_positions(uint32_t last_index, uint64_t first, uint32_t stride,

@@ -35,6 +35,20 @@ void pks_timeline_start_pass(pks_timeline *timeline, pks_fine_ns time)
     timeline->step_end = timeline->due + PKS_FINE_NS(timeline->stream->spec->step_time_ns);
 }
 
+void pks_timeline_seek(pks_timeline *timeline, const pks_replay_frame *next)
+{
+    const pks_timing *timing = &timeline->stream->timing;
+    timeline->frame_number = next->number;
+    timeline->frames_in_pass = next->number % timing->pass_frames;
+    timeline->passes = next->number / timing->pass_frames;
+    timeline->has_ended = next->number >= timing->max_frames || timeline->passes >= timing->passes;
+    if (timeline->replay)
+        pks_replay_cursor_seek(timeline->replay, next);
+    else
+        timeline->size_index = (uint32_t)(next->number % timeline->stream->sizes->count);
+    load_frame(timeline, NULL);
+}
+
 /* Each step of a ramp starts on time, with a frame. True after the last step. */
 static bool advance_ramp(pks_timeline *timeline, pks_fine_ns *next_due)
 {

@@ -26,6 +26,9 @@ bool pks_timeline_init(pks_timeline *timeline, const pks_compiled_stream *stream
 /* Sets the time of a pass's first frame. */
 void pks_timeline_start_pass(pks_timeline *timeline, pks_fine_ns time);
 
+/* Makes this the next frame; of a template's, only the number counts. Not for bursts and ramps. */
+void pks_timeline_seek(pks_timeline *timeline, const pks_replay_frame *next);
+
 /* Steps past the next frame. A flat-out stream's pauses count from `now`. */
 bool pks_timeline_advance(pks_timeline *timeline, pks_fine_ns now, GError **error);
 
