@@ -68,6 +68,13 @@ def test_a_bucket_neither_fails_an_honest_policer_nor_hides_a_wrong_rate():
     assert "committed" in tight["reasons"][0]
 
 
+def test_a_dead_service_fails_though_the_sender_falls_short(switch):
+    switch.sh(fault("drop"))
+    words = ["cir=5G", "size=60", "--tests", "policing", "--trial", "20ms"]
+    reasons = service(switch, *PORTS, *words, verdict="fail")[0]["reasons"]
+    assert "the tester offered" in reasons[0] and "0 bit/s got through" in reasons[-1]
+
+
 def test_each_limit_stands_beside_the_figure_that_it_judges(lab):
     limits = ["--max-loss", "5%", "--max-latency", "5s", "--max-jitter", "4s", "--percentile", 100]
     words = ["cir=2.048M", "eir=1M", "--tests", "eir,performance", "--trial", "100ms", "--duration", "100ms"]

@@ -75,7 +75,7 @@ pks_verdict pks_service_step_judge(const pks_service_step *step, double received
         return PKS_FAIL;
     }
     if (received_bps + doubtful_bps < step->least_bps) {
-        *reason = g_strdup_printf("%s got through, less than the %s committed", received.text,
+        *reason = g_strdup_printf("%s got through, less than the %s committed for this step", received.text,
                                   pks_format_bps(step->least_bps).text);
         return PKS_FAIL;
     }

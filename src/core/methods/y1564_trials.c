@@ -149,6 +149,13 @@ static char *judge_oversending(const pks_service *service, const pks_leg *leg, c
                     "--trial");
 }
 
+/* A sender that fell short excuses a low rate, but not a service that delivers nothing. */
+static bool is_dead(const pks_trial *trial, const pks_leg *leg, const pks_step_result *result)
+{
+    return trial->findings == PKS_FOUND_SHORTFALL && result->step.least_bps > 0 && result->sent &&
+           !result->rx.counts.frames && !leg->rx->tester_drops;
+}
+
 bool pks_service_run_step(pks_procedure *procedure, pks_session *session, pks_service *service,
                           const pks_service_step *step)
 {
@@ -182,7 +189,7 @@ bool pks_service_run_step(pks_procedure *procedure, pks_session *session, pks_se
         pks_step_result result = pks_step_result_of(step, leg, 0);
         g_autofree char *prefix = pks_leg_prefix(session, leg);
         g_autofree char *why =
-            request.is_policed && result.verdict == PKS_PASS
+            request.is_policed && (result.verdict == PKS_PASS || is_dead(trial, leg, &result))
                 ? judge_oversending(service, leg, shorter ? &shorter->run.legs[i] : NULL, &result)
                 : NULL;
         g_autofree char *reason = why ? g_strconcat(prefix, why, NULL) : NULL;

@@ -223,7 +223,7 @@ static bool only_stalled(const pks_trial *trial, const pks_trial_request *reques
     for (uint32_t i = 0; i < trial->run.count; i++) {
         const pks_tx_totals *tx = trial->run.legs[i].tx;
         pks_rx_counts counts = trial->run.legs[i].rx->total.counts;
-        counts.lost = request->is_policed ? 0 : counts.lost;
+        counts.lost = request->is_policed && counts.frames ? 0 : counts.lost;
         if (pks_rx_faults(&counts) || counts.misdelivered || (!tx->total.frames && !tx->longest_stall_ns) ||
             tx->behind_ns > MIN(STALLS_COUNTED * tx->longest_stall_ns + PKS_NS_PER_MS, MAX_STALLED_NS))
             return false;
