@@ -569,8 +569,9 @@ def test_every_table_of_a_standard_test_is_shown(start, tmp_path):
         "Reset": ["1280"],
     }
     assert tables_after("fail", "The Link Failed", command="y1564", services=services, streams=streams) == {
-        "voice: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes: pass": ["cir-25", "pass"],
-        "<b>: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes: fail": ["eir", "fail", "3.00%"],
+        "voice: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes with the FCS: pass": ["cir-25", "pass"],
+        "<b>: CIR 0 bit/s, EIR 0 bit/s, frames of 0 bytes with the FCS: fail": ["eir", "fail"],
+        "<b>: loss and delay": ["eir", "3.00%"],
         "Counters": ["voice", "9", "8", "1"],
     }
 

@@ -72,13 +72,14 @@ def test_a_plan_over_ssh_gives_each_transfer_and_every_report(lab, monkeypatch):
 
 
 def test_small_buffers_are_named_and_the_advice_raises_the_rate(lab, monkeypatch):
+    """Reno, as cubic leaves slow start when a busy machine holds up the delay line."""
     require(os.access("/dev/net/tun", os.W_OK), "tun devices")
     assert lab.start(sys.executable, ROOT / "tests/delay_line.py", 25).stdout.readline() == "ready\n"
     far_host(lab, monkeypatch, "far", "near")
     lab.sh("sysctl -w net.ipv4.tcp_wmem='4096 16384 16384'")
     lab.sh("sysctl -w net.ipv4.tcp_rmem='4096 16384 16384'")
-    words = [*OWN, "--link-speed", "40M", "--connections", 1, "--window-steps", 0, "--duration", "500ms"]
-    before = rfc6349(lab, *words, "--warm-up", "200ms", "--congestion", "cubic", verdict="inconclusive")
+    words = [*OWN, "--link-speed", "40M", "--connections", 1, "--window-steps", 0, "--congestion", "reno"]
+    before = rfc6349(lab, *words, "--warm-up", "200ms", "--duration", "500ms", verdict="inconclusive")
     assert before["rtt_ns"] > 50e6
     assert [row["limited_by"] for row in before["tcp"]] == ["send_buffer", "receive_window"]
     doctor = lab.pktsmith("doctor", "-i", "tx0", "--rate", "40M", "--rtt", f"{before['rtt_ns']}ns").stdout
@@ -87,9 +88,10 @@ def test_small_buffers_are_named_and_the_advice_raises_the_rate(lab, monkeypatch
         assert line in doctor and line in before["reasons"][-1]
         lab.sh(line)
     after = rfc6349(
-        lab, *words, "--warm-up", "400ms", "--congestion", "cubic", "--max-transfer-time-ratio", 100
+        lab, *words, "--warm-up", "300ms", "--duration", "800ms", "--max-transfer-time-ratio", 100
     )
-    assert all(new["bps"] > 2 * old["bps"] for old, new in zip(before["tcp"], after["tcp"], strict=True))
+    for old, new in zip(before["tcp"], after["tcp"], strict=True):
+        assert new["bps"] > 2 * old["bps"]
 
 
 def test_a_slow_link_fails_and_iperf3_gives_fewer_metrics(lab, monkeypatch):

@@ -1,8 +1,11 @@
 """y1564's bursts and control protocols, against the kernel's token bucket and bridge."""
 
+import json
+import re
+
 import pytest
 from documents import Page, junit_cases
-from links import BUSY_MACHINE, PORTS, SWITCH, add_far_machine, fault, judged
+from links import BUSY_MACHINE, PORTS, SWITCH, add_far_machine, fault
 from support import require_tool, side_by_side, tshark
 
 QUICK = ["--settle", "100ms", "--rate-tolerance", "6%"]
@@ -21,7 +24,13 @@ def police(lab, frames, pps):
 
 
 def service(lab, *words, verdict="pass"):
-    report = judged(lab, *QUICK, *words, command="y1564", verdict=verdict)
+    """A run in which the machine held the sender up says nothing, so it is made again."""
+    for _ in range(4):
+        done = lab.pktsmith("y1564", *QUICK, *words, "--json", status=None)
+        if done.returncode != 3 or not re.search("held up for|stood still", done.stdout):
+            break
+    assert done.returncode == {"pass": 0, "fail": 1}[verdict], done.stderr
+    report = json.loads(done.stdout)
     return report, {step["step"]: step for step in report["services"][0]["steps"]}
 
 
@@ -76,10 +85,11 @@ def test_a_dead_service_fails_though_the_sender_falls_short(switch):
 
 
 def test_each_limit_stands_beside_the_figure_that_it_judges(lab):
+    """Whatever the verdict."""
     limits = ["--max-loss", "5%", "--max-latency", "5s", "--max-jitter", "4s", "--percentile", 100]
     words = ["cir=2.048M", "eir=1M", "--tests", "eir,performance", "--trial", "100ms", "--duration", "100ms"]
     ports = ["--tx", "tx0", "--rx", "rx0", *BUSY_MACHINE]
-    text = lab.pktsmith("y1564", *ports, *words, *limits, "--report", "r.html").stdout
+    text = lab.pktsmith("y1564", *ports, *words, *limits, "--report", "r.html", status=None).stdout
     rows = Page("r.html").rows
     assert ["Step", "Offered", "Received", "At least", "Verdict"] in rows
     headings = ["Step", "Loss", "Limit", "Max latency", "Limit", "Max PDV", "Limit"]

@@ -53,7 +53,7 @@ static bool fit_to_rfc2544(const pks_stream_config *stream, GError **error)
     const char *key = timing_key(stream) ?: stream->spec->has_sizes ? "size" : pace_key(stream);
     return !key || pks_fail_input(error,
                                   "stream %s: rfc2544 sets sizes and timing itself; leave %s= out, and use "
-                                  "--frames, --rate and --trial",
+                                  "--frames (which counts the FCS too), --rate and --trial",
                                   stream->written->name, key);
 }
 

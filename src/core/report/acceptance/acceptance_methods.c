@@ -119,13 +119,16 @@ static void add_service(pks_document *document, const json_t *report, const json
     const json_t *steps = json_object_get(service, "steps");
     g_autofree char *terms = pks_service_terms_text(service);
     g_autofree char *title =
-        g_strdup_printf("%s: %s, frames of %.0f bytes: %s", name, terms,
+        g_strdup_printf("%s: %s, frames of %.0f bytes with the FCS: %s", name, terms,
                         pks_json_get_number(service, "frame_size"), pks_json_get_text(service, "verdict"));
     pks_document_subheading(document, title);
     pks_add_rows(document, pks_step_columns, steps, PKS_MAX_TABLE_ROWS);
     pks_step_quality quality = pks_step_quality_of(report);
-    if (pks_column_is_used(&(pks_column){.path = "loss_percent"}, steps))
+    if (pks_column_is_used(&(pks_column){.path = "loss_percent"}, steps)) {
+        g_autofree char *heading = g_strdup_printf("%s: loss and delay", name);
+        pks_document_subheading(document, heading);
         pks_add_rows(document, quality.columns, steps, PKS_MAX_TABLE_ROWS);
+    }
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
         g_autofree char *subject = g_strdup_printf("%s, %s", name, pks_json_get_text(step, "step"));
