@@ -83,6 +83,9 @@ static void add_row_case(pks_document *document, const json_t *report, size_t se
 static void add_control_protocols(pks_document *document, const json_t *report, const json_t *service)
 {
     const json_t *rows = json_object_get(service, "control_protocols");
+    g_autofree char *heading = g_strdup_printf("%s: control protocols", pks_json_get_text(service, "name"));
+    if (json_array_size(rows))
+        pks_document_subheading(document, heading);
     pks_add_rows(document, pks_control_columns, rows, PKS_MAX_TABLE_ROWS);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
