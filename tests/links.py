@@ -126,7 +126,7 @@ def add_far_machine(lab, monkeypatch):
         AuthorizedKeysFile {here}/user.pub
         StrictModes no
         PidFile none
-        SetEnv HOME={here} PATH={PKTSMITH.parent}:/usr/bin:/bin""")
+        SetEnv HOME={here} PATH={here}/bin:{PKTSMITH.parent}:/usr/bin:/bin""")
     Path("ssh_config").write_text(f"""
         Host far
             HostName 198.19.255.2

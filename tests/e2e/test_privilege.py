@@ -177,10 +177,15 @@ def test_both_ports_of_a_test_are_opened_before_the_drop(lab, grant):
         assert capabilities_of(tester.pid) == {0}
 
 
-def test_the_advised_grant_lets_a_user_send(lab, grant):
-    words = "send", "-i", "tx0", "eth/ip/udp", "rate=1kpps", "--duration", "60s"
-    refusal = lab.run("env", "-C", "/mnt", *AS_NOBODY, COPY, *words, status=4).stderr
-    lab.sh('sudo() { "$@"; }; ' + re.search(r"\((sudo .*)\)", refusal)[1])
-    with started(lab, *words) as sender:
-        wait_for(lambda: lab.counters()["packets"] or sender.poll() is not None)
-        assert sender.poll() is None, sender.stderr.read()
+def test_the_advised_ethtool_stops_the_merging_that_a_user_cannot(lab, grant):
+    require_tool("ethtool")
+    grant("cap_net_raw+p")
+    lab.sh("ethtool -K rx0 gro on")
+
+    def warnings():
+        with started(lab, "recv", "-i", "raw:rx0", "--duration", "60s", "--json-lines") as receiver:
+            assert json.loads(receiver.stdout.readline())["type"] == "start"
+        return receiver.stderr.read()
+
+    lab.sh(re.search("could not stop; .*: (ethtool .*)", warnings())[1])
+    assert "could not stop" not in warnings()

@@ -72,10 +72,12 @@ def test_what_goes_wrong_there_is_named(lab, far):
     assert "version 0.0.1 (protocol 1) there" in complaint(
         *program("""echo '{"pktsmith":"0.0.1","protocol":1}'""")
     )
-    powerless = complaint(
-        *program(f'printf "a login script"; exec setpriv --bounding-set=-all {PKTSMITH} "$@"')
-    )
+    script("bin/sudo", 'shift 2; SUDO_USER=user exec "$@"')
+    drop = '[ "$SUDO_USER" ] || drop="setpriv --bounding-set=-all"'
+    as_user = program(f'printf "a login script"; {drop}; exec $drop {PKTSMITH} "$@"')
+    powerless = complaint(*as_user)
     assert "far: " in powerless and "--remote-sudo" in powerless
+    complaint(*as_user, "--remote-sudo", status=0)
     assert "Connection refused" in complaint(port="ssh://far:1/rx0")
     assert "did you mean rx0" in complaint(port="ssh://far/rx1", status=2)
 

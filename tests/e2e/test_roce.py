@@ -34,6 +34,11 @@ def test_the_crc_follows_an_edit():
     assert edit(edit(edit(OLD, "swap=yes"), MAP), "swap=yes") == NEW
 
 
+def test_a_large_message_is_no_super_frame():
+    large = edit(OLD, "size=4200", "checksums=known")
+    assert edit(large, MAP, "oversize=segment") == edit(NEW, "size=4200", "checksums=known")
+
+
 def test_what_routers_change_may_vary():
     sent = edit(
         OLD, "ip.ttl=1..9", "ip.dsfield=random", "ipv6.hlim=1..9", "ipv6.tclass=255", "ipv6.flow=random"

@@ -110,6 +110,8 @@ def test_far_ports_keep_the_order(lab, monkeypatch):
     ports = [word.replace("=p", "=ssh://far/p") for word in options]
     lab.pktsmith("send", *ports, write_pcap("in.pcap", spaced(interleaved())), "split=auto", "rate=max")
     assert passed_and_dropped(firewall) == (sum(EACH_SIDE), 0)
+    apart = "--port", "a=ssh://far/pa", "--port", "b=tx0", "in.pcap", "split=auto"
+    assert "cannot keep two machines in step" in lab.pktsmith("send", *apart, status=2).stderr
 
 
 FILES = "--port", "a=file:a.pcap", "--port", "b=file:b.pcap"
