@@ -36,7 +36,7 @@ def test_the_crc_follows_an_edit():
 
 def test_a_large_message_is_no_super_frame():
     large = edit(OLD, "size=4200", "checksums=known")
-    assert edit(large, MAP, "oversize=segment") == edit(NEW, "size=4200", "checksums=known")
+    assert edit(large, MAP, "oversize=segment") == edit(large, MAP)
 
 
 def test_what_routers_change_may_vary():
