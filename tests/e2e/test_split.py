@@ -77,7 +77,9 @@ def test_a_stateful_firewall_drops_nothing(lab, words):
     )
     assert [stream["tx"]["frames"] for stream in report["streams"]] == [2 * count for count in EACH_SIDE]
     assert passed_and_dropped(firewall) == (2 * sum(EACH_SIDE), 0)
-    assert lab.counters("pb")["packets"] >= 2 * EACH_SIDE[0]  # and ARP, which the port answers
+    assert lab.counters("pb")["packets"] >= 2 * EACH_SIDE[0]  # and ARP
+    # STALE or DELAY: the router was told each port's MAC, and did not hold frames back to ask for it.
+    assert "REACHABLE" not in firewall.sh("ip neighbour")
 
 
 def test_each_side_is_counted_at_the_other(lab):

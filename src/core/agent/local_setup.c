@@ -1,6 +1,7 @@
 /* Setting a host's ports up. */
 #include <sys/utsname.h>
 
+#include "agent/introduction.h"
 #include "agent/local.h"
 #include "agent/remote/message.h"
 #include "base/clock.h"
@@ -222,8 +223,10 @@ static bool find_gateways(pks_local_agent *agent, GError **error)
             continue;
         pks_local_answer(agent, pks_port_set_of(end->index));
         g_autofree uint64_t *macs = g_new0(uint64_t, end->config->stream_count);
-        if (!pks_gateways_resolve(end->config->gateways, end->content, agent->ports[end->index].port, macs,
-                                  &end->hears_spanning_tree, error))
+        pks_port *port = agent->ports[end->index].port;
+        if (!pks_gateways_resolve(end->config->gateways, end->content, port, macs, &end->hears_spanning_tree,
+                                  error) ||
+            !pks_introduce(port, end->config->addresses, end->config->gateways, end->content, macs, error))
             return false;
         end->next_hops = g_steal_pointer(&macs);
     }

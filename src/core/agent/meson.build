@@ -1,5 +1,6 @@
 core_sources += files(
   'addressing.c',
+  'introduction.c',
   'local_run.c',
   'local_setup.c',
   'local_watch.c',
