@@ -5,7 +5,9 @@
 #include "plan/remote_port.h"
 #include "plan/spec.h"
 #include "plan/tcp_config.h"
+#include "report/document/formats.h"
 #include "report/json.h"
+#include "traffic/program.h"
 
 /* clang-format off */
 #define CLI_COMMANDS(X) \
@@ -77,6 +79,38 @@ static bool opens_device(const pks_plan *plan)
     return false;
 }
 
+/* Those that need neither a capture nor a port to be made. */
+static bool check_frames(const pks_config *config, GError **error)
+{
+    g_autoptr(GPtrArray) specs = g_ptr_array_new();
+    const pks_stream *last = NULL;
+    for (guint i = 0; i < pks_config_written_streams(config); i++) {
+        const pks_stream_config *stream = pks_config_stream(config, i);
+        if (stream->written != last && !stream->spec->capture_path && !stream->spec->size_is_mtu)
+            g_ptr_array_add(specs, stream->spec);
+        last = stream->written;
+    }
+    g_autoptr(pks_program) content = pks_program_compile_content(
+        specs, &config->sending, false, &(pks_link){.name = "the port"}, NULL, error);
+    return content;
+}
+
+/* What a run would refuse on any machine. Ports may be left open, and captures may come later. */
+static bool check_runnable(const pks_plan *plan, GError **error)
+{
+    for (guint i = 0; i < plan->options->len; i++) {
+        const pks_entry *entry = plan->options->pdata[i];
+        if (g_str_equal(entry->key, "report") && !pks_format_of(entry->value, error))
+            return false;
+    }
+    if (!(pks_plan_kind(plan) & PKS_FOR_ALL))
+        return true;
+    g_autoptr(pks_plan) whole = pks_plan_copy(plan);
+    pks_plan_make_up_ports(whole);
+    g_autoptr(pks_config) config = pks_config_new(whole, error);
+    return config && check_frames(config, error);
+}
+
 void cli_drop_needless_privilege(const pks_plan *plan)
 {
     if (!opens_device(plan))
@@ -98,7 +132,8 @@ static cli_exit save_plan(pks_plan *plan, const char *path)
         return cli_fail(error);
     pks_entries_set(plan->options, "save-plan", NULL);
     pks_entries_set(plan->options, "stop-on-eof", NULL);
-    if (!pks_plan_check_streams(plan, &error) || !pks_plan_save(plan, path, &error))
+    if (!pks_plan_check_streams(plan, &error) || !check_runnable(plan, &error) ||
+        !pks_plan_save(plan, path, &error))
         return cli_fail(error);
     json_auto_t *report =
         json_pack("{s:i,s:i}", "version", PKS_REPORT_VERSION, "saved_streams", (int)plan->streams->len);

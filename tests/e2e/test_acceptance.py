@@ -101,7 +101,7 @@ def test_one_bad_flow_is_named(switch):
 def test_an_outage_is_not_put_down_to_its_flows(switch):
     switch.sh(fault("numgen inc mod 1000 500-539 drop"))
     done = switch.pktsmith("test", *PORTS, *THOUSAND, status=1)
-    assert "40 of 128 flows lost frames, which could be chance" in done.stdout and "ip.src" not in done.stdout
+    assert "lost in 1 unbroken run, whatever their flow" in done.stdout and "ip.src" not in done.stdout
 
 
 def test_too_many_flows_to_tell_apart_is_said_when_frames_are_lost(switch):

@@ -1,10 +1,14 @@
 """Outages and link events, recovery and reset, the way back through NAT, and what lost frames share."""
 
+import csv
 import json
+import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
+from documents import Page, junit_cases, pdf_lines
 from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_middlebox, add_router, fault, judged
 from support import pktsmith, require_tool
 
@@ -23,7 +27,25 @@ def test_an_outage_within_the_limit_passes_and_is_listed(lab):
     (outage,) = report["outages"]
     assert (outage["lost"], outage["flows"]) == (40, 40)
     assert outage["duration_ns"] / 1e9 / outage["start_s"] == pytest.approx(40 / 300, rel=0.01)
-    assert judged(lab, *SECOND, verdict="fail")["rx"]["lost"] == 40
+    shown = lab.pktsmith("test", *SECOND, status=1).stdout
+    assert "40 lost of 1,000" in shown and "lost in 1 unbroken run, whatever their flow" in shown
+
+
+def test_loss_in_an_allowed_outage_reads_as_allowed_in_every_format(lab):
+    drop(lab, "300 <= s < 340 or s == 700")
+    files = "--report r.pdf --report r.html --report r.xml --csv r.csv".split()
+    shown = lab.pktsmith("test", *SECOND, "--max-outage", "900ms", "--max-loss", 1, *files).stdout
+    page, lines = Page("r.html"), pdf_lines("r.pdf")
+    summary = "41 lost, 40 of them in 1 allowed outage of up to"
+    assert all(summary in text for text in (shown, " ".join(page.banner), " ".join(lines)))
+    assert "s1 1,000 959 40 1 0 0 1".split() in page.rows and "s1 1,000 959 40 1 0 0 1" in lines
+    assert "Outage allowed 900ms for each stream that has no limit of its own" in lines
+    assert 'td class="bad' not in Path("r.html").read_text()
+    assert set(junit_cases("r.xml").values()) == {"pass"}
+    assert "rx.lost_in_allowed_outages: 40" in Path("r.xml").read_text()
+    with open("r.csv") as file:
+        rows = {row["scope"]: row for row in csv.DictReader(file)}
+    assert (rows["total"]["rx_lost_in_allowed_outages"], rows["outage"]["allowed"]) == ("40", "true")
 
 
 def test_an_outage_of_some_flows_over_the_limit_fails(lab):
@@ -32,6 +54,7 @@ def test_an_outage_of_some_flows_over_the_limit_fails(lab):
     report = judged(lab, *words, verdict="fail")
     assert [(outage["lost"], outage["flows"]) for outage in report["outages"]] == [(150, 2)]
     assert "the limit is 50.0 ms (--max-outage)" in report["reasons"][0]
+    assert (report["outages"][0]["allowed"], report["rx"]["lost_in_allowed_outages"]) == (False, 0)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +188,17 @@ def test_the_way_back_swaps_a_replays_addresses(lab):
         ),
         ("eth/ip/udp size=imix rate=2kpps count=600", "len(frame) > 1500", "size=1514"),
         ("eth/ip/udp size=1000..1599 rate=2kpps count=600", "len(frame) > 1514", "size=1515..1599"),
-        ("eth/ip/udp rate=1kpps,2kpps,3kpps step-time=100ms", "s >= 300 and s % 3 == 0", "ramp step 3"),
+        (
+            "eth/ip/udp rate=1kpps,2kpps,3kpps step-time=100ms",
+            "s >= 300 and s % 3 == 0",
+            "ramp step 3 (2.016 Mbit/s, 3.000 kpps)",
+        ),
+        (
+            "eth/ip/udp udp.srcport=3,1,2 ip.dsfield.dscp=0,46 rate=2kpps count=120",
+            "frame[15] == 46 << 2",
+            "ip.dsfield.dscp=46",
+        ),
+        ("eth/ip/udp udp.srcport=3,1,2 ip.dsfield.dscp=0,46 rate=2kpps count=120", "s % 6 in (1, 3)", None),
         ("eth/ip/udp size=imix udp.srcport=1..7 rate=2kpps count=600", "s * s % 23 == 2", None),
     ],
 )
@@ -177,8 +210,11 @@ def test_what_the_lost_frames_have_in_common(lab, stream, condition, common):
     assert any(f"only frames with {common} were lost" in reason for reason in report["reasons"]) == bool(
         common
     )
-    losses = [flow["lost"] for flow in result.get("lossy_flows", [])]
-    assert losses == sorted(losses, reverse=True)
+    order = [
+        [-flow["lost"], *map(int, re.findall(r"=(\d+)", flow["flow"]))]
+        for flow in result.get("lossy_flows", [])
+    ]
+    assert order == sorted(order)
 
 
 def test_a_late_copy_of_the_last_frame_is_seen(lab):

@@ -84,3 +84,9 @@ def test_any_frame_of_a_stream_or_an_edited_capture_is_shown_as_it_is_sent(start
     window.save_as(tmp_path / "one.pcap")
     save_plan(window, plan)
     assert [frame for _, frame in read_pcap(Path("one.pcap"))] == [frames_of(plan)[9 + 399]]
+
+    window.click("Save as pcap…")
+    window.fill("Frames to save", "20", window.dialog())
+    window.save_as(tmp_path / "twenty.pcap")
+    window.see("Saved 20 frames to twenty.pcap")
+    assert [frame for _, frame in read_pcap("twenty.pcap")] == frames_of(plan)[9:29]

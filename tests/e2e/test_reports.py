@@ -137,6 +137,23 @@ def test_users_text_stays_text():
     assert "שלום" in "".join(lines) and any(line.startswith("<i> ") for line in lines)
 
 
+@pytest.mark.parametrize("circuit", ["שלום 17", "\u202eC-17", "\u2069שלום\n17"])
+def test_right_to_left_text_leaves_the_words_around_it_in_order(circuit):
+    report = {**stored(), "started": "2026-01-02T03:04:05Z", "verdict": "fail"}
+    render({**report, "reasons": ["שלום: 12 lost of 345 frames"]}, *ALL_FORMATS, "--circuit", circuit)
+    boxes = run("pdftotext", "-bbox", "-l", 1, "r.pdf", "-").stdout
+    found = re.findall(r'xMin="([\d.]+)" yMin="([\d.]+)"[^>]*>([^<]*)', boxes)
+    for last, *words in ("UTC", "FAIL", "2026-01-02", "03:04:05"), ("frames.", "12", "lost", "345"):
+        y = max(float(y) for _, y, word in found if word == last)
+        line = sorted((float(x), word) for x, own, word in found if abs(float(own) - y) < 3)
+        assert [word for _, word in line if word in (*words, last)] == [*words, last]
+    page = Page("r.html")
+    assert re.fullmatch(
+        "FAIL · \u2068[^\u202e\u2069\n]+\u2069 · 2026-01-02 .*", [text for text in page.texts if text][-1]
+    )
+    assert page.banner[1] == "\u200e\u2068שלום\u2069: 12 lost of 345 frames."
+
+
 def test_a_character_that_no_font_has_is_told_of():
     assert "install fonts-noto" in render(stored(), "-o", "r.pdf", "--site", "\U000e0fff\U0010fffd").stderr
 

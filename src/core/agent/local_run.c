@@ -114,6 +114,7 @@ static bool start_receiving(pks_local_agent *agent, const pks_run *run, GError *
     for (uint32_t i = 0; i < run->count; i++) {
         setups[i] = run->receiving;
         setups[i].run_id += i;
+        setups[i].shares_clock |= (agent->base.ports & pks_port_set_of(run->legs[i].from->index)) != 0;
         setups[i].program = run->legs[i].program;
     }
     if (count)

@@ -16,6 +16,16 @@ enum {
     UNSHARED_THREADS = 2, /* of a kind, on any machine: one link, both ways */
 };
 
+/* An interface's index holds for one network namespace of one running kernel. The MAC tells apart guests that
+ * were resumed from one snapshot. */
+static char *identity_of(const pks_end *end)
+{
+    g_autofree char *boot_id = NULL, *network = g_file_read_link("/proc/self/ns/net", NULL);
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL);
+    return g_strdup_printf("%s %s %d %s", boot_id ? g_strchomp(boot_id) : end->host_name, network ?: "",
+                           end->info.interface_index, pks_format_mac(end->info.link.mac).text);
+}
+
 static bool open_port(pks_local_agent *agent, pks_end *end, GError **error)
 {
     pks_testbed *bed = agent->base.bed;
@@ -28,14 +38,10 @@ static bool open_port(pks_local_agent *agent, pks_end *end, GError **error)
     end->host_name = g_string_chunk_insert_const(bed->strings, system.nodename);
     end->kernel = g_string_chunk_insert_const(bed->strings, system.release);
     end->info = *pks_port_get_info(port);
+    g_autofree char *identity = end->info.interface_index ? identity_of(end) : NULL;
+    end->identity = identity ? g_string_chunk_insert_const(bed->strings, identity) : NULL;
     if (bed->config->sending.is_test && !end->hardware)
         end->hardware = pks_hardware_describe(end->config->device);
-    PKS_FOR_EACH_OWN_END (other, &agent->base)
-        if (bed->config->has_named_ports && other != end && end->info.interface_index &&
-            other->info.interface_index == end->info.interface_index)
-            return pks_fail_input(error, "ports %s and %s are both %s; give each port once",
-                                  MIN(end, other)->config->name, MAX(end, other)->config->name,
-                                  end->config->given);
     return !end->info.link.is_offline || !bed->config->sending.is_test ||
            pks_fail_input(error, "%s%s: a file is no end of a link; name a port, or try it with pktsmith-lab",
                           bed->config->has_named_ports ? "port " : "--", end->config->name);

@@ -33,6 +33,7 @@ typedef struct {
 
     /* Once it is open. */
     const char *host_name, *kernel;
+    const char *identity; /* the same under any name for it or its host; NULL or "" if unknown */
     pks_port_info info;
     json_t *hardware; /* in a test; see pks_hardware_describe */
 

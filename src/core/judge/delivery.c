@@ -209,11 +209,10 @@ static void judge_order(pks_judgement *j, uint32_t stream)
     uint64_t copies = pks_loss_allowed(limits->duplicated, sent),
              overtaken = pks_loss_allowed(limits->reordered, sent);
     if (counts->misdelivered)
-        pks_find(
-            j, PKS_FOUND_DISORDER,
-            "stream %s: %s misdelivered of %s frames; they came to port %s%s, which they were not meant for",
-            limits->name, pks_format_count(counts->misdelivered).text, pks_format_count(sent).text,
-            limits->stray_port, counts->misdelivered > sent ? " and others" : "");
+        pks_find(j, PKS_FOUND_DISORDER,
+                 "stream %s: %s misdelivered of %s frames; they came to %s, which they were not meant for",
+                 limits->name, pks_format_count(counts->misdelivered).text, pks_format_count(sent).text,
+                 limits->stray_ports);
     else if (limits->must_not_arrive && j->evidence->rx->tester_drops)
         pks_find(j, PKS_FOUND_TESTER_DROPS,
                  "stream %s: a receiver dropped frames itself, so some of these may have come unseen; lower "

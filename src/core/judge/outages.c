@@ -31,6 +31,20 @@ uint64_t pks_lost_in_outages(const pks_evidence *e, uint32_t stream)
     return MIN(lost, rx->counts.lost);
 }
 
+static bool loss_goes_on(const pks_evidence *e, uint32_t stream)
+{
+    const pks_rx_stream *rx = &e->rx->streams[stream];
+    return rx->outage_count > FREE_OUTAGES + e->tx->elapsed_ns / OUTAGE_SPACING_NS &&
+           rx->counts.lost >
+               pks_loss_allowed(e->limits[stream].loss, e->tx->streams[stream].frames) + e->rx->tester_drops;
+}
+
+bool pks_outage_is_allowed(const pks_evidence *e, uint32_t stream, const pks_outage *outage)
+{
+    return e->limits[stream].outage_ns && outage->duration_ns <= e->limits[stream].outage_ns &&
+           !outage->is_open && !loss_goes_on(e, stream);
+}
+
 /* An outage is timed by the frames that it took, so a stall within it hides some, and catching up adds some.
  */
 static void judge_outage(pks_judgement *j, uint32_t stream, const pks_outage *outage)
@@ -79,10 +93,7 @@ void pks_judge_outages(pks_judgement *j, uint32_t stream)
                  pks_format_duration((double)limits->flow_gap_ns).text);
         return;
     }
-    if (limits->outage_ns &&
-        rx->outage_count > FREE_OUTAGES + j->evidence->tx->elapsed_ns / OUTAGE_SPACING_NS &&
-        rx->counts.lost > pks_loss_allowed(limits->loss, j->evidence->tx->streams[stream].frames) +
-                              j->evidence->rx->tester_drops) {
+    if (limits->outage_ns && loss_goes_on(j->evidence, stream)) {
         pks_find(j, PKS_FOUND_LOSS,
                  "stream %s: %s outages in %s took %s frames, which is loss that goes on and no failover",
                  limits->name, pks_format_count(rx->outage_count).text,

@@ -25,8 +25,8 @@ typedef struct {
     pks_loss_limit loss; /* for lost, corrupted and altered frames together */
     pks_loss_limit duplicated, reordered;
     bool must_not_arrive, has_ramp;
-    const char *stray_port,
-        *worst_port; /* where it was misdelivered, and which of several its counts are of */
+    const char *stray_ports; /* where it was misdelivered: "port c", "ports b and c" */
+    const char *worst_port;  /* which of several its counts are of */
     bool is_policed; /* it is sent over its committed rate, so it may lose any frames, and their order */
     uint64_t latency_ns, jitter_ns, pdv_ns; /* PKS_FOREVER: no limit */
     uint64_t outage_ns;                     /* 0: an outage is loss like any other */
@@ -95,6 +95,9 @@ char *pks_shortfall_advice(uint64_t lost_ns, uint64_t held_up_ns, uint64_t longe
 
 /* For a port that only sends: inconclusive if it fell short of the rate or dropped frames, unless stopped. */
 pks_verdict pks_judge_sending(const pks_tx_totals *tx, const pks_send_options *options);
+
+/* Whether a stream's outage ended within its limit, and is not one of too many. */
+bool pks_outage_is_allowed(const pks_evidence *e, uint32_t stream, const pks_outage *outage);
 
 /* The most frames that may be lost of `sent`. */
 uint64_t pks_loss_allowed(pks_loss_limit limit, uint64_t sent);

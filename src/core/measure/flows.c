@@ -89,20 +89,42 @@ pks_flow_loss pks_flow_loss_of(const pks_rx_stream *result)
     return loss;
 }
 
-static int compare_loss(const void *a, const void *b, void *flows)
+bool pks_loss_is_unbroken(const pks_rx_stream *result)
 {
-    uint64_t first = ((const pks_flow_counts *)flows)[*(const uint32_t *)a].lost,
-             second = ((const pks_flow_counts *)flows)[*(const uint32_t *)b].lost;
-    return (first < second) - (first > second);
+    uint64_t lost = 0;
+    for (uint32_t i = 0; i < result->outage_count; i++)
+        lost += result->outages[i].spares_some ? 0 : result->outages[i].lost;
+    return lost && lost >= result->counts.lost;
 }
 
-GArray *pks_lossy_flows(const pks_rx_stream *result)
+typedef struct {
+    const pks_rx_stream *result;
+    const pks_program *program;
+    uint32_t stream;
+} flow_order;
+
+static int compare_flows(const void *a, const void *b, void *context)
+{
+    const flow_order *by = context;
+    const GArray *fields = pks_program_stream_spec(by->program, by->stream)->fields;
+    uint32_t one = *(const uint32_t *)a, other = *(const uint32_t *)b;
+    pks_u128 first = by->result->flows[other].lost, second = by->result->flows[one].lost;
+    for (guint i = 0; i < fields->len && first == second; i++) {
+        if (!pks_field_makes_flows(&g_array_index(fields, pks_field_spec, i), by->result->flow_count))
+            continue;
+        first = pks_program_field_value(by->program, by->stream, i, one);
+        second = pks_program_field_value(by->program, by->stream, i, other);
+    }
+    return (first > second) - (first < second);
+}
+
+GArray *pks_lossy_flows(const pks_rx_stream *result, const pks_program *program, uint32_t stream)
 {
     GArray *lossy = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t flow = 0; flow < result->flow_count; flow++)
         if (result->flows[flow].lost)
             g_array_append_val(lossy, flow);
-    g_array_sort_with_data(lossy, compare_loss, result->flows);
+    g_array_sort_with_data(lossy, compare_flows, &(flow_order){result, program, stream});
     return lossy;
 }
 

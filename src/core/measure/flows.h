@@ -23,8 +23,11 @@ typedef struct {
 
 pks_flow_loss pks_flow_loss_of(const pks_rx_stream *result);
 
-/* The flows that lost frames (uint32_t), the worst first. */
-GArray *pks_lossy_flows(const pks_rx_stream *result);
+/* Whether all that was lost went in runs of frames, of whatever flow. */
+bool pks_loss_is_unbroken(const pks_rx_stream *result);
+
+/* The flows that lost frames (uint32_t): the worst first, and then by their values. */
+GArray *pks_lossy_flows(const pks_rx_stream *result, const pks_program *program, uint32_t stream);
 
 /* A stream's groups are the places in its cycle of sizes or, in a paced ramp, the steps. */
 typedef struct {
@@ -39,7 +42,7 @@ pks_groups pks_groups_of(const pks_program *program, uint32_t stream);
 uint32_t pks_group_frame_bytes(const pks_program *program, uint32_t stream, uint32_t group);
 
 /* What all of a stream's lost frames have in common, beyond chance: "vlan.id=20", "size=1501..1514", "ramp
- * step 3". */
+ * step 3 (2.016 Mbit/s, 3.000 kpps)". */
 GPtrArray *pks_loss_in_common(const pks_rx_stream *result, const pks_program *program, uint32_t stream);
 
 /* Whether a field is one of those that make the stream's flows, and one of its values as a user writes it. */

@@ -161,7 +161,9 @@ void pks_outages_merge(GArray *outages)
                                  MAX(last->resolution_ns, next.resolution_ns),
                                  last->flows + next.flows,
                                  last->lost + next.lost,
-                                 last->is_open | next.is_open};
+                                 last->is_open | next.is_open,
+                                 last->spares_some | next.spares_some,
+                                 last->is_over_limit | next.is_over_limit};
         else
             all[count++] = next;
     }
@@ -180,7 +182,9 @@ static void add_outages(const pks_losses *losses, const pks_outages *own, pks_la
                              (uint64_t)((double)blur * lane.gap_ns),
                              cluster->flows,
                              cluster->lost,
-                             cluster->end + blur > lane.frames};
+                             cluster->end + blur > lane.frames,
+                             cluster->lost < span,
+                             false};
         if (cluster->lost == span ||
             2 * (pks_u128)cluster->lost * cluster->period_frames > (pks_u128)cluster->flows * span)
             g_array_append_val(outages, outage);

@@ -80,7 +80,9 @@ typedef struct {
     uint64_t start_ns, duration_ns;
     uint64_t resolution_ns; /* of the duration */
     uint64_t flows, lost;
-    uint64_t is_open; /* the run ended before it did */
+    uint64_t is_open;       /* the run ended before it did */
+    uint64_t spares_some;   /* other frames arrived meanwhile */
+    uint64_t is_over_limit; /* for a report to set */
 } pks_outage;
 
 /* The outermost addresses and ports with which a frame arrived. */

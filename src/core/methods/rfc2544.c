@@ -62,7 +62,7 @@ static void note_departures(const pks_session *session, pks_rfc2544 *result)
     if (s->parts & PKS_PART_LATENCY && !session->shares_clock)
         pks_warn(session->warnings,
                  "the two machines' clocks are not known to agree, so the latency test gives "
-                 "only jitter; add --synced-clocks if they do");
+                 "only jitter between them; add --synced-clocks if they do");
 }
 
 static bool check_ports(const pks_session *session, GError **error)
@@ -187,6 +187,16 @@ static void note_recovery(const pks_leg *leg, pks_measurement *found)
     }
 }
 
+static void note_disorder(const pks_leg *leg, pks_measurement *found)
+{
+    const pks_rx_counts *counts = &leg->rx->total.counts;
+    found->misdelivered += counts->misdelivered;
+    found->duplicated += counts->duplicated;
+    found->reordered += counts->reordered;
+    for (uint32_t i = 0; i < leg->stream_count; i++)
+        found->stray_ports = found->stray_ports ?: leg->limits[i].stray_ports;
+}
+
 static void summarise(const pks_trial *trial, pks_measurement *found)
 {
     unsigned tester_findings =
@@ -208,6 +218,7 @@ static void summarise(const pks_trial *trial, pks_measurement *found)
         found->is_short |= found->part == PKS_PART_BACK_TO_BACK &&
                            offered_pps < found->asked_pps * (1 - leg->evidence.rate_tolerance);
         note_recovery(leg, found);
+        note_disorder(leg, found);
         found->has_damage |= got->counts.corrupted || got->counts.altered;
         if (i == 0 || lost > found->lost || (lost == found->lost && offered_pps < found->offered_pps)) {
             found->offered_pps = offered_pps;
@@ -227,15 +238,21 @@ static void summarise(const pks_trial *trial, pks_measurement *found)
 static void tell_outcome(const method *s, const char *phase, const pks_measurement *found)
 {
     pks_text offered = pks_format_bps(found->offered_pps * pks_wire_bits(found->frame_size));
-    g_autofree char *loss =
-        found->lost
-            ? g_strdup_printf("%s %s of %s",
-                              found->limit == PKS_LIMIT_TESTER ? "the tester dropped"
-                              : found->has_damage              ? "lost or damaged"
-                                                               : "lost",
-                              pks_format_count(found->lost).text, pks_format_count(found->sent).text)
-            : g_strdup(found->limit == PKS_LIMIT_LINK ? "frames came twice or out of order" : "no loss");
-    pks_progress_tell(&s->session->progress, "%s: %s%s%s", phase, loss,
+    g_autoptr(GString) what = g_string_new(found->lost ? NULL : "no loss");
+    if (found->lost)
+        g_string_printf(what, "%s %s of %s",
+                        found->limit == PKS_LIMIT_TESTER ? "the tester dropped"
+                        : found->has_damage              ? "lost or damaged"
+                                                         : "lost",
+                        pks_format_count(found->lost).text, pks_format_count(found->sent).text);
+    if (found->misdelivered)
+        g_string_append_printf(what, ", %s misdelivered to %s", pks_format_count(found->misdelivered).text,
+                               found->stray_ports);
+    if (found->duplicated)
+        g_string_append_printf(what, ", %s duplicated", pks_format_count(found->duplicated).text);
+    if (found->reordered)
+        g_string_append_printf(what, ", %s reordered", pks_format_count(found->reordered).text);
+    pks_progress_tell(&s->session->progress, "%s: %s%s%s", phase, what->str,
                       found->is_short ? "; offered only " : "", found->is_short ? offered.text : "");
 }
 
@@ -249,6 +266,18 @@ static bool measure_trial(void *context, const char *phase, const pks_load *load
     summarise(trial, found);
     tell_outcome(s, phase, found);
     return true;
+}
+
+static void note_strays(const GArray *trials, pks_size_result *size)
+{
+    size->always_strays = true;
+    for (guint i = 0; i < trials->len; i++) {
+        const pks_measurement *trial = &g_array_index(trials, pks_measurement, i);
+        if (trial->frame_size != size->frame_size)
+            continue;
+        size->stray_ports = trial->stray_ports ?: size->stray_ports;
+        size->always_strays &= trial->misdelivered > 0;
+    }
 }
 
 static bool start(pks_session *session, pks_rfc2544 *result, GError **error)
@@ -288,6 +317,7 @@ pks_rfc2544 *pks_rfc2544_run(pks_session *session, GError **error)
     for (guint i = 0; is_whole && i < result->sizes->len; i++) {
         pks_size_result *size = &g_array_index(result->sizes, pks_size_result, i);
         is_whole = pks_benchmark_size(&benchmark, size);
+        note_strays(result->trials, size);
         pks_verdict verdict = pks_size_judge(size, result->settings.parts, session->config->ports->device,
                                              procedure->reasons, session->warnings);
         procedure->verdict = MAX(procedure->verdict, verdict);

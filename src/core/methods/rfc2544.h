@@ -11,7 +11,9 @@ typedef struct {
     uint32_t frame_size; /* with the FCS */
     double asked_pps, offered_pps, carried_pps;
     uint64_t duration_ns;
-    uint64_t sent, lost, tester_drops; /* `lost` takes in the corrupted and the altered */
+    uint64_t sent, lost, tester_drops;            /* `lost` takes in the corrupted and the altered */
+    uint64_t misdelivered, duplicated, reordered; /* of all directions */
+    const char *stray_ports;                      /* see pks_stream_limits */
     pks_limit limit;
     bool has_damage;
     bool is_short; /* of the rate */
@@ -47,6 +49,8 @@ typedef struct {
     bool has_whole_curve;
     pks_burst_result burst;
     pks_measurement recovery, reset; /* no frame was sent in one that was not measured */
+    const char *stray_ports;         /* of the last trial that had frames misdelivered; else NULL */
+    bool always_strays;              /* no trial was free of that */
 } pks_size_result;
 
 typedef struct {

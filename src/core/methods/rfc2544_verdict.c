@@ -52,6 +52,16 @@ pks_verdict pks_size_judge(const pks_size_result *size, unsigned parts, const ch
                            GPtrArray *notes)
 {
     note_bursts(size, parts, notes);
+    if (size->stray_ports && size->always_strays) {
+        pks_warn(reasons,
+                 "%u bytes: frames were misdelivered at every rate; they came to %s, which they were not "
+                 "meant for",
+                 size->frame_size, size->stray_ports);
+        return PKS_FAIL;
+    }
+    if (size->stray_ports)
+        pks_warn(notes, "%u bytes: frames were misdelivered to %s in some trials, which count as failed",
+                 size->frame_size, size->stray_ports);
     if (lost_at_every_rate(size)) {
         pks_warn(reasons,
                  "%u bytes: frames were lost at every rate, or changed, copied or reordered; run 'pktsmith "

@@ -43,7 +43,7 @@ static pks_verdict judge_stream(const pks_leg *leg, uint32_t stream)
                                 : (pks_stream_limits){.name = leg->limits[i].name,
                                                       .loss = any,
                                                       .duplicated = any,
-                                                      .stray_port = leg->limits[i].stray_port,
+                                                      .stray_ports = leg->limits[i].stray_ports,
                                                       .is_policed = true,
                                                       .latency_ns = PKS_FOREVER,
                                                       .jitter_ns = PKS_FOREVER,
@@ -66,7 +66,7 @@ pks_step_result pks_step_result_of(const pks_service_step *step, const pks_leg *
                               .limits = leg->limits[stream],
                               .rx = pks_rx_stream_brief(&leg->rx->streams[stream]),
                               .availability = leg->availability[stream]};
-    result.limits.name = result.limits.stray_port = result.limits.worst_port = NULL;
+    result.limits.name = result.limits.stray_ports = result.limits.worst_port = NULL;
     return result;
 }
 

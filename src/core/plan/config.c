@@ -22,6 +22,7 @@ pks_send_options pks_send_options_of(const pks_plan *plan)
     pks_send_options options = {
         .order = (pks_order)choice_of(plan, "order"),
         .seed = pks_plan_whole(plan, "seed"),
+        .seed_skip = pks_plan_whole(plan, "seed-skip"),
         .count = pks_plan_whole(plan, "count"),
         .duration_ns = pks_plan_whole(plan, "duration"),
         .rate_tolerance = pks_plan_number(plan, "rate-tolerance"),

@@ -28,7 +28,7 @@ typedef enum {
 /* What holds for all the streams of a port. */
 typedef struct {
     pks_order order;
-    uint64_t seed;
+    uint64_t seed, seed_skip;
     uint64_t count, duration_ns; /* 0: no limit */
     bool has_rate;
     pks_rate rate;
@@ -116,6 +116,10 @@ typedef struct {
 } pks_config;
 
 pks_config *pks_config_new(const pks_plan *plan, GError **error);
+
+/* Fills in the ports that a plan leaves open, so that the rest can be resolved. True if a sender was among
+ * them. */
+bool pks_plan_make_up_ports(pks_plan *plan);
 
 /* For a command with options of its own: one port of this host, which sends nothing. */
 pks_config *pks_config_new_listening(const pks_plan *plan, GError **error);

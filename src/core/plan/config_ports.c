@@ -117,3 +117,26 @@ bool pks_config_read_ports(pks_config *config, GError **error)
            : config->sending.is_test ? read_tx_and_rx(config, error)
                                      : read_lone_port(config, error);
 }
+
+/* No interface has a space in its name. */
+bool pks_plan_make_up_ports(pks_plan *plan)
+{
+    bool is_lacking = false, is_test = pks_plan_kind(plan) != PKS_FOR_SEND;
+    for (guint i = 0; i < plan->ports->len; i++) {
+        pks_stream *port = plan->ports->pdata[i];
+        if (*port->source)
+            continue;
+        g_free(port->source);
+        port->source = g_strconcat("port ", port->name, NULL);
+        is_lacking = true;
+    }
+    if (plan->ports->len)
+        return is_lacking;
+    const char *sender = is_test ? "tx" : "interface";
+    is_lacking = !pks_entries_get(plan->options, sender);
+    if (is_lacking)
+        pks_entries_set(plan->options, sender, "the port");
+    if (is_test && !pks_entries_get(plan->options, "rx"))
+        pks_entries_set(plan->options, "rx", "the receiving port");
+    return is_lacking;
+}

@@ -207,6 +207,21 @@ static bool check_disabled(const pks_plan *plan, const pks_stream *stream, GErro
     return spec;
 }
 
+static bool check_clocks(const pks_config *config, const pks_port_config *from, GError **error)
+{
+    for (uint32_t i = 0; i < from->stream_count && !config->has_synced_clocks; i++) {
+        const pks_stream_config *stream = pks_config_stream(config, from->first_stream + i);
+        for (pks_port_set to = stream->to; to && stream->limits.latency_ns != PKS_FOREVER; to &= to - 1)
+            if (!g_str_equal(from->host, config->ports[__builtin_ctzll(to)].host))
+                return pks_fail_input(
+                    error,
+                    "stream %s: max-latency cannot be judged with the clocks of two machines; add "
+                    "--synced-clocks if they are synchronised, or use --max-jitter",
+                    stream->spec->name);
+    }
+    return true;
+}
+
 bool pks_config_read_streams(pks_config *config, GError **error)
 {
     const pks_plan *plan = config->plan;
@@ -223,6 +238,8 @@ bool pks_config_read_streams(pks_config *config, GError **error)
         }
         port->stream_count = config->streams->len - port->first_stream;
         port->tx_cpus = port->stream_count && !port->first_stream ? pks_plan_text(plan, "cpus") : NULL;
+        if (!check_clocks(config, port, error))
+            return false;
     }
     return true;
 }

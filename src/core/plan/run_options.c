@@ -83,6 +83,8 @@ const pks_option pks_run_options[] = {
      "CPUs for those threads, such as 2,4-7; free ones near the NIC unless given", NULL},
     {"seed", 0, PKS_VALUE_COUNT, PKS_FOR_ALL, "N", "1", "Seed",
      "seed of all that is random; the same seed gives the same frames", NULL},
+    {"seed-skip", 0, PKS_VALUE_COUNT, PKS_FOR_SEND, "N", "0", NULL,
+     "give the streams the random values that they would have after N others", NULL},
     {"catch-up", 0, PKS_VALUE_TEXT, PKS_FOR_ALL, "PERCENT", "10%", "Catch-up",
      "how far over its rate a stream may go to make up for a stall", check_percentage},
     {"interval", 0, PKS_VALUE_DURATION, PKS_FOR_ANY, "TIME", "1s", "Interval", "time between live figures",

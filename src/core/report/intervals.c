@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "report/json.h"
+#include "report/ports.h"
 #include "report/tx.h"
 
 static const struct {
@@ -81,6 +82,17 @@ static json_t *with_sample(json_t *object, const pks_sample *sample, bool is_so_
     return object;
 }
 
+/* What the report of a run that is killed needs, to say where its frames went. */
+static void add_ports(json_t *so_far, const pks_run *run)
+{
+    size_t at = 0;
+    PKS_FOR_EACH_LEG (leg, run)
+        for (uint32_t i = 0; i < leg->stream_count; i++)
+            pks_stream_json_add_ports(json_array_get(json_object_get(so_far, "streams"), at++),
+                                      run->bed->config, leg, i);
+    pks_ports_json_add(so_far, run);
+}
+
 json_t *pks_sample_json(const pks_sample *sample, bool with_streams)
 {
     json_t *line = times_json(sample->time_ns, sample->interval_ns);
@@ -93,6 +105,8 @@ json_t *pks_sample_json(const pks_sample *sample, bool with_streams)
     with_sample(line, sample, false, with_streams);
     if (with_streams)
         json_object_set_new(line, "so_far", with_sample(json_object(), sample, true, true));
+    if (with_streams && sample->run && sample->run->bed->config->has_named_ports)
+        add_ports(json_object_get(line, "so_far"), sample->run);
     return line;
 }
 

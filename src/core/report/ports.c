@@ -8,14 +8,19 @@ enum {
     MAX_LISTED_OUTAGES = 1000
 };
 
-void pks_stream_json_add_ports(json_t *stream, const pks_config *config, const pks_leg *leg, uint32_t index)
+void pks_json_set_way(json_t *row, const pks_config *config, const pks_port_config *from, pks_port_set to)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (pks_port_set to = leg->streams[index]->to; to; to &= to - 1)
+    for (; to; to &= to - 1)
         g_string_append_printf(names, "%s%s", names->len ? "," : "", config->ports[__builtin_ctzll(to)].name);
-    json_object_set_new(stream, "from", json_string(leg->from->config->name));
+    json_object_set_new(row, "from", json_string(from->name));
     if (names->len || config->sending.is_test)
-        json_object_set_new(stream, "to", json_string(names->len ? names->str : "none"));
+        json_object_set_new(row, "to", json_string(names->len ? names->str : "none"));
+}
+
+void pks_stream_json_add_ports(json_t *stream, const pks_config *config, const pks_leg *leg, uint32_t index)
+{
+    pks_json_set_way(stream, config, leg->from->config, leg->streams[index]->to);
 }
 
 static json_t *arrivals_json(const pks_rx_counts *counts, uint64_t elapsed_ns)
@@ -72,23 +77,54 @@ void pks_ports_json_add(json_t *report, const pks_run *run)
     json_object_set_new(report, "matrix", matrix);
 }
 
+void pks_stream_json_add_outages(json_t *stream, const pks_leg *leg, uint32_t index)
+{
+    const pks_rx_stream *got = &leg->rx->streams[index];
+    if (!leg->limits[index].outage_ns)
+        return;
+    uint64_t lost = 0;
+    for (uint32_t i = 0; i < got->outage_count; i++)
+        lost += pks_outage_is_allowed(&leg->evidence, index, &got->outages[i]) ? got->outages[i].lost : 0;
+    json_object_set_new(json_object_get(stream, "limits"), "outage_ns",
+                        pks_json_count(leg->limits[index].outage_ns));
+    json_object_set_new(stream, "outage_count", pks_json_count(got->outage_count));
+    json_object_set_new(json_object_get(stream, "rx"), "lost_in_allowed_outages",
+                        pks_json_count(MIN(lost, got->counts.lost)));
+}
+
 void pks_outages_json_add(json_t *report, const pks_run *run)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(pks_outage));
-    PKS_FOR_EACH_LEG (leg, run)
-        for (uint32_t i = 0; i < leg->stream_count; i++)
-            g_array_append_vals(all, leg->rx->streams[i].outages, leg->rx->streams[i].outage_count);
+    bool has_limit = false;
+    PKS_FOR_EACH_LEG (leg, run) {
+        for (uint32_t i = 0; i < leg->stream_count; i++) {
+            has_limit |= leg->limits[i].outage_ns > 0;
+            for (uint32_t k = 0; k < leg->rx->streams[i].outage_count; k++) {
+                pks_outage outage = leg->rx->streams[i].outages[k];
+                outage.is_over_limit = !pks_outage_is_allowed(&leg->evidence, i, &outage);
+                g_array_append_val(all, outage);
+            }
+        }
+    }
     pks_outages_merge(all);
     json_t *outages = json_array();
     for (guint i = 0; i < MIN(all->len, MAX_LISTED_OUTAGES); i++) {
         const pks_outage *outage = &g_array_index(all, pks_outage, i);
         json_array_append_new(outages,
-                              json_pack("{so so so so}", "start_s", pks_json_seconds(outage->start_ns),
+                              json_pack("{so so so so so*}", "start_s", pks_json_seconds(outage->start_ns),
                                         "duration_ns", pks_json_count(outage->duration_ns), "flows",
-                                        pks_json_count(outage->flows), "lost", pks_json_count(outage->lost)));
+                                        pks_json_count(outage->flows), "lost", pks_json_count(outage->lost),
+                                        "allowed", has_limit ? json_boolean(!outage->is_over_limit) : NULL));
     }
     json_object_set_new(report, "outages", outages);
     json_object_set_new(report, "outage_count", pks_json_count(all->len));
+    uint64_t lost = 0;
+    const json_t *streams = json_object_get(report, "streams");
+    for (size_t i = 0; i < json_array_size(streams); i++)
+        lost +=
+            pks_json_get_count(json_object_get(json_array_get(streams, i), "rx"), "lost_in_allowed_outages");
+    if (has_limit)
+        json_object_set_new(json_object_get(report, "rx"), "lost_in_allowed_outages", pks_json_count(lost));
 }
 
 void pks_events_json_add(json_t *report, const pks_run *run)
@@ -102,7 +138,7 @@ void pks_events_json_add(json_t *report, const pks_run *run)
     json_object_set_new(report, "events", events);
 }
 
-static char *cell_text(const json_t *pair)
+static char *frames_text(const json_t *pair, G_GNUC_UNUSED const void *context)
 {
     const json_t *rx = json_object_get(pair, "rx");
     GString *text = g_string_new(NULL);
@@ -125,7 +161,7 @@ static char **row_of(const char *first, size_t columns)
     return row;
 }
 
-GPtrArray *pks_matrix_cells(const json_t *report)
+GPtrArray *pks_matrix_cells(const json_t *report, pks_pair_text *cell_text, const void *context)
 {
     const json_t *matrix = json_object_get(report, "matrix"), *ports = json_object_get(report, "ports");
     size_t columns = MIN(json_array_size(ports), PKS_MAX_PORTS);
@@ -144,7 +180,7 @@ GPtrArray *pks_matrix_cells(const json_t *report)
             }
             if (g_str_equal(names[k], pks_json_get_text(pair, "to"))) {
                 g_free(row[k]);
-                row[k] = cell_text(pair);
+                row[k] = cell_text(pair, context);
             }
         }
     }
@@ -153,7 +189,7 @@ GPtrArray *pks_matrix_cells(const json_t *report)
 
 char *pks_matrix_text(const json_t *report)
 {
-    g_autoptr(GPtrArray) rows = pks_matrix_cells(report);
+    g_autoptr(GPtrArray) rows = pks_matrix_cells(report, frames_text, NULL);
     int widths[PKS_MAX_PORTS + 1] = {0};
     for (guint i = 0; i < rows->len; i++)
         for (char **row = rows->pdata[i], **cell = row; *cell; cell++)

@@ -113,7 +113,7 @@ static void set_flows(json_t *object, const pks_rx_stream *result, const pks_pro
     if (!program || result->flow_count == 0)
         return;
     json_t *flows = json_array();
-    g_autoptr(GArray) lossy = pks_lossy_flows(result);
+    g_autoptr(GArray) lossy = pks_lossy_flows(result, program, stream);
     for (guint i = 0; i < MIN(lossy->len, MAX_LISTED_FLOWS); i++) {
         uint32_t flow = g_array_index(lossy, uint32_t, i);
         g_autofree char *name = pks_flow_name(program, stream, flow);
@@ -124,6 +124,8 @@ static void set_flows(json_t *object, const pks_rx_stream *result, const pks_pro
     set_count(object, "flows", result->flow_count);
     set_count(object, "lossy_flow_count", pks_flow_loss_of(result).lossy);
     json_object_set_new(object, "lossy_flows", flows);
+    if (pks_loss_is_unbroken(result))
+        json_object_set_new(object, "loss_is_unbroken", json_true());
 }
 
 /* The document's element for a stream; streams are asked for in order. */

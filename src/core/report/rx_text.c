@@ -135,6 +135,10 @@ static char *describe_flows(const pks_rx_stream *result, const pks_program *prog
     pks_text lossy = pks_format_count(loss.lossy), used = pks_format_count(loss.used);
     if (loss.lossy == 0)
         return NULL;
+    if (!loss.is_concentrated && pks_loss_is_unbroken(result))
+        return g_strdup_printf("the frames were lost in %s unbroken run%s, whatever their flow",
+                               pks_format_count(result->outage_count).text,
+                               result->outage_count == 1 ? "" : "s");
     if (loss.lossy == loss.used)
         return g_strdup_printf("all %s flows lost frames", used.text);
     if (!loss.is_concentrated)
@@ -142,7 +146,7 @@ static char *describe_flows(const pks_rx_stream *result, const pks_program *prog
 
     GString *text = g_string_new(NULL);
     g_string_printf(text, "only %s of %s flows lost frames", lossy.text, used.text);
-    g_autoptr(GArray) worst = pks_lossy_flows(result);
+    g_autoptr(GArray) worst = pks_lossy_flows(result, program, stream);
     for (guint i = 0; i < MIN(worst->len, MAX_NAMED_FLOWS); i++) {
         g_autofree char *name = pks_flow_name(program, stream, g_array_index(worst, uint32_t, i));
         g_string_append_printf(text, "%s %s", i ? "," : ":", name);

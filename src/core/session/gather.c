@@ -10,7 +10,7 @@ static void take_stream(pks_rx_stream *into, pks_rx_stream *from)
 }
 
 /* True if some of the leg's streams are meant for the port. */
-static bool add_port(pks_leg *leg, const pks_end *end, pks_rx_results *heard)
+static bool add_port(pks_leg *leg, const pks_end *end, pks_rx_results *heard, pks_port_set *stray_ports)
 {
     pks_delivery *delivery = &leg->deliveries[end->index];
     bool is_destination = false;
@@ -22,7 +22,7 @@ static bool add_port(pks_leg *leg, const pks_end *end, pks_rx_results *heard)
             uint64_t strays = counts->frames + counts->corrupted;
             stream->counts.misdelivered += strays;
             delivery->counts.misdelivered += strays;
-            leg->limits[i].stray_port = strays ? end->config->name : leg->limits[i].stray_port;
+            stray_ports[i] |= strays ? own : 0;
             continue;
         }
         is_destination = true;
@@ -58,6 +58,17 @@ static void raise_to_arrivals(pks_tx_totals *tx, const pks_rx_results *rx, bool 
     }
 }
 
+/* The testbed keeps it. */
+static const char *ports_text(pks_testbed *bed, pks_port_set ports)
+{
+    g_autoptr(GString) text = g_string_new(ports & (ports - 1) ? "ports " : "port ");
+    for (pks_port_set left = ports; left; left &= left - 1) {
+        const char *before = left == ports ? "" : left & (left - 1) ? ", " : " and ";
+        g_string_append_printf(text, "%s%s", before, bed->config->ports[__builtin_ctzll(left)].name);
+    }
+    return g_string_chunk_insert_const(bed->strings, text->str);
+}
+
 static void gather_leg(pks_run *run, uint32_t index, bool is_final)
 {
     pks_leg *leg = &run->legs[index];
@@ -77,9 +88,10 @@ static void gather_leg(pks_run *run, uint32_t index, bool is_final)
     for (uint32_t i = 0; i < stream_count; i++)
         watches_all |= leg->streams[i]->to == 0;
     const pks_rx_stream *only_total = NULL;
+    g_autofree pks_port_set *stray_ports = g_new0(pks_port_set, stream_count);
     PKS_FOR_EACH_END (end, run->bed) {
         pks_rx_results *heard = end->snapshot.rx ? end->snapshot.rx->pdata[index] : NULL;
-        if (!(add_port(leg, end, heard) || watches_all) || !heard)
+        if (!(add_port(leg, end, heard, stray_ports) || watches_all) || !heard)
             continue;
         pks_rx_port_counts_add(leg->rx, end->snapshot.rx->pdata[0]);
         leg->evidence.clock_was_set |= end->snapshot.clock_was_set;
@@ -93,8 +105,11 @@ static void gather_leg(pks_run *run, uint32_t index, bool is_final)
         leg->rx->total.latency = only_total->latency;
         leg->rx->total.jitter = only_total->jitter;
     }
-    if (is_final)
-        raise_to_arrivals(leg->tx, leg->rx, !from->snapshot.sent);
+    if (!is_final)
+        return;
+    raise_to_arrivals(leg->tx, leg->rx, !from->snapshot.sent);
+    for (uint32_t i = 0; i < stream_count; i++)
+        leg->limits[i].stray_ports = stray_ports[i] ? ports_text(run->bed, stray_ports[i]) : NULL;
 }
 
 static int compare_times(const void *a, const void *b)

@@ -56,8 +56,7 @@ static void take_snapshots(pks_session *session, pks_run *run, uint64_t wait_ns,
 
 static void tell_receivers(pks_session *session, pks_run *run)
 {
-    for (guint i = 0; i < session->agents->len && session->shares_clock && session->config->sending.is_test;
-         i++)
+    for (guint i = 0; i < session->agents->len && session->config->sending.is_test; i++)
         agent_at(session, i)->ops->update(agent_at(session, i), NULL, failure_of(run));
 }
 

@@ -35,12 +35,25 @@ static bool add_agents(pks_session *session, const pks_listener *listener, GErro
     return true;
 }
 
-static bool check_latency_limits(const pks_session *session, GError **error)
+/* One host may have several names, so this shows only once the ports are open. */
+static bool check_ports_differ(const pks_testbed *bed, GError **error)
 {
-    for (guint i = 0; i < session->config->streams->len && !session->shares_clock; i++)
-        if (pks_config_stream(session->config, i)->limits.latency_ns != PKS_FOREVER)
-            return pks_fail_input(error, "max-latency cannot be judged with the clocks of two machines; add "
-                                         "--synced-clocks if they are synchronised, or use --max-jitter");
+    PKS_FOR_EACH_END (end, bed) {
+        for (const pks_end *other = bed->ends; other < end && end->identity && *end->identity; other++) {
+            const pks_port_config *one = other->config, *two = end->config;
+            if (g_strcmp0(other->identity, end->identity) != 0)
+                continue;
+            if (bed->config->has_named_ports)
+                return pks_fail_input(error, "ports %s and %s are both %s%s%s; give each port once",
+                                      one->name, two->name, one->given,
+                                      g_str_equal(one->host, two->host) ? "" : ", which is ",
+                                      g_str_equal(one->host, two->host) ? "" : two->given);
+            if (!g_str_equal(one->host, two->host))
+                return pks_fail_input(error,
+                                      "%s and %s are the same port; to test a loop, give both one name",
+                                      one->given, two->given);
+        }
+    }
     return true;
 }
 
@@ -68,7 +81,7 @@ pks_session *pks_session_open(pks_config *config, const pks_listener *listener, 
         session->line_bps = least_known(session->line_bps, end->info.link.speed_bps);
         session->mtu = (uint32_t)least_known(session->mtu, end->info.link.mtu);
     }
-    return check_latency_limits(session, error) ? g_steal_pointer(&session) : NULL;
+    return check_ports_differ(&session->bed, error) ? g_steal_pointer(&session) : NULL;
 }
 
 void pks_session_close(pks_session *session)

@@ -10,7 +10,7 @@ typedef struct {
     pks_progress progress;
     pks_testbed bed;
     GPtrArray *agents;
-    bool shares_clock;
+    bool shares_clock; /* all its hosts do; the ports of one host always do */
     uint64_t line_bps; /* the slowest port's speed; 0: unknown */
     uint32_t mtu;      /* the smallest; 0: no limit */
     uint32_t first_run_id, runs;

@@ -21,11 +21,12 @@ static void compile_edits(const pks_program *program, uint32_t index)
 {
     pks_compiled_stream *stream = &program->streams[index];
     const pks_stream_spec *spec = stream->spec;
+    uint64_t seed = pks_hash64(program->seed, program->options.seed_skip + index);
     stream->sequences = g_new(pks_sequence, spec->fields->len);
     stream->assignments = g_new(pks_assignment, spec->fields->len);
     for (guint i = 0; i < spec->fields->len; i++) {
         const pks_field_spec *field = &g_array_index(spec->fields, pks_field_spec, i);
-        pks_sequence_init(&stream->sequences[i], field, pks_hash64(pks_hash64(program->seed, index), i));
+        pks_sequence_init(&stream->sequences[i], field, pks_hash64(seed, i));
         stream->assignments[i] = (pks_assignment){field->ref, pks_program_field_value(program, index, i, 0),
                                                   field->bytes, field->values.last_index != 0};
     }

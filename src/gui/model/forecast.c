@@ -7,25 +7,6 @@
 
 #define STAND_IN_SPEED_BPS UINT64_C(100000000000)
 
-/* Whether any port had to be made up. No interface has a space in its name. */
-static bool make_up_ports(pks_plan *plan)
-{
-    bool is_lacking = !gui_stream_tx_port(plan, NULL);
-    for (guint i = 0; i < plan->ports->len; i++) {
-        pks_stream *port = plan->ports->pdata[i];
-        if (*port->source)
-            continue;
-        g_free(port->source);
-        port->source = g_strconcat("port ", port->name, NULL);
-        is_lacking = true;
-    }
-    if (!gui_stream_tx_port(plan, NULL))
-        pks_entries_set(plan->options, gui_plan_tx_key(plan), "the port");
-    if (!plan->ports->len && pks_plan_kind(plan) != PKS_FOR_SEND && !gui_stream_rx_port(plan, NULL))
-        pks_entries_set(plan->options, "rx", "the receiving port");
-    return is_lacking;
-}
-
 static bool check_alone(pks_plan *plan, GError **error)
 {
     const pks_stream *stream = plan->streams->pdata[0];
@@ -153,7 +134,7 @@ gui_forecast *gui_forecast_new(const pks_plan *written)
     g_autoptr(pks_plan) plan = pks_plan_copy(written);
     if (!pks_plan_check_options(plan, &forecast->error) || !gui_plan_has_streams_and_ports(plan))
         return forecast;
-    bool lacks_port = make_up_ports(plan);
+    bool lacks_port = pks_plan_make_up_ports(plan);
     set_wrong_streams_aside(forecast, plan);
     g_autoptr(pks_config) config = plan->streams->len ? pks_config_new(plan, &forecast->error) : NULL;
     if (!config || !gui_plan_keeps_rates(plan))

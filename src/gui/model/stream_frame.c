@@ -36,11 +36,36 @@ static bool shapes_frames(const char *key)
            g_str_equal(key, "oversize");
 }
 
+/* Among those of its port, which random values go by. Of a stream with copies, that of the first. */
+static uint64_t place_of(const pks_plan *plan, const pks_stream *stream)
+{
+    guint index = 0;
+    g_ptr_array_find(plan->streams, stream, &index);
+    g_autoptr(pks_plan) whole = plan->ports->len ? pks_plan_copy(plan) : NULL;
+    if (whole)
+        pks_plan_make_up_ports(whole);
+    g_autoptr(pks_config) config = whole ? pks_config_new(whole, NULL) : NULL;
+    for (uint32_t port = 0; config && port < config->port_count; port++)
+        for (uint32_t i = 0; i < config->ports[port].stream_count; i++)
+            if (pks_config_stream(config, config->ports[port].first_stream + i)->written ==
+                whole->streams->pdata[index])
+                return i;
+    uint64_t place = 0;
+    for (guint i = 0; i < index; i++)
+        place += gui_stream_is_enabled(plan->streams->pdata[i]) &&
+                 g_strcmp0(gui_stream_tx_port(plan, plan->streams->pdata[i]),
+                           gui_stream_tx_port(plan, stream)) == 0;
+    return place;
+}
+
 pks_plan *gui_plan_of_frames(const pks_plan *plan, const pks_stream *stream)
 {
     pks_plan *alone = pks_plan_new();
     alone->base_dir = g_strdup(plan->base_dir);
     pks_entries_set(alone->options, "seed", pks_entries_get(plan->options, "seed"));
+    g_autofree char *skip =
+        g_strdup_printf("%" G_GUINT64_FORMAT, pks_plan_whole(plan, "seed-skip") + place_of(plan, stream));
+    pks_entries_set(alone->options, "seed-skip", skip);
     pks_stream *copy = pks_plan_add_stream(alone, stream->name, stream->source);
     for (guint i = 0; i < stream->settings->len; i++) {
         const pks_entry *entry = stream->settings->pdata[i];
@@ -101,26 +126,15 @@ pks_stream_spec *gui_stream_spec_to_preview(const pks_plan *plan, const pks_stre
     return g_steal_pointer(&spec);
 }
 
-/* Random values go by a stream's place among those of its port, so others stand in for the ones before it. */
-static void keep_place(pks_plan *alone, const pks_plan *plan, const pks_stream *stream)
+static pks_frame *render(pks_program *program, uint64_t number, GError **error)
 {
-    const char *port = gui_stream_tx_port(plan, stream);
-    for (guint i = 0; plan->streams->pdata[i] != stream; i++)
-        if (gui_stream_is_enabled(plan->streams->pdata[i]) &&
-            g_strcmp0(gui_stream_tx_port(plan, plan->streams->pdata[i]), port) == 0)
-            pks_plan_add_stream(alone, NULL, "eth");
-    g_ptr_array_add(alone->streams, g_ptr_array_steal_index(alone->streams, 0));
-}
-
-static pks_frame *render(pks_program *program, uint32_t stream, uint64_t number, GError **error)
-{
-    const pks_frame *first = pks_program_stream_frame(program, stream);
+    const pks_frame *first = pks_program_stream_frame(program, 0);
     if (first && !number)
         return gui_frame_copy(first);
     if (!pks_originals_prepare(program, error))
         return NULL;
     g_autoptr(pks_originals) originals = pks_originals_new(program);
-    pks_original original = pks_original_make(originals, stream, number, 0);
+    pks_original original = pks_original_make(originals, 0, number, 0);
     if (!original.size) {
         pks_fail_input(error, "this stream has no frame that can be sent");
         return NULL;
@@ -179,7 +193,6 @@ pks_frame *gui_stream_frame(const pks_plan *plan, const pks_stream *stream, uint
     *varies |= pks_spec_patches_replay(spec) || spec->sizes.last_index || spec->segments_oversize;
     if (spec->capture_path && !number && !spec->segments_oversize)
         *varies |= pick_first_frame(copy, spec);
-    keep_place(alone, plan, stream);
 
     /* A frame that the port cannot carry can still be looked at and saved. */
     pks_link link = gui_stream_link(plan, stream);
@@ -187,5 +200,5 @@ pks_frame *gui_stream_frame(const pks_plan *plan, const pks_stream *stream, uint
     if (!spec->size_is_mtu && !spec->segments_oversize)
         link.mtu = 0;
     g_autoptr(pks_program) program = pks_program_compile(alone, &link, NULL, error);
-    return program ? render(program, alone->streams->len - 1, number, error) : NULL;
+    return program ? render(program, number, error) : NULL;
 }

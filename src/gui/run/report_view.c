@@ -19,6 +19,7 @@ static const pks_column stream_columns[] = {
     {"Skipped", "tx.skipped", PKS_CELL_FAULTS},
     {"Received", "rx.frames", PKS_CELL_COUNT},
     {"Lost", "rx.lost", PKS_CELL_FAULTS},
+    {"In allowed outages", "rx.lost_in_allowed_outages", PKS_CELL_COUNT},
     {"Corrupted", "rx.corrupted", PKS_CELL_FAULTS},
     {"Altered", "rx.altered", PKS_CELL_FAULTS},
     {"Reordered", "rx.reordered", PKS_CELL_FAULTS},
@@ -48,12 +49,13 @@ void gui_counters_show(GuiResultTable *table, const json_t *report)
             *next++ = *column;
     /* Among named ports, a stream's direction is the port that sends it. */
     const char *direction = pks_json_get_text(json_array_get(rows, 0), "direction");
-    if (!g_str_equal(direction, "forward"))
+    if (!g_str_equal(direction, "forward") && !json_object_get(json_array_get(rows, 0), "to"))
         columns[1].heading = "From";
     bool has_total = json_array_size(rows) > 1;
     if (has_total)
         json_array_append_new(rows,
-                              json_pack("{ss sO* sO* sO*}", "name", "Total", "tx",
+                              json_pack("{ss sO* sO* sO* sO*}", "name", "Total", "verdict",
+                                        json_object_get(report, "verdict"), "tx",
                                         json_object_get(report, "tx"), "rx", json_object_get(report, "rx"),
                                         "latency_ns", json_object_get(report, "latency_ns")));
     g_autoptr(pks_document) document = pks_document_new("", NULL);
@@ -140,7 +142,8 @@ static GtkWidget *block_new(const pks_block *block, const char *title)
 /* A section that is named in neither list is a method's own result. */
 void gui_report_show(const json_t *report, GtkContainer *findings, GtkContainer *details)
 {
-    static const char *const background[] = {"Set-up",
+    static const char *const background[] = {"More reasons",
+                                             "Set-up",
                                              "Streams",
                                              "Performance test",
                                              "Delay",

@@ -8,7 +8,7 @@
 #include "engine/sender.h"
 
 enum {
-    PKS_PROTOCOL_VERSION = 4,
+    PKS_PROTOCOL_VERSION = 5,
     PKS_MAX_MESSAGE_BYTES = 64 << 20,
 };
 

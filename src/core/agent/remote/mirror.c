@@ -5,12 +5,12 @@
 
 static json_t *pack_facts(const pks_end *end)
 {
-    return json_pack("{s:o, s:o, s:o, s:I, s:b, s:b, s:O*, s:O*, s:o*}", "host",
-                     pks_words_pack(end->host_name), "kernel", pks_words_pack(end->kernel), "info",
-                     pks_port_info_pack(&end->info), "threads", (json_int_t)end->threads, "has_bounced",
-                     end->has_bounced, "hears_spanning_tree", end->hears_spanning_tree, "findings",
-                     end->findings, "hardware", end->hardware, "next_hops",
-                     end->next_hops ? pks_row_pack(end->next_hops, end->config->stream_count) : NULL);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:I, s:b, s:b, s:O*, s:O*, s:o*}", "identity", pks_words_pack(end->identity),
+        "host", pks_words_pack(end->host_name), "kernel", pks_words_pack(end->kernel), "info",
+        pks_port_info_pack(&end->info), "threads", (json_int_t)end->threads, "has_bounced", end->has_bounced,
+        "hears_spanning_tree", end->hears_spanning_tree, "findings", end->findings, "hardware", end->hardware,
+        "next_hops", end->next_hops ? pks_row_pack(end->next_hops, end->config->stream_count) : NULL);
 }
 
 json_t *pks_facts_pack(const pks_testbed *bed, pks_port_set ports)
@@ -27,6 +27,7 @@ static bool unpack_facts(json_t *json, pks_testbed *bed, pks_end *end, GError **
         return false;
     end->host_name = pks_words_keep(json_object_get(json, "host"), bed->strings);
     end->kernel = pks_words_keep(json_object_get(json, "kernel"), bed->strings);
+    end->identity = pks_words_keep(json_object_get(json, "identity"), bed->strings);
     end->threads = (uint32_t)json_integer_value(json_object_get(json, "threads"));
     end->has_bounced = json_is_true(json_object_get(json, "has_bounced"));
     end->hears_spanning_tree = json_is_true(json_object_get(json, "hears_spanning_tree"));

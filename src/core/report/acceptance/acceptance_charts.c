@@ -60,14 +60,21 @@ void pks_chart_rate_and_loss(pks_document *document, const json_t *report)
     if (asked_wire_bps(report) > 0)
         pks_chart_add_limit(rate, "Asked", asked_wire_bps(report));
     pks_document_chart(document, rate,
-                       json_array_size(json_object_get(report, "directions")) > 1 ? "All directions together."
-                                                                                  : NULL);
+                       pks_barred_of(report).frames ? "All streams together, with those that must not arrive."
+                       : json_array_size(json_object_get(report, "directions")) > 1
+                           ? "All directions together."
+                           : NULL);
 
     bool has_loss = number_at(report, "rx.lost") > 0;
     g_autoptr(pks_chart) loss =
         chart_over_time("Frames lost in each interval",
                         (pks_axis){.unit = PKS_UNIT_COUNT, .max = has_loss ? 0 : 4}, intervals);
-    add_over_time(loss, (statistic){NULL, "rx.lost"}, has_loss ? PKS_TONE_BAD : PKS_TONE_GOOD, intervals);
+    bool is_allowed = g_str_equal(pks_json_get_text(report, "verdict"), "pass");
+    add_over_time(loss, (statistic){NULL, "rx.lost"},
+                  !has_loss    ? PKS_TONE_GOOD
+                  : is_allowed ? PKS_TONE_AUTO
+                               : PKS_TONE_BAD,
+                  intervals);
     pks_document_chart(document, loss,
                        has_loss ? "A loss shows when the next frame of its stream arrives, or at the end."
                                 : NULL);

@@ -5,6 +5,10 @@
 #include "report/head.h"
 #include "report/sockets/sockets.h"
 
+enum {
+    MAX_BANNER_REASONS = 8 /* more would push the signatures off the first page */
+};
+
 static char *as_sentence(const char *text)
 {
     char *sentence = g_strconcat(text, ".", NULL);
@@ -37,13 +41,25 @@ static void add_banner(pks_document *document, const json_t *report)
                                 : pks_emphasis_of_verdict(pks_json_get_text(report, "verdict"));
     if (emphasis == PKS_GOOD)
         g_ptr_array_add(lines, as_sentence(summary));
-    for (size_t i = 0; i < json_array_size(reasons); i++) {
+    for (size_t i = 0; i < MIN(json_array_size(reasons), MAX_BANNER_REASONS); i++) {
         g_autofree char *finding = without_advice(text_at(reasons, i));
         g_ptr_array_add(lines, as_sentence(finding));
     }
+    if (json_array_size(reasons) > MAX_BANNER_REASONS)
+        g_ptr_array_add(lines, g_strdup("The list goes on under “More reasons”."));
     pks_document_banner(document, emphasis, pks_verdict_headline(report), (const char *const *)lines->pdata);
     pks_add_case(document, report, NULL, pks_json_get_text(report, "command"), "verdict", "",
                  emphasis == PKS_GOOD ? summary : "");
+}
+
+static void add_more_reasons(pks_document *document, const json_t *reasons)
+{
+    if (json_array_size(reasons) > MAX_BANNER_REASONS)
+        pks_document_heading(document, "More reasons");
+    for (size_t i = MAX_BANNER_REASONS; i < json_array_size(reasons); i++) {
+        g_autofree char *finding = without_advice(text_at(reasons, i)), *sentence = as_sentence(finding);
+        pks_document_item(document, "%s", sentence);
+    }
 }
 
 static void add_figure(pks_document *document, const char *label, const json_t *value, pks_cell_kind kind)
@@ -60,13 +76,25 @@ static void add_figures(pks_document *document, const json_t *report)
     add_figure(document, "MTU", json_object_get(report, "mtu"), PKS_CELL_BYTES);
     if (json_array_size(json_object_get(report, "streams")) == 0)
         return;
-    add_figure(document,
-               json_object_get(report, "matrix")                          ? "sent, all ports together"
-               : json_is_true(pks_json_at(report, "setup.bidirectional")) ? "sent, both ways together"
-                                                                          : "wire rate sent",
-               pks_json_at(report, "tx.wire_bps"), PKS_CELL_BPS);
-    add_figure(document, "frames sent", pks_json_at(report, "tx.frames"), PKS_CELL_COUNT);
-    add_figure(document, "frames lost", pks_json_at(report, "rx.lost"), PKS_CELL_COUNT);
+    pks_barred barred = pks_barred_of(report);
+    const json_t *lost = pks_json_at(report, "rx.lost");
+    if (json_object_get(report, "tx") && (barred.other_frames || !barred.frames)) {
+        pks_document_figure(document,
+                            json_object_get(report, "matrix") ? "sent, all ports together"
+                            : json_is_true(pks_json_at(report, "setup.bidirectional"))
+                                ? "sent, both ways together"
+                                : "wire rate sent",
+                            pks_format_bps(barred.other_wire_bps).text);
+        pks_document_figure(document, "frames sent", pks_format_count(barred.other_frames).text);
+        bool are_outages = json_number_value(lost) > 0 &&
+                           json_equal(lost, pks_json_at(report, "rx.lost_in_allowed_outages"));
+        add_figure(document, are_outages ? "lost in allowed outages" : "frames lost", lost, PKS_CELL_COUNT);
+    }
+    if (barred.frames)
+        pks_document_figure(document,
+                            g_str_equal(pks_json_get_text(report, "verdict"), "pass") ? "blocked, as required"
+                                                                                      : "sent to be blocked",
+                            pks_format_count(barred.frames).text);
     add_figure(document, "latency, 99%", pks_json_at(report, "latency_ns.p99"), PKS_CELL_NS);
     add_figure(document, "jitter, 99%", pks_json_at(report, "jitter_ns.p99"), PKS_CELL_NS);
 }
@@ -139,9 +167,9 @@ pks_document *pks_acceptance_document(const json_t *report)
     const json_t *setup = json_object_get(report, "setup"), *head = json_object_get(report, "head");
     g_autofree char *ports = ports_text(json_object_get(setup, "ports"));
     g_autofree char *started = time_text(report, "started");
-    g_autofree char *footer =
-        g_strjoin(" · ", pks_verdict_headline(report),
-                  json_string_value(json_object_get(head, "circuit")) ?: ports, started, NULL);
+    const char *const footer[] = {pks_verdict_headline(report),
+                                  json_string_value(json_object_get(head, "circuit")) ?: ports, started,
+                                  NULL};
     const pks_socket_report *own = pks_socket_report_of(report);
     pks_document *document = pks_document_new(own ? own->title : title_of(report), ports);
     pks_document_set_footer(document, footer);
@@ -154,6 +182,8 @@ pks_document *pks_acceptance_document(const json_t *report)
         pks_document_signature(document, "Tested by", pks_json_get_text(head, "technician"));
         pks_document_signature(document, "For the customer", "");
     }
+    pks_add_matrices(document, report);
+    add_more_reasons(document, json_object_get(report, "reasons"));
     (own ? own->add_sections : pks_add_setup)(document, report);
     pks_add_method_results(document, report);
     pks_add_streams(document, report);

@@ -54,6 +54,12 @@ json_t *pks_plan_setup_json(const pks_plan *given)
         if (pks_plan_option(plan, limits[i][0])->commands & pks_plan_kind(plan) ||
             pks_plan_kind(plan) & PKS_FOR_ALL)
             json_object_set_new(setup, limits[i][1], pks_json_text(pks_plan_text(plan, limits[i][0])));
+    static const char *const optional_limits[][2] = {
+        {"max-outage", "max_outage"}, {"max-latency", "max_latency"}, {"max-jitter", "max_jitter"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(optional_limits); i++)
+        if (pks_plan_kind(plan) & PKS_FOR_ALL && pks_plan_text(plan, optional_limits[i][0]))
+            json_object_set_new(setup, optional_limits[i][1],
+                                pks_json_text(pks_plan_text(plan, optional_limits[i][0])));
     json_object_set_new(setup, "command_line", pks_json_text(command_line));
     json_object_set_new(setup, "plan", pks_json_text(plan_text));
     return setup;
@@ -91,9 +97,7 @@ static json_t *leg_json(const pks_config *config, const pks_leg *leg)
                 pks_json_count(pks_loss_allowed(limits->reordered, leg->tx->streams[i].frames)), "pdv_ns",
                 time_limit_json(limits->pdv_ns), "latency_ns", time_limit_json(limits->latency_ns),
                 "jitter_ns", time_limit_json(limits->jitter_ns)));
-        if (limits->outage_ns)
-            json_object_set_new(json_object_get(stream, "limits"), "outage_ns",
-                                pks_json_count(limits->outage_ns));
+        pks_stream_json_add_outages(stream, leg, i);
     }
     return report;
 }

@@ -91,7 +91,7 @@ static void add_control_protocols(pks_document *document, const json_t *report, 
         const json_t *row = json_array_get(rows, i);
         g_autofree char *subject = g_strdup_printf("%s, %s:", pks_json_get_text(service, "name"),
                                                    pks_json_get_text(row, "protocol"));
-        g_autofree char *name = g_strdup_printf("%s %s", subject, pks_json_get_text(row, "direction"));
+        g_autofree char *way = pks_direction_text(row), *name = g_strdup_printf("%s %s", subject, way);
         if (json_is_string(json_object_get(row, "verdict")))
             pks_add_case(document, report, row, "control", name, subject, pks_json_get_text(row, "outcome"));
     }
@@ -105,8 +105,8 @@ static void add_paths(pks_document *document, const json_t *report)
     pks_add_rows(document, pks_path_columns, paths, PKS_MAX_TABLE_ROWS);
     for (size_t i = 0; i < json_array_size(paths); i++) {
         const json_t *path = json_array_get(paths, i);
-        g_autofree char *name =
-            g_strdup_printf("%s, %s", pks_json_get_text(path, "name"), pks_json_get_text(path, "direction"));
+        g_autofree char *way = pks_direction_text(path);
+        g_autofree char *name = g_strdup_printf("%s, %s", pks_json_get_text(path, "name"), way);
         g_autofree char *subject = g_strdup_printf("stream %s:", pks_json_get_text(path, "name"));
         g_autoptr(GString) details = g_string_new(NULL);
         pks_append_row(details, pks_path_columns, path);
@@ -135,7 +135,7 @@ static void add_service(pks_document *document, const json_t *report, const json
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
         g_autofree char *subject = g_strdup_printf("%s, %s", name, pks_json_get_text(step, "step"));
-        g_autofree char *full_name = g_strdup_printf("%s, %s", subject, pks_json_get_text(step, "direction"));
+        g_autofree char *way = pks_direction_text(step), *full_name = g_strdup_printf("%s, %s", subject, way);
         g_autoptr(GString) details = g_string_new(NULL);
         pks_append_row(details, pks_step_columns, step);
         pks_append_row(details, quality.columns, step);

@@ -1,5 +1,6 @@
 /* The document of mtu. */
 #include "report/acceptance/acceptance_json.h"
+#include "report/ports.h"
 
 static json_t *path_row(const pks_mtu_path *path)
 {
@@ -35,7 +36,10 @@ json_t *pks_mtu_json(const pks_session *session, const pks_mtu *result)
     json_t *paths = json_array();
     const json_t *narrowest = NULL; /* a path with no figure leaves the whole with none */
     for (guint i = 0; i < result->paths->len; i++) {
-        json_t *row = path_row(&g_array_index(result->paths, pks_mtu_path, i));
+        const pks_mtu_path *path = &g_array_index(result->paths, pks_mtu_path, i);
+        json_t *row = path_row(path);
+        if (session->config->has_named_ports)
+            pks_json_set_way(row, session->config, path->from->config, path->stream->to);
         json_array_append_new(paths, row);
         if (!narrowest || pks_json_get_count(row, "mtu") < pks_json_get_count(narrowest, "mtu"))
             narrowest = row;

@@ -13,11 +13,12 @@ pks_text pks_seconds_text(const json_t *object, const char *key)
 static void add_cell(pks_document *document, const pks_column *column, const json_t *row)
 {
     const json_t *value = pks_json_at(row, column->path);
-    g_autofree char *text = pks_cell_text(value, column->kind);
+    g_autofree char *text = pks_column_text(column, row);
+    bool is_within_limits = g_str_equal(pks_json_get_text(row, "verdict"), "pass");
     pks_emphasis emphasis = PKS_PLAIN;
     if (column->kind == PKS_CELL_VERDICT)
         emphasis = pks_emphasis_of_verdict(text);
-    else if ((column->kind == PKS_CELL_FAULTS && json_number_value(value) > 0) ||
+    else if ((column->kind == PKS_CELL_FAULTS && json_number_value(value) > 0 && !is_within_limits) ||
              (column->kind == PKS_CELL_ALLOWED && !json_is_true(value)))
         emphasis = PKS_BAD;
     else if (column->kind == PKS_CELL_WORD && g_str_equal(text, "tester"))

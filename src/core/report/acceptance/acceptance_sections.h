@@ -18,6 +18,11 @@ json_t *pks_rows_within(const json_t *owners, const char *path);
  * those that failed come first. */
 json_t *pks_stream_rows(const json_t *report);
 
+/* The same for a table. Where a pattern made many copies of a stream, they share a row, after those of the
+ * first few that failed. */
+json_t *pks_folded_stream_rows(const json_t *report);
+bool pks_report_has_many_copies(const json_t *report);
+
 /* A line for each figure of a row. */
 void pks_append_row(GString *text, const pks_column *columns, const json_t *row);
 
@@ -29,6 +34,7 @@ void pks_add_case(pks_document *document, const json_t *report, const json_t *ro
 pks_emphasis pks_emphasis_of_verdict(const char *verdict);
 pks_text pks_seconds_text(const json_t *object, const char *key);
 
+void pks_add_matrices(pks_document *document, const json_t *report);
 void pks_add_setup(pks_document *document, const json_t *report);
 void pks_add_findings(pks_document *document, const json_t *report);
 void pks_add_method_facts(pks_document *document, const json_t *report);

@@ -44,6 +44,15 @@ static void add_ports_with(pks_document *document, const pks_column *columns, co
     for (size_t i = 0; i < json_array_size(ports); i++)
         if (json_object_size(json_object_get(json_array_get(ports, i), key)))
             json_array_append(rows, json_array_get(ports, i));
+    json_t *first = json_object_get(json_array_get(rows, 0), key);
+    bool are_alike = json_array_size(ports) > 2;
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        are_alike &= json_equal(json_object_get(json_array_get(ports, i), key), first) != 0;
+    if (are_alike) {
+        json_t *all = json_pack("{s:s, s:O}", "role", "all", key, first);
+        json_array_clear(rows);
+        json_array_append_new(rows, all);
+    }
     pks_add_rows(document, columns, rows, PKS_MAX_TABLE_ROWS);
 }
 
@@ -59,6 +68,40 @@ static void add_tester(pks_document *document, const json_t *ports)
         pks_document_note(document, "The transceivers' own readings, before the test; -40 dBm is no light.");
 }
 
+static void add_limits(pks_document *document, const json_t *report)
+{
+    static const char *const others[][2] = {{"Outage allowed", "max_outage"},
+                                            {"Latency allowed", "max_latency"},
+                                            {"Jitter allowed", "max_jitter"}};
+    const json_t *setup = json_object_get(report, "setup");
+    bool times_outages = json_object_get(setup, "max_outage") || pks_report_times_outages(report);
+    pks_document_fact(document, "Loss allowed", "%s%s for each stream that has no limit of its own",
+                      pks_json_get_text(setup, "max_loss"), times_outages ? " outside allowed outages," : "");
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (json_object_get(setup, others[i][1]))
+            pks_document_fact(document, others[i][0], "%s for each stream that has no limit of its own",
+                              pks_json_get_text(setup, others[i][1]));
+    pks_document_fact(document, "Rate tolerance", "%s", pks_json_get_text(setup, "rate_tolerance"));
+}
+
+/* Many ports may share threads, so theirs have no sum. */
+static void add_senders(pks_document *document, const json_t *report)
+{
+    const json_t *ports = pks_json_at(report, "setup.ports");
+    size_t senders = 0;
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        senders += pks_json_get_count(json_array_get(ports, i), "sending_threads") > 0;
+    uint64_t seed = pks_json_get_count(report, "seed"),
+             count = senders > 1 ? senders : pks_json_get_count(report, "threads");
+    if (json_object_get(report, "seed"))
+        pks_document_fact(document, "Sending", "on %" G_GUINT64_FORMAT " %s, with seed %" G_GUINT64_FORMAT,
+                          count,
+                          senders > 1  ? "ports"
+                          : count == 1 ? "thread"
+                                       : "threads",
+                          seed);
+}
+
 void pks_add_setup(pks_document *document, const json_t *report)
 {
     const json_t *setup = json_object_get(report, "setup");
@@ -72,21 +115,16 @@ void pks_add_setup(pks_document *document, const json_t *report)
                           ? ""
                           : ", one way");
     bool judges_load = !json_object_get(report, "paths");
-    if (judges_load) {
-        pks_document_fact(document, "Loss allowed", "%s for each stream that has no limit of its own",
-                          pks_json_get_text(setup, "max_loss"));
-        pks_document_fact(document, "Rate tolerance", "%s", pks_json_get_text(setup, "rate_tolerance"));
-    }
+    if (judges_load)
+        add_limits(document, report);
     if (judges_load && json_object_get(report, "rx_clock"))
-        pks_document_fact(
-            document, "Arrival times", "%s%s", pks_json_get_text(report, "rx_clock"),
-            json_is_true(json_object_get(setup, "shared_clock"))
-                ? ""
-                : "; the two machines' clocks are not known to agree, so there is no one-way latency");
+        pks_document_fact(document, "Arrival times", "%s%s", pks_json_get_text(report, "rx_clock"),
+                          json_is_true(json_object_get(setup, "shared_clock"))
+                              ? ""
+                              : "; the machines' clocks are not known to agree, so there is no one-way "
+                                "latency between them");
     pks_document_fact(document, "Tester", "pktsmith %s", pks_json_get_text(setup, "pktsmith"));
-    if (json_object_get(report, "seed"))
-        pks_document_fact(document, "Sender", "seed %" G_GUINT64_FORMAT ", threads: %" G_GUINT64_FORMAT,
-                          pks_json_get_count(report, "seed"), pks_json_get_count(report, "threads"));
+    add_senders(document, report);
     add_tester(document, json_object_get(setup, "ports"));
 }
 

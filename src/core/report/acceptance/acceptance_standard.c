@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "report/ports.h"
 #include "report/rx.h"
 
 static json_t *percent_json(double part, double whole)
@@ -52,6 +53,9 @@ static json_t *trial_row(const pks_size_result *size, const pks_measurement *tri
                        pks_json_count(trial->sent), "lost", pks_json_count(trial->lost), "loss_percent",
                        percent_json((double)trial->lost, (double)trial->sent), "tester_drops",
                        pks_json_count(trial->tester_drops), "limited_by", limit_name(trial->limit, NULL)));
+    json_object_update_new(
+        row, json_pack("{s:o, s:o, s:o}", "misdelivered", pks_json_count(trial->misdelivered), "duplicated",
+                       pks_json_count(trial->duplicated), "reordered", pks_json_count(trial->reordered)));
     return row;
 }
 
@@ -218,6 +222,13 @@ static void add_bursts_and_control(json_t *row, const pks_service *service)
         json_object_set(row, "control_protocols", control);
 }
 
+static void set_ways(json_t *rows, const pks_config *config, const pks_service *service)
+{
+    for (size_t i = 0; i < json_array_size(rows) && config->has_named_ports; i++)
+        pks_json_set_way(json_array_get(rows, i), config, &config->ports[service->port],
+                         pks_config_stream(config, service->stream)->to);
+}
+
 json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
 {
     json_t *report = pks_acceptance_json_new(session, result->procedure.verdict, result->procedure.reasons,
@@ -235,6 +246,8 @@ json_t *pks_y1564_json(const pks_session *session, const pks_y1564 *result)
                                                   pks_json_rate(service->terms.eir_bps), "frame_size",
                                                   pks_json_rate(service->frame_bits / 8), "steps", steps));
         add_bursts_and_control(json_array_get(services, i), service);
+        set_ways(steps, session->config, service);
+        set_ways(json_object_get(json_array_get(services, i), "control_protocols"), session->config, service);
     }
     json_object_set_new(report, "departures", pks_json_texts(result->procedure.departures));
     json_object_set_new(report, "services", services);

@@ -1,7 +1,6 @@
 /* For each stream: what was sent, what arrived, and each limit beside its result. */
 #include "report/acceptance/acceptance_charts.h"
 #include "report/acceptance/acceptance_sections.h"
-#include "report/ports.h"
 
 enum {
     MAX_FLOW_ROWS = 32
@@ -43,6 +42,26 @@ static const pks_column loss_columns[] = {
     {0},
 };
 
+static const pks_column failover_columns[] = {
+    STREAM_COLUMNS,
+    {"Sent", "tx.frames", PKS_CELL_COUNT},
+    {"Received", "rx.frames", PKS_CELL_COUNT},
+    {"Lost in allowed outages", "rx.lost_in_allowed_outages", PKS_CELL_COUNT},
+    {"Lost otherwise", "rx.lost_otherwise", PKS_CELL_FAULTS},
+    {"Corrupted", "rx.corrupted", PKS_CELL_FAULTS},
+    {"Altered", "rx.altered", PKS_CELL_FAULTS},
+    {"Limit", "limits.lost", PKS_CELL_COUNT},
+    {0},
+};
+
+static const pks_column outage_columns[] = {
+    STREAM_COLUMNS,
+    {"Outages", "outage_count", PKS_CELL_COUNT},
+    {"Longest", "rx.longest_outage_ns", PKS_CELL_NS},
+    {"Limit", "limits.outage_ns", PKS_CELL_NS},
+    {0},
+};
+
 static const pks_column order_columns[] = {
     STREAM_COLUMNS,
     {"Duplicated", "rx.duplicated", PKS_CELL_FAULTS},
@@ -63,21 +82,9 @@ static const pks_column change_columns[] = {
 static const pks_column flow_columns[] = {
     {"Flow", "flow", PKS_CELL_TEXT},
     {"Sent", "sent", PKS_CELL_COUNT},
-    {"Lost", "lost", PKS_CELL_FAULTS},
+    {"Lost", "lost", PKS_CELL_COUNT},
     {0},
 };
-
-static void add_matrix(pks_document *document, const json_t *report)
-{
-    g_autoptr(GPtrArray) rows = pks_matrix_cells(report);
-    if (rows->len == 0)
-        return;
-    pks_document_heading(document, "Frames received, by port");
-    pks_document_table(document, rows->pdata[0]);
-    for (guint i = 1; i < rows->len; i++)
-        for (char **cell = rows->pdata[i]; *cell; cell++)
-            pks_document_cell(document, PKS_PLAIN, *cell);
-}
 
 static void add_lossy_flows(pks_document *document, const json_t *streams)
 {
@@ -89,31 +96,40 @@ static void add_lossy_flows(pks_document *document, const json_t *streams)
         uint64_t flow_count = pks_json_get_count(stream, "flows");
         /* A report may have the list without its count. */
         uint64_t lossy = MAX(pks_json_get_count(stream, "lossy_flow_count"), json_array_size(flows));
-        if (lossy == 0 || lossy == flow_count)
+        if (lossy == 0 || lossy == flow_count || json_is_true(json_object_get(stream, "loss_is_unbroken")))
             continue;
+        g_autofree char *way = pks_direction_text(stream);
         g_autofree char *title =
             g_strdup_printf("Stream %s, %s: %s of %s flows lost frames", pks_json_get_text(stream, "name"),
-                            pks_json_get_text(stream, "direction"), pks_format_count(lossy).text,
-                            pks_format_count(flow_count).text);
+                            way, pks_format_count(lossy).text, pks_format_count(flow_count).text);
         pks_document_subheading(document, title);
         pks_add_rows(document, flow_columns, flows, MAX_FLOW_ROWS);
         tables++;
     }
 }
 
+static void split_loss(json_t *row)
+{
+    json_t *rx = json_copy(json_object_get(row, "rx"));
+    uint64_t lost = pks_json_get_count(rx, "lost");
+    json_object_set_new(rx, "lost_otherwise",
+                        pks_json_count(lost - MIN(pks_json_get_count(rx, "lost_in_allowed_outages"), lost)));
+    json_object_set_new(row, "rx", rx);
+}
+
 json_t *pks_stream_rows(const json_t *report)
 {
     const json_t *streams = json_object_get(report, "streams");
     bool has_two_ways = pks_column_is_used(&(pks_column){.path = "direction"}, streams);
+    bool times_outages = pks_json_at(report, "rx.lost_in_allowed_outages");
     json_t *rows = json_array();
     for (size_t i = 0, leading = 0; i < json_array_size(streams); i++) {
         json_t *row = json_copy(json_array_get(streams, i));
-        if (json_object_get(report, "matrix"))
-            json_object_set_new(
-                row, "way",
-                json_sprintf("%s → %s", pks_json_get_text(row, "from"), pks_json_get_text(row, "to")));
-        else if (has_two_ways)
-            json_object_set(row, "way", json_object_get(row, "direction"));
+        g_autofree char *way = pks_direction_text(row);
+        if (has_two_ways)
+            json_object_set_new(row, "way", json_string(way));
+        if (times_outages)
+            split_loss(row);
         bool leads = json_array_size(streams) > PKS_MAX_TABLE_ROWS &&
                      g_str_equal(pks_json_get_text(row, "verdict"), "fail");
         json_array_insert_new(rows, leads ? leading++ : i, row);
@@ -168,9 +184,10 @@ static void add_testers_counts(pks_document *document, const json_t *report)
     if (!json_object_get(rx, "foreign"))
         return;
     pks_document_note(document,
-                      "The first limit is for lost, corrupted and altered frames together. Longest outage: "
+                      "The first limit is for lost, corrupted and altered frames together%s. Longest outage: "
                       "%s. Dropped by the tester itself: %s when sending, %s when receiving. "
                       "Frames that were not part of the test: %s.",
+                      json_object_get(rx, "lost_in_allowed_outages") ? ", outside allowed outages" : "",
                       pks_json_get_count(rx, "longest_outage_ns")
                           ? pks_format_duration(pks_json_get_number(rx, "longest_outage_ns")).text
                           : "none",
@@ -190,7 +207,10 @@ static void add_case(pks_document *document, const json_t *report, const json_t 
     g_autofree char *subject = g_strdup_printf("stream %s: ", name);
     g_autoptr(GString) details = g_string_new(NULL);
     pks_append_row(details, rate_columns, stream);
-    pks_append_row(details, loss_columns, stream);
+    pks_append_row(details, pks_json_at(stream, "rx.lost_otherwise") ? failover_columns : loss_columns,
+                   stream);
+    if (json_object_get(stream, "outage_count"))
+        pks_append_row(details, outage_columns, stream);
     pks_append_row(details, order_columns, stream);
     pks_append_row(details, delay_columns, stream);
     pks_add_case(document, report, stream, "stream", full_name, subject, details->str);
@@ -198,7 +218,7 @@ static void add_case(pks_document *document, const json_t *report, const json_t 
 
 void pks_add_streams(pks_document *document, const json_t *report)
 {
-    json_auto_t *streams = pks_stream_rows(report), *changes = pks_rows_within(streams, "changes");
+    json_auto_t *streams = pks_folded_stream_rows(report), *changes = pks_rows_within(streams, "changes");
     bool is_of_services = json_object_get(report, "services");
     if (json_array_size(streams) == 0)
         return;
@@ -209,8 +229,18 @@ void pks_add_streams(pks_document *document, const json_t *report)
     }
     pks_add_rows(document, rate_columns, streams, PKS_MAX_TABLE_ROWS);
     pks_document_note(document, "These are wire rates, which count each frame's FCS, preamble and gap.");
+    if (pks_report_has_many_copies(report))
+        pks_document_note(
+            document,
+            "A stream's copies share a row: their counts, rates and limits on frames are added up, and their "
+            "delays and errored seconds are the worst copy's. Each copy is judged on its own, and the JSON, "
+            "CSV "
+            "and JUnit reports list them all.");
     pks_document_subheading(document, "Frames");
-    pks_add_rows(document, loss_columns, streams, PKS_MAX_TABLE_ROWS);
+    bool times_outages = pks_json_at(report, "rx.lost_in_allowed_outages");
+    pks_add_rows(document, times_outages ? failover_columns : loss_columns, streams, PKS_MAX_TABLE_ROWS);
+    if (times_outages)
+        pks_add_rows(document, outage_columns, streams, PKS_MAX_TABLE_ROWS);
     if (pks_json_at(report, "rx.duplicated"))
         pks_add_rows(document, order_columns, streams, PKS_MAX_TABLE_ROWS);
     add_testers_counts(document, report);
@@ -220,8 +250,9 @@ void pks_add_streams(pks_document *document, const json_t *report)
     else if (json_object_get(json_array_get(streams, 0), "changes"))
         pks_document_note(document, "No frame arrived with a changed header.");
     pks_add_rows(document, change_columns, changes, PKS_MAX_TABLE_ROWS);
-    add_matrix(document, report);
+
     add_delay_section(document, report, streams);
-    for (size_t i = 0; !is_of_services && i < json_array_size(streams); i++)
-        add_case(document, report, json_array_get(streams, i));
+    json_auto_t *all = is_of_services ? NULL : pks_stream_rows(report);
+    for (size_t i = 0; i < json_array_size(all); i++)
+        add_case(document, report, json_array_get(all, i));
 }

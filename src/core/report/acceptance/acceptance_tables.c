@@ -63,11 +63,9 @@ const pks_column pks_reset_columns[] = {
 };
 
 const pks_column pks_outage_columns[] = {
-    {"From", "start_s", PKS_CELL_ELAPSED},
-    {"For", "duration_ns", PKS_CELL_NS},
-    {"Flows", "flows", PKS_CELL_COUNT},
-    {"Lost", "lost", PKS_CELL_FAULTS},
-    {0},
+    {"From", "start_s", PKS_CELL_ELAPSED},    {"For", "duration_ns", PKS_CELL_NS},
+    {"Flows", "flows", PKS_CELL_COUNT},       {"Lost", "lost", PKS_CELL_COUNT},
+    {"Allowed", "allowed", PKS_CELL_ALLOWED}, {0},
 };
 
 const pks_column pks_event_columns[] = {
@@ -200,6 +198,21 @@ char *pks_cell_text(const json_t *value, pks_cell_kind kind)
     return g_strconcat(number < 0 ? "-" : "", text.text, NULL);
 }
 
+char *pks_direction_text(const json_t *row)
+{
+    const char *direction = pks_json_get_text(row, "direction"), *to = pks_json_get_text(row, "to");
+    return *to && g_str_equal(direction, pks_json_get_text(row, "from"))
+               ? g_strconcat(direction, " → ", to, NULL)
+               : g_strdup(direction);
+}
+
+char *pks_column_text(const pks_column *column, const json_t *row)
+{
+    return g_str_equal(column->path, "direction") && json_object_get(row, "to")
+               ? pks_direction_text(row)
+               : pks_cell_text(pks_json_at(row, column->path), column->kind);
+}
+
 bool pks_report_is_unfinished(const json_t *report)
 {
     return json_is_true(json_object_get(report, "unfinished"));
@@ -227,72 +240,5 @@ char *pks_service_terms_text(const json_t *service)
         if (pks_json_get_count(service, sizes[i][1]))
             g_string_append_printf(text, ", %s %s bytes", sizes[i][0],
                                    pks_format_count(pks_json_get_count(service, sizes[i][1])).text);
-    return g_string_free(text, false);
-}
-
-/* To two figures, rounded up, as it is a bound. A report of release 1 has none. */
-static void append_loss_bound(GString *text, double percent)
-{
-    if (!(percent > 0 && percent < 100))
-        return;
-    int decimals = CLAMP(1 - (int)floor(log10(percent)), 0, 15);
-    double scale = pow(10, decimals);
-    g_string_append_printf(text, ": under %.*f%% at 95%% confidence", decimals,
-                           ceil(percent * scale) / scale);
-}
-
-bool pks_report_times_outages(const json_t *report)
-{
-    const json_t *streams = json_object_get(report, "streams");
-    for (size_t i = 0; i < json_array_size(streams); i++)
-        if (pks_json_at(json_array_get(streams, i), "limits.outage_ns"))
-            return true;
-    return false;
-}
-
-char *pks_pass_summary(const json_t *report)
-{
-    const char *command = pks_json_get_text(report, "command");
-    if (g_str_equal(command, "rfc2544"))
-        return g_strdup("every frame size was measured; RFC 2544 sets no limits to pass");
-    if (g_str_equal(command, "rfc6349"))
-        return g_strdup_printf("TCP filled a link of %s, with a transfer time ratio of at most %g",
-                               pks_format_bps(pks_json_get_number(report, "link_speed_bps")).text,
-                               json_number_value(pks_json_at(report, "setup.max_transfer_time_ratio")));
-    if (g_str_equal(command, "y1564"))
-        return g_strdup("every service met its limits in every step that was run");
-    if (json_object_get(report, "max_frame_bytes"))
-        return g_strdup_printf("the largest frame is %" G_GUINT64_FORMAT
-                               " bytes without the FCS, an MTU of %" G_GUINT64_FORMAT "; %s",
-                               pks_json_get_count(report, "max_frame_bytes"),
-                               pks_json_get_count(report, "mtu"), pks_json_get_text(report, "finding"));
-    const json_t *tx = json_object_get(report, "tx"), *rx = json_object_get(report, "rx");
-    uint64_t bad = pks_json_get_count(rx, "lost") + pks_json_get_count(rx, "corrupted") +
-                   pks_json_get_count(rx, "altered");
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s frames at %s%s for %s, %s%s",
-                    pks_format_count(pks_json_get_count(tx, "frames")).text,
-                    pks_format_bps(pks_json_get_number(tx, "wire_bps")).text,
-                    json_object_get(report, "matrix")       ? " (all ports together)"
-                    : json_object_get(report, "directions") ? " (both ways together)"
-                                                            : "",
-                    pks_format_duration(pks_json_get_number(report, "duration_s") * 1e9).text,
-                    bad ? pks_format_count(bad).text : "none",
-                    bad == pks_json_get_count(rx, "lost") ? " lost" : " lost or damaged");
-    uint64_t outages = pks_report_times_outages(report) ? pks_json_get_count(report, "outage_count") : 0;
-    if (outages)
-        g_string_append_printf(text, ", with %s outage%s of up to %s", pks_format_count(outages).text,
-                               outages == 1 ? "" : "s",
-                               pks_format_duration(pks_json_get_number(rx, "longest_outage_ns")).text);
-    g_string_append(text, bad ? ", within the limit" : "");
-    if (!outages)
-        append_loss_bound(text, pks_json_get_number(report, "loss_bound_percent"));
-    for (const char *const *key = (const char *const[]){"duplicated", "reordered", NULL}; *key; key++)
-        if (pks_json_get_count(rx, *key))
-            g_string_append_printf(text, "; %s %s", pks_format_count(pks_json_get_count(rx, *key)).text,
-                                   *key);
-    if (pks_json_get_count(tx, "skipped"))
-        g_string_append_printf(text, "; %s too large to send",
-                               pks_format_count(pks_json_get_count(tx, "skipped")).text);
     return g_string_free(text, false);
 }

@@ -47,6 +47,10 @@ bool pks_column_is_figures(const pks_column *column);
 /* "-" for what is missing. */
 char *pks_cell_text(const json_t *value, pks_cell_kind kind);
 
+/* "forward", or among named ports "a → b". */
+char *pks_direction_text(const json_t *row);
+char *pks_column_text(const pks_column *column, const json_t *row);
+
 /* For the terminal; nothing if there are no rows. */
 void pks_append_table(GString *text, const char *title, const pks_column *columns, const json_t *rows);
 
@@ -61,6 +65,14 @@ char *pks_service_terms_text(const json_t *service);
 
 /* Whether any of its streams had a limit for outages. */
 bool pks_report_times_outages(const json_t *report);
+
+/* What was sent in the streams that must not arrive, and in the others. */
+typedef struct {
+    uint64_t frames, other_frames;
+    double other_wire_bps;
+} pks_barred;
+
+pks_barred pks_barred_of(const json_t *report);
 
 /* What a pass rests on, in a sentence. */
 char *pks_pass_summary(const json_t *report);

@@ -48,14 +48,22 @@ char *pks_sample_text(const pks_sample *sample)
                            pks_format_count((uint64_t)MAX(sample->all.so_far.lost, 0)).text);
 }
 
+/* Takes `text` over. */
+static char *in_ascii(char *text)
+{
+    GString *plain = g_string_new(text);
+    g_string_replace(plain, " → ", " to ", 0);
+    g_free(text);
+    return g_string_free(plain, false);
+}
+
 static void append_column(GString **lines, const pks_column *column, const json_t *rows)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(cells, g_strdup(column->heading));
     size_t width = strlen(column->heading);
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        g_ptr_array_add(cells,
-                        pks_cell_text(pks_json_at(json_array_get(rows, i), column->path), column->kind));
+        g_ptr_array_add(cells, in_ascii(pks_column_text(column, json_array_get(rows, i))));
         width = MAX(width, strlen(cells->pdata[i + 1]));
     }
     for (guint i = 0; i < cells->len; i++)
@@ -92,6 +100,7 @@ static void append_named_streams(GString *text, const json_t *streams)
         {"Received", "rx.frames", PKS_CELL_COUNT},
         {"At", "rx.wire_bps", PKS_CELL_BPS},
         {"Lost", "rx.lost", PKS_CELL_FAULTS},
+        {"In allowed outages", "rx.lost_in_allowed_outages", PKS_CELL_COUNT},
         {"Misdelivered", "rx.misdelivered", PKS_CELL_FAULTS},
         {"Latency 99%", "latency_ns.p99", PKS_CELL_NS},
         {0},
@@ -178,9 +187,10 @@ char *pks_acceptance_text_tables(const json_t *report)
     bool is_in_verdict = json_array_size(paths) == 1 && !json_array_size(json_object_get(report, "reasons"));
     for (size_t i = 0; i < json_array_size(paths) && !is_in_verdict; i++) {
         const json_t *path = json_array_get(paths, i);
+        g_autofree char *way = in_ascii(pks_direction_text(path));
         if (*pks_json_get_text(path, "finding"))
-            g_string_append_printf(text, "  %s, %s: %s\n", pks_json_get_text(path, "name"),
-                                   pks_json_get_text(path, "direction"), pks_json_get_text(path, "finding"));
+            g_string_append_printf(text, "  %s, %s: %s\n", pks_json_get_text(path, "name"), way,
+                                   pks_json_get_text(path, "finding"));
     }
     return g_string_free(text, false);
 }

@@ -24,7 +24,7 @@ static void add_log(pks_document *document, const char *title, const pks_column 
 
 void pks_add_timeline(pks_document *document, const json_t *report)
 {
-    json_auto_t *streams = pks_stream_rows(report);
+    json_auto_t *streams = pks_folded_stream_rows(report);
     const json_t *outages = json_object_get(report, "outages"), *events = json_object_get(report, "events");
     if (json_array_size(json_object_get(report, "intervals")) + json_array_size(outages) +
             json_array_size(events) ==

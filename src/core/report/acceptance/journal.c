@@ -77,6 +77,8 @@ void pks_journal_add(pks_journal *journal, json_t *interval)
 static json_t *reasons_json(const pks_journal *journal)
 {
     double expected_s = pks_json_get_number(journal->start, "expected_s");
+    uint64_t sent = (uint64_t)MAX(journal->total.sent_frames, 0);
+    uint64_t barred = MIN(pks_barred_of(json_object_get(journal->latest, "so_far")).frames, sent);
     const char *phase = pks_json_get_text(journal->latest, "phase");
     bool has_one_phase =
         g_ascii_strcasecmp(pks_json_get_text(journal->start, "command"), "test") == 0 || !*phase;
@@ -86,9 +88,9 @@ static json_t *reasons_json(const pks_journal *journal)
                      pks_format_duration(1e9 * pks_json_get_number(journal->latest, "elapsed_s")).text,
                      expected_s > 0 ? " of " : "",
                      expected_s > 0 ? pks_format_duration(1e9 * expected_s).text : ""),
-        json_sprintf("%s%sof %s frames sent, %s had arrived and %s were known to be lost",
+        json_sprintf("%s%sof %s frames sent%s, %s had arrived and %s were known to be lost",
                      has_one_phase ? "" : phase, has_one_phase ? "" : ": ",
-                     pks_format_count((uint64_t)MAX(journal->total.sent_frames, 0)).text,
+                     pks_format_count(sent - barred).text, barred ? " to arrive" : "",
                      pks_format_count((uint64_t)MAX(journal->total.received_frames, 0)).text,
                      pks_format_count((uint64_t)MAX(journal->total.lost, 0)).text));
     if (json_object_get(journal->latest, "tcp"))
@@ -103,8 +105,9 @@ static json_t *streams_json(const pks_journal *journal)
         const json_t *latest = json_array_get(
             pks_json_at(journal->latest, "so_far.streams") ?: json_object_get(journal->latest, "streams"), i);
         json_t *stream =
-            json_pack("{s:O*, s:O*, s:O*}", "name", json_object_get(latest, "name"), "direction",
-                      json_object_get(latest, "direction"), "seconds", json_object_get(latest, "seconds"));
+            json_pack("{s:O*, s:O*, s:O*, s:O*, s:O*}", "name", json_object_get(latest, "name"), "direction",
+                      json_object_get(latest, "direction"), "from", json_object_get(latest, "from"), "to",
+                      json_object_get(latest, "to"), "seconds", json_object_get(latest, "seconds"));
         pks_json_set_counts(stream, &g_array_index(journal->streams, pks_traffic_counts, i),
                             journal->elapsed_ns);
         json_array_append_new(streams, stream);
@@ -130,6 +133,9 @@ json_t *pks_journal_report(const pks_journal *journal)
         pks_json_set_counts(report, &journal->total, journal->elapsed_ns);
         json_object_set_new(report, "intervals", pks_history_json(history));
     }
+    const json_t *so_far = json_object_get(journal->latest, "so_far");
+    json_object_set(report, "ports", json_object_get(so_far, "ports"));
+    json_object_set(report, "matrix", json_object_get(so_far, "matrix"));
     if (json_array_size(journal->events))
         json_object_set(report, "events", journal->events);
     return json_deep_copy(report);

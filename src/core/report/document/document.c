@@ -1,3 +1,4 @@
+#include "report/document/bidi.h"
 #include "report/document/model.h"
 
 const char *const pks_signature_lines[3] = {"Name", "Date", "Signature"};
@@ -15,6 +16,12 @@ static char *clean_text(const char *text)
             g_string_append_unichar(clean, is_text ? letter : 0xfffd);
     }
     return g_string_free(clean, false);
+}
+
+static char *clean_sentence(const char *text)
+{
+    g_autofree char *clean = clean_text(text);
+    return pks_bidi_isolate_words(clean);
 }
 
 static void clear_cell(void *cell)
@@ -49,7 +56,7 @@ pks_document *pks_document_new(const char *title, const char *subtitle)
 {
     pks_document *document = g_new(pks_document, 1);
     *document = (pks_document){.title = clean_text(title),
-                               .subtitle = clean_text(subtitle),
+                               .subtitle = clean_sentence(subtitle),
                                .footer = clean_text(title),
                                .blocks = array_new(sizeof(pks_block), clear_block),
                                .cases = array_new(sizeof(pks_case), clear_case)};
@@ -75,10 +82,17 @@ void pks_document_set_logo(pks_document *document, pks_logo *logo)
     document->logo = logo;
 }
 
-void pks_document_set_footer(pks_document *document, const char *text)
+void pks_document_set_footer(pks_document *document, const char *const *parts)
 {
+    GString *footer = g_string_new(NULL);
+    for (; *parts; parts++) {
+        /* The end of a line would end the isolate too. */
+        g_autofree char *line = g_strdelimit(clean_text(*parts), "\n\t", ' ');
+        g_autofree char *part = pks_bidi_isolate(line);
+        g_string_append_printf(footer, "%s%s", footer->len ? " · " : "", part);
+    }
     g_free(document->footer);
-    document->footer = clean_text(text);
+    document->footer = g_string_free(footer, false);
 }
 
 const pks_cell *pks_block_cell(const pks_block *block, guint index)
@@ -108,7 +122,10 @@ static pks_block *join_block(pks_document *document, pks_block_kind kind)
 
 static void add_cell(pks_block *block, const char *text, pks_emphasis emphasis, bool is_figure)
 {
-    pks_cell cell = {clean_text(text), emphasis, is_figure};
+    /* These stand alone, and may be copied as they were typed. */
+    bool is_verbatim = block->kind == PKS_BLOCK_PREFORMATTED || block->kind == PKS_BLOCK_SIGNATURES ||
+                       (block->kind == PKS_BLOCK_FACTS && block->cells->len % 2);
+    pks_cell cell = {is_verbatim ? clean_text(text) : clean_sentence(text), emphasis, is_figure};
     g_array_append_val(block->cells, cell);
 }
 
@@ -191,6 +208,13 @@ void pks_document_table(pks_document *document, const char *const *columns)
     pks_block *table = start_block(document, PKS_BLOCK_TABLE);
     for (; *columns; columns++, table->columns++)
         add_cell(table, *columns + (**columns == '>'), PKS_PLAIN, **columns == '>');
+}
+
+void pks_document_keep_table_whole(pks_document *document)
+{
+    pks_block *table = last_block(document, PKS_BLOCK_TABLE);
+    g_return_if_fail(table);
+    table->is_kept_whole = true;
 }
 
 void pks_document_cell(pks_document *document, pks_emphasis emphasis, const char *text)

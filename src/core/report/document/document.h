@@ -23,8 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_document, pks_document_free)
 /* Takes the logo over; it may be NULL. */
 void pks_document_set_logo(pks_document *document, pks_logo *logo);
 
-/* What tells a loose page from those of other reports. */
-void pks_document_set_footer(pks_document *document, const char *text);
+/* What tells a loose page from those of other reports. NULL ends `parts`. */
+void pks_document_set_footer(pks_document *document, const char *const *parts);
 
 /* Calls add to the end. Neighbouring figures, facts, items or cells form one block. */
 void pks_document_heading(pks_document *document, const char *text);
@@ -47,6 +47,7 @@ void pks_document_fact(pks_document *document, const char *key, const char *form
 /* Starts a table. NULL ends `columns`; a heading that starts with '>' is a column of figures, set to the
  * right. Cells then fill it row by row. */
 void pks_document_table(pks_document *document, const char *const *columns);
+void pks_document_keep_table_whole(pks_document *document); /* on one page, if one can hold it */
 void pks_document_cell(pks_document *document, pks_emphasis emphasis, const char *text);
 
 /* As wide as the page. The document keeps a reference. `caption` may be NULL. */

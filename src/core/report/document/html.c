@@ -50,7 +50,7 @@ static const char style[] =
     "@page{margin:16mm}\n"
     "@media print{html{background:none;font-size:12px}body{max-width:none;margin:0;padding:0;box-shadow:none}"
     ".table{overflow:visible}table{font-size:.8rem}thead th{font-size:.72rem}th,td{padding:4px 5px}\n"
-    "h2,h3{break-after:avoid}figure,tr,pre,.banner,.figures,.signatures{break-inside:avoid}\n"
+    "h2,h3{break-after:avoid}figure,tr,pre,.banner,.figures,.signatures,.whole{break-inside:avoid}\n"
     ".table:not(:has(tr:nth-child(16))){break-inside:avoid}.table+.note,p+pre{break-before:avoid}}\n";
 
 static const char *const emphasis_classes[] = {
@@ -111,7 +111,7 @@ static void add_signatures(GString *page, const pks_block *parties)
     for (guint i = 0; i < parties->cells->len; i += 2) {
         add(page, "<div><b>%s</b>", pks_block_text(parties, i));
         for (size_t k = 0; k < G_N_ELEMENTS(pks_signature_lines); k++)
-            add(page, "<p><span>%s</span>%s</p>", pks_signature_lines[k],
+            add(page, "<p><span>%s</span><bdi>%s</bdi></p>", pks_signature_lines[k],
                 k ? "" : pks_block_text(parties, i + 1));
         add(page, "</div>\n");
     }
@@ -120,7 +120,7 @@ static void add_signatures(GString *page, const pks_block *parties)
 
 static void add_table(GString *page, const pks_block *table)
 {
-    add(page, "<div class=\"table\"><table>\n<thead><tr>");
+    add(page, "<div class=\"table%s\"><table>\n<thead><tr>", table->is_kept_whole ? " whole" : "");
     for (guint i = 0; i < table->columns; i++)
         add(page, pks_block_cell(table, i)->is_figure ? "<th class=\"number\">%s</th>" : "<th>%s</th>",
             pks_block_text(table, i));

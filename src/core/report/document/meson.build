@@ -1,4 +1,5 @@
 core_sources += files(
+  'bidi.c',
   'document.c',
   'formats.c',
   'html.c',

@@ -28,6 +28,7 @@ typedef struct {
     pks_block_kind kind;
     GArray *cells;
     guint columns;
+    bool is_kept_whole;
     pks_chart *chart;
 } pks_block;
 

@@ -16,7 +16,7 @@
 #define SIGNATURES_HEIGHT 112.0
 
 enum {
-    FIGURES_IN_A_ROW = 5,
+    FIGURES_IN_A_ROW = 6,
     LONGEST_LINE_LETTERS = 4000, /* Pango's time grows with the square of a paragraph */
 };
 

@@ -9,6 +9,7 @@
 #define GUTTER_EMS 0.9
 #define WIDEST_UNBROKEN_EMS 11.0 /* a MAC address */
 #define ROWS_KEPT_TOGETHER 8
+#define ROWS_ON_A_PAGE 36 /* under two headings */
 
 /* In ems, with the gutter. */
 typedef struct {
@@ -86,7 +87,9 @@ static const pks_text_box *row_boxes(const part *p, guint row)
 
 double pks_table_opening_height(const pks_block *table)
 {
-    return (MIN(pks_block_rows(table), ROWS_KEPT_TOGETHER) + 1) * 2 * USUAL_SIZE;
+    guint rows = pks_block_rows(table);
+    bool is_whole = table->is_kept_whole && rows <= ROWS_ON_A_PAGE;
+    return ((is_whole ? rows : MIN(rows, ROWS_KEPT_TOGETHER)) + 1) * 2 * USUAL_SIZE;
 }
 
 static void draw_part(const part *p)
