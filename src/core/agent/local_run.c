@@ -198,6 +198,7 @@ static GPtrArray *sent_to(const pks_run *run, const pks_end *end)
                    part->workers * sizeof *part->frames);
             part->failed[i] = whole->failed[i];
             part->elapsed_ns = whole->elapsed_ns;
+            part->stalled_ns = whole->stalled_ns;
         }
         g_ptr_array_add(all, part);
     }
