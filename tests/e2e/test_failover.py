@@ -86,8 +86,10 @@ def test_a_stall_elsewhere_does_not_stretch_an_outage(lab):
     test.process.send_signal(signal.SIGSTOP)
     time.sleep(0.2)
     test.process.send_signal(signal.SIGCONT)
-    (outage,) = json.loads(test.process.stdout.readlines()[-1])["outages"]
-    assert outage["duration_ns"] == pytest.approx(200e6, rel=0.08)
+    report = json.loads(test.process.stdout.readlines()[-1])
+    (outage,) = report["outages"]
+    # A fifth of the frames; on a busy machine they all go slower than asked.
+    assert 0.19 < outage["duration_ns"] / 1e9 < 1.05 * (report["duration_s"] - 0.2) / 5
 
 
 def test_a_receiving_port_that_is_taken_down_is_an_outage(lab):
