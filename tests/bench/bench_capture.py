@@ -67,6 +67,5 @@ def bench_capture():
         report(
             f"`capture` / tcpdump, {size} bytes: frames dropped", figures, "no more", shares[0] <= shares[1]
         )
-        report_ratio(
-            f"`capture` / tcpdump, {size} bytes: frames a CPU second", speed, their_speed, unit="million"
-        )
+        title = f"`capture` / tcpdump, {size} bytes: frames a CPU second"
+        report_ratio(title, speed, their_speed, 1.1, "million")

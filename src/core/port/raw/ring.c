@@ -15,6 +15,7 @@ enum {
     BLOCK_TIMEOUT_MS = 2,
     WANTED_BLOCKS = 512,
     MIN_BLOCKS = 4,
+    PREFETCH_FRAMES = 8,
     LARGE_BLOCK_BYTES = 128 << 10, /* larger runs of pages are hard to find on a busy host */
 };
 
@@ -136,6 +137,10 @@ bool pks_raw_ring_next(pks_raw_ring *ring, pks_raw_ring_frame *frame)
         struct tpacket3_hdr *header = (void *)ring->next_frame;
         *frame = FRAME_FROM(header, &header->hv1);
         ring->next_frame += header->tp_next_offset;
+        /* Another CPU wrote them, and each header is needed to find the next. */
+        for (size_t line = 0; line < 3; line++)
+            __builtin_prefetch(ring->next_frame + PREFETCH_FRAMES * (size_t)header->tp_next_offset +
+                               64 * line);
     }
     if (--ring->frames_left == 0)
         finish_slot(ring);

@@ -19,8 +19,10 @@ enum {
     MAX_RING_BYTES = 128 << 20, /* 25 ms at 40 Gbit/s */
     WANTED_RING_FRAMES = 32768,
     MIN_NAP_NS = 200000,
-    MAX_NAP_NS = 1000000,
-    NAP_BYTES_PER_NS = 20, /* so that 40 Gbit/s fills a quarter of the ring in a nap */
+    MAX_NAP_NS = 2000000,
+    NAP_BYTES_PER_NS = 20,  /* so that 40 Gbit/s fills a quarter of the ring in a nap */
+    NAP_NS_PER_FRAME = 170, /* and 3 Mpps on one queue fill half */
+    FRAME_HEADER_BYTES = 88,
 };
 
 typedef struct {
@@ -92,13 +94,21 @@ static size_t read_frames(raw_rx_queue *raw, pks_rx_frame *frames, size_t max)
     return count;
 }
 
+/* Frames that are cut short fill the ring by their number, whatever the link's rate. */
+static uint64_t nap_ns(const raw_rx_queue *raw)
+{
+    uint64_t ring_bytes = (uint64_t)raw->ring.slot_bytes * raw->ring.slot_count,
+             least_frames = ring_bytes / (raw->rx->snap_bytes + FRAME_HEADER_BYTES),
+             safe_ns = MAX(ring_bytes / NAP_BYTES_PER_NS, least_frames * NAP_NS_PER_FRAME);
+    return CLAMP(safe_ns, MIN_NAP_NS, MAX_NAP_NS);
+}
+
 static bool wait_for_frames(raw_rx_queue *raw, uint64_t timeout_ns, GError **error)
 {
     pks_raw_ring_release(&raw->ring);
     /* Waking a reader from poll costs the CPU that receives, for every block; a nap costs it nothing. */
     if (raw->is_busy && !raw->ring.is_prompt) {
-        uint64_t nap_ns = (uint64_t)raw->ring.slot_bytes * raw->ring.slot_count / NAP_BYTES_PER_NS;
-        pks_sleep_ns(MIN(timeout_ns, CLAMP(nap_ns, MIN_NAP_NS, MAX_NAP_NS)));
+        pks_sleep_ns(MIN(timeout_ns, nap_ns(raw)));
         return true;
     }
     struct pollfd watch = {.fd = raw->socket, .events = POLLIN};
