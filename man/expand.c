@@ -65,13 +65,20 @@ static void print_settings(void)
     }
 }
 
+/* An option that the page has described already is only named. */
 static void print_options(unsigned kind)
 {
+    static unsigned printed_kinds;
     g_autoptr(GPtrArray) rows = pks_run_options_for(kind);
+    g_autoptr(GString) described = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
         const pks_option *row = rows->pdata[i];
         if (strcmp(row->name, "command") == 0)
             continue;
+        if (row->commands & printed_kinds) {
+            g_string_append_printf(described, "%s--%s", described->len ? ", " : "", row->name);
+            continue;
+        }
         g_autoptr(GString) term = g_string_new(NULL);
         if (row->short_name)
             g_string_printf(term, "-%c, ", row->short_name);
@@ -79,6 +86,12 @@ static void print_options(unsigned kind)
         print_term(term->str, row->kind == PKS_VALUE_FLAG ? NULL : row->value_hint);
         print_help(row, 0);
     }
+    if (described->len) {
+        puts(".PP\nAs above:");
+        print_text(described->str);
+        puts(".");
+    }
+    printed_kinds |= kind;
 }
 
 static void print_plan_options(const pks_option *table)
