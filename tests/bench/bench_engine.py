@@ -61,9 +61,8 @@ def bench_threads():
 def bench_streams():
     streams = [word for i in range(1000) for word in ("eth/ip/udp", ROTATION, f"udp.srcport={10000 + i}")]
     for size in (60, 9000):
-        compare(
-            f"1000 streams / 1, {size} bytes", partial(raw_mpps, size, *streams), partial(raw_mpps, size), 0.9
-        )
+        many, one = partial(raw_mpps, size, *streams), partial(raw_mpps, size)
+        compare(f"`raw:`, 1000 streams / 1, {size} bytes", many, one, 0.95, rounds=3 * ROUNDS)
 
 
 def arrival_times_ns(port, gap_ns, count):

@@ -216,9 +216,23 @@ static void test_payloads_are_written_once(void)
                check_payload_is_not_rewritten, 80000);
 }
 
+static void test_positions_in_a_cycle(void)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(6985);
+    for (int round = 0; round < 5000; round++) {
+        uint32_t last = g_rand_int(rand) >> round % 32, stride = g_rand_int(rand) % PKS_MAX_THREADS + 1;
+        uint64_t length = (uint64_t)last + 1, first = 1000 * length - g_rand_int(rand) % 1000;
+        uint32_t positions[PKS_STENCIL_MAX_ROWS], count = g_rand_int(rand) % PKS_STENCIL_MAX_ROWS + 1;
+        pks_cycle_positions(last, first, stride, positions, count);
+        for (uint64_t i = 0; i < count; i++)
+            g_assert_cmpuint(positions[i], ==, (first + i * stride) % length);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/render/positions-in-a-cycle", test_positions_in_a_cycle);
     g_test_add_func("/render/random-programs", test_random_programs);
     g_test_add_func("/render/every-checksum-value", test_every_checksum_value);
     g_test_add_func("/render/size-ramp", test_size_ramp);

@@ -173,6 +173,20 @@ static void test_paced_mixes(void)
     g_assert_cmpfloat(short_cuts / rounds(), >, 0.3);
 }
 
+/* Their frames keep falling on the same moments, or all but. */
+static void test_rates_that_divide_each_other(void)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(3918);
+    for (int round = 0; round < rounds(); round++) {
+        g_autoptr(GString) line = g_string_new("--duration=60us");
+        for (int streams = g_rand_int_range(rand, 2, 10); streams > 0; streams--) {
+            const char *start = ONE_OF("", "start=0", "start=0", "start=21us");
+            g_string_append_printf(line, " eth/ip/udp %s rate=%dG", start, g_rand_int_range(rand, 1, 7));
+        }
+        assert_port_follows_file(line->str, rand);
+    }
+}
+
 static void test_flat_out_mixes(void)
 {
     g_autoptr(GRand) rand = g_rand_new_with_seed(2889);
@@ -213,6 +227,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     write_capture();
     g_test_add_func("/schedule/paced-mixes", test_paced_mixes);
+    g_test_add_func("/schedule/rates-that-divide-each-other", test_rates_that_divide_each_other);
     g_test_add_func("/schedule/flat-out-mixes", test_flat_out_mixes);
     g_test_add_func("/schedule/lone-replays", test_lone_replays);
     int status = g_test_run();

@@ -48,7 +48,14 @@ static void test_a_batch_is_signed_as_each_frame_would_be(void)
             buffers[i]->signature_offset = g_rand_int(random) % (PKS_MIN_FRAME_BYTES - PKS_SIGNATURE_BYTES);
             memset(buffers[i]->frame, 0, PKS_MIN_FRAME_BYTES);
         }
-        pks_sign_batch(&common, streams, sequences, buffers, count);
+        bool is_one_stream = round % 2;
+        /* Some pass 2^16 or 2^32 on the way. */
+        sequences[0] |= round % 3 == 0 ? 0 : round % 3 == 1 ? 0xffc0 : 0xffffff80;
+        for (size_t i = 0; is_one_stream && i < count; i++) {
+            streams[i] = streams[0];
+            sequences[i] = sequences[0] + i;
+        }
+        pks_sign_batch(&common, streams, is_one_stream, sequences, buffers, count);
         for (size_t i = 0; i < count; i++) {
             uint8_t expected[PKS_MIN_FRAME_BYTES] = {0};
             common.stream = streams[i];

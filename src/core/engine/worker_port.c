@@ -1,5 +1,6 @@
 #include "engine/worker_port.h"
 
+#include "base/simd.h"
 #include "engine/signer.h"
 
 static const uint64_t FULL_QUEUE_SPIN_NS = 200 * PKS_NS_PER_US;
@@ -41,7 +42,28 @@ static void sign_frames(const pks_worker *worker, const pks_slots *slots, const 
     for (size_t i = first; i < batch->count; i += step) {
         common.send_time_ns =
             worker->is_offline ? slots->times_ns[i] : pks_monotonic_ns() + (uint64_t)options->utc_offset_ns;
-        pks_sign_batch(&common, slots->streams + i, batch->sequences + i, batch->buffers + i, step);
+        pks_sign_batch(&common, slots->streams + i, slots->is_one_stream, batch->sequences + i,
+                       batch->buffers + i, step);
+    }
+}
+
+enum {
+    MAX_STREAMS_COUNTED_APART = 8,
+    BATCH_BYTES_BITS = 25, /* a batch's frames are counted above its bytes, in one word */
+};
+G_STATIC_ASSERT(PKS_BATCH_FRAMES *PKS_MAX_RECORD_BYTES < 1 << BATCH_BYTES_BITS &&
+                PKS_BATCH_FRAMES <= UINT32_MAX >> BATCH_BYTES_BITS);
+
+/* A pass over the batch for each stream vectorises, where adding to a counter for each frame cannot. */
+static PKS_VECTORISED void count_apart(pks_worker_counts *counts, uint32_t stream_count,
+                                       const uint32_t *streams, const uint32_t *sizes, size_t count)
+{
+    for (uint32_t stream = 0; stream < stream_count; stream++) {
+        uint32_t total = 0;
+        for (size_t i = 0; i < count; i++)
+            total += (sizes[i] | 1 << BATCH_BYTES_BITS) & -(uint32_t)(streams[i] == stream);
+        count_up(&counts[stream].frames, total >> BATCH_BYTES_BITS);
+        count_up(&counts[stream].bytes, total & ((1 << BATCH_BYTES_BITS) - 1));
     }
 }
 
@@ -49,18 +71,14 @@ static void count_frames(pks_worker *worker, const pks_slots *slots, const pks_b
                          size_t end)
 {
     const uint32_t *streams = slots->streams;
+    uint32_t stream_count = worker->sender->program->stream_count;
     pks_worker_counts *counts = worker->counts;
-    if (slots->is_one_stream) {
-        uint32_t bytes = 0;
-        for (size_t i = first; i < end; i++)
-            bytes += batch->sizes[i];
-        count_up(&counts[*streams].frames, end - first);
-        count_up(&counts[*streams].bytes, bytes);
+    if (stream_count <= MAX_STREAMS_COUNTED_APART) {
+        count_apart(counts, stream_count, streams + first, batch->sizes + first, end - first);
     } else {
         for (size_t i = first; i < end; i++) {
-            pks_worker_counts *own = &counts[streams[i]];
-            atomic_store_explicit(&own->frames, batch->sequences[i] + 1, memory_order_relaxed);
-            count_up(&own->bytes, batch->sizes[i]);
+            count_up(&counts[streams[i]].frames, 1);
+            count_up(&counts[streams[i]].bytes, batch->sizes[i]);
         }
     }
     for (size_t i = first; slots->times_ns && i < end; i++) {

@@ -34,6 +34,7 @@ struct pks_renderer {
     uint32_t worker, workers, row_count;
     pks_stock *stock;
     bool any_signed, any_replayed;
+    bool is_uniform; /* all frames have one size and rows of one line, and are signed or not alike */
     uint8_t *row_memory;
     uint32_t *size_memory;
     pks_column_values *scratch;
@@ -84,6 +85,12 @@ static void init_rows(const pks_renderer *renderer, lane *l, uint8_t *rows, uint
     resize_rows(renderer, l, stream->sizes->bytes[0]);
 }
 
+static bool are_alike(const lane *first, const lane *l)
+{
+    return l->is_small && l->has_one_size && l->row_bytes == PKS_LINE_BYTES &&
+           l->sizes[0] == first->sizes[0] && l->signed_mask == first->signed_mask;
+}
+
 pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint32_t workers,
                                pks_stock *stock)
 {
@@ -105,6 +112,7 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
         .workers = workers,
         .row_count = (uint32_t)row_count,
         .stock = stock,
+        .is_uniform = true,
         .row_memory = g_aligned_alloc0(1, PKS_LINE_BYTES + all_rows_bytes * row_count, PKS_LINE_BYTES),
         .size_memory = g_new(uint32_t, program->stream_count * row_count),
         .scratch = g_aligned_alloc(most_columns + 1, sizeof(pks_column_values), PKS_LINE_BYTES),
@@ -125,6 +133,7 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
             init_rows(renderer, &renderer->lanes[i], rows, renderer->size_memory + i * row_count);
             rows += stream->stencil->row_bytes * row_count;
         }
+        renderer->is_uniform = renderer->is_uniform && are_alike(renderer->lanes, &renderer->lanes[i]);
     }
     return renderer;
 }
@@ -260,6 +269,30 @@ static G_GNUC_NO_INLINE void render_other(const pks_renderer *renderer, lane *l,
     }
 }
 
+STEP render_uniform(const pks_renderer *renderer, const uint32_t *streams, pks_batch *batch, size_t first,
+                    size_t end)
+{
+    lane *lanes = renderer->lanes;
+    uint32_t size = lanes->sizes[0], offset = (size - PKS_SIGNATURE_BYTES) & lanes->signed_mask;
+    uint32_t row_count = renderer->row_count;
+    for (size_t i = first; i < end; i++)
+        batch->sizes[i] = size;
+#pragma GCC unroll 2
+    for (size_t i = first; i < end; i++) {
+        lane *l = &lanes[streams[i]];
+        if (G_UNLIKELY(l->next_row == row_count))
+            refill(renderer, l);
+        size_t index = l->next_row++;
+        const uint8_t *row = l->rows + index * PKS_LINE_BYTES;
+        pks_buffer *buffer = batch->buffers[i];
+        batch->sequences[i] = l->sequence + index;
+        buffer->size = size;
+        if (G_UNLIKELY(buffer->signature_offset != offset))
+            place_signature(buffer, l->payload, offset);
+        copy_line(buffer->frame, row);
+    }
+}
+
 STEP render_mixed(const pks_renderer *renderer, const pks_slots *slots, pks_batch *batch, size_t first,
                   size_t end, bool may_sign)
 {
@@ -287,8 +320,9 @@ STEP gather_buffers(const pks_renderer *renderer, const pks_slots *slots, pks_ba
     uint64_t difference = stock->body_count > 2 || (stock->body_count == 2 && renderer->any_replayed);
     if (stock->body_count == 2) {
 #pragma GCC unroll 4
-        for (size_t i = first; i < lent_end; i++)
+        for (size_t i = first; i < lent_end; i++) {
             difference |= buffers[i]->body_tag ^ tag;
+        }
     }
     size_t end = difference ? first : lent_end;
     for (size_t i = end; i < lent_end; i++)
@@ -308,12 +342,14 @@ PKS_VECTORISED void pks_render(pks_renderer *renderer, const pks_slots *slots, p
         return;
     lane *l = &renderer->lanes[slots->streams[first]];
     bool is_small = slots->is_one_stream && l->is_small;
-    if (is_small && l->has_one_size && l->row_bytes == PKS_LINE_BYTES)
+    if (is_small && renderer->is_uniform)
         render_small(renderer, l, batch, first, end, PKS_LINE_BYTES, true);
     else if (is_small)
         render_small(renderer, l, batch, first, end, l->row_bytes, false);
     else if (slots->is_one_stream && l->stream->replay)
         render_replayed(l, slots->frames, batch, first, end);
+    else if (renderer->is_uniform)
+        render_uniform(renderer, slots->streams, batch, first, end);
     else if (renderer->any_signed)
         render_mixed(renderer, slots, batch, first, end, true);
     else

@@ -90,8 +90,11 @@ STEP compute_sum(const pks_stencil *stencil, pks_stencil_sum sum, const uint32_t
 STEP write_column(pks_stencil_column column, uint32_t *restrict values, uint8_t *restrict rows,
                   size_t row_bytes, size_t count)
 {
+    uint32_t shift = column.mask == UINT16_MAX ? 16 : 0;
     for (size_t i = 0; i < count; i++)
-        values[i] = htobe32(values[i]);
+        values[i] = htobe32(values[i] << shift);
+    /* Loading each again is quicker than picking it out of a vector register, as the compiler would. */
+    __asm__("" : : "r"(values) : "memory");
     uint8_t *at = rows + column.row_offset;
     if (column.mask == UINT32_MAX) {
 #pragma GCC unroll 8
@@ -100,7 +103,7 @@ STEP write_column(pks_stencil_column column, uint32_t *restrict values, uint8_t 
     } else if (column.mask == UINT16_MAX) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < count; i++, at += row_bytes)
-            memcpy(at + 2, (const uint8_t *)&values[i] + 2, 2);
+            memcpy(at + 2, &values[i], 2);
     } else {
         for (size_t i = 0; i < count; i++, at += row_bytes)
             pks_store32(at, (pks_load32(at) & ~column.mask) | be32toh(values[i]));

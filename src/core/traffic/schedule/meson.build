@@ -1,6 +1,7 @@
 core_sources += files(
   'merge.c',
   'round.c',
+  'runs.c',
   'schedule.c',
   'sequence.c',
   'steering.c',

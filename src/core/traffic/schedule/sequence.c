@@ -2,6 +2,10 @@
 
 #include "base/simd.h"
 
+enum {
+    VECTOR_WORDS = 8
+};
+
 void pks_sequence_init(pks_sequence *sequence, const pks_field_spec *field, uint64_t key)
 {
     sequence->field = field;
@@ -77,11 +81,19 @@ PKS_VECTORISED void pks_cycle_positions(uint32_t last_index, uint64_t first, uin
             positions[i] = next & mask;
         return;
     }
-    uint64_t step = stride % length;
-    for (size_t i = 0; i < count; i++) {
-        positions[i] = (uint32_t)position;
-        position += step;
-        position -= position >= length ? length : 0;
+    /* After the first few, all that are known give as many again, which vectorises. */
+    size_t known = MIN(count, VECTOR_WORDS);
+    uint64_t step = stride < length ? stride : stride % length, leap = 0;
+    for (size_t i = 0; i < known; i++) {
+        positions[i] = (uint32_t)(position + leap - (position + leap >= length ? length : 0));
+        leap += step - (leap + step >= length ? length : 0);
+    }
+    for (; known < count; known *= 2) {
+        uint32_t forward = (uint32_t)leap, back = (uint32_t)(length - leap);
+        uint32_t *restrict next = positions + known;
+        for (size_t i = 0; i < MIN(known, count - known); i++)
+            next[i] = positions[i] + (positions[i] >= back ? -back : forward);
+        leap += leap - (2 * leap >= length ? length : 0);
     }
 }
 

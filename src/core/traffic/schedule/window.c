@@ -1,6 +1,7 @@
 #include "traffic/schedule/window.h"
 
 #include "traffic/schedule/merge_parts.h"
+#include "traffic/schedule/runs.h"
 
 enum {
     STREAM_BITS = 14,
@@ -16,16 +17,13 @@ G_STATIC_ASSERT(PKS_MAX_STREAMS <= 1 << STREAM_BITS);
 
 static const double MAX_SPAN = 0x1p62;
 
-/* A frame's time or turn, counted from just before the window's first; then its stream. Each run of them has
- * the two ends of this range around it, so that merging needs no test for the end of a run. */
-typedef pks_u128 key;
-static const key BEFORE_ALL = 0, AFTER_ALL = ~(key)0;
+/* A frame's time or turn, counted from just before the window's first; then its stream. */
+typedef pks_run_key key;
 
 struct pks_window {
     uint32_t worker, workers;
     uint64_t duration_ns;
-    key *keys, *spare;
-    uint32_t *run_lengths;
+    pks_runs runs;
     const key *next, *end;
     pks_u128 base;
     bool is_flat_out;
@@ -46,24 +44,20 @@ static uint64_t paced_frames(uint32_t streams)
 
 pks_window *pks_window_new(const pks_program *program, uint32_t worker, uint32_t workers)
 {
-    /* A stream may have one frame more than its share, and has two ends. */
+    /* A stream may have a frame or two more than its share. */
     uint32_t streams = program->stream_count;
-    size_t capacity = HEADROOM * paced_frames(streams) + 4 * (size_t)streams;
     pks_window *window = g_new(pks_window, 1);
-    *window = (pks_window){.worker = worker,
-                           .workers = workers,
-                           .duration_ns = program->duration_ns,
-                           .keys = g_new(key, capacity),
-                           .spare = g_new(key, capacity),
-                           .run_lengths = g_new(uint32_t, streams)};
+    *window =
+        (pks_window){.worker = worker,
+                     .workers = workers,
+                     .duration_ns = program->duration_ns,
+                     .runs = pks_runs_make(streams, HEADROOM * paced_frames(streams) + 2 * (size_t)streams)};
     return window;
 }
 
 void pks_window_free(pks_window *window)
 {
-    g_free(window->keys);
-    g_free(window->spare);
-    g_free(window->run_lengths);
+    pks_runs_clear(&window->runs);
     g_free(window);
 }
 
@@ -143,8 +137,7 @@ static uint64_t write_sized_run(key **out, key *at, key end, pks_pace pace, cons
 }
 
 /* Moves the stream and its entry past the window. */
-static uint64_t write_run(const pks_window *window, pks_merge *merge, pks_heap_entry *entry, pks_u128 span,
-                          key **out)
+static uint64_t write_run(pks_window *window, pks_merge *merge, pks_heap_entry *entry, pks_u128 span)
 {
     member *m = &merge->members[entry->stream];
     pks_timeline *timeline = &m->timeline;
@@ -158,9 +151,11 @@ static uint64_t write_run(const pks_window *window, pks_merge *merge, pks_heap_e
 
     key first = (entry->key - window->base) << STREAM_BITS | entry->stream, at = first,
         end = span << STREAM_BITS;
-    uint64_t passed = pace.per_byte && sizes->min != sizes->max
-                          ? write_sized_run(out, &at, end, pace, sizes, index, skip, workers)
-                          : write_even_run(out, &at, end, pks_pace_gap(&pace, sizes->min), skip, workers);
+    key *out = pks_runs_begin(&window->runs);
+    bool is_even = !pace.per_byte || sizes->min == sizes->max;
+    uint64_t passed = is_even ? write_even_run(&out, &at, end, pks_pace_gap(&pace, sizes->min), skip, workers)
+                              : write_sized_run(&out, &at, end, pace, sizes, index, skip, workers);
+    pks_runs_end(&window->runs, out, is_even);
     pks_u128 distance = (at - first) >> STREAM_BITS;
     entry->key += distance;
     timeline->frame_number += passed;
@@ -180,68 +175,21 @@ static uint64_t write_run(const pks_window *window, pks_merge *merge, pks_heap_e
     return passed;
 }
 
-/* From both ends at once, since each step has to wait for the one before it. */
-static void merge_two(const key *a, size_t a_count, const key *b, size_t b_count, key *restrict out)
-{
-    const key *a_last = a + a_count - 1, *b_last = b + b_count - 1;
-    for (key *last = out + a_count + b_count - 1; out <= last; out++, last--) {
-        size_t b_is_first = *b < *a, a_is_last = *b_last < *a_last;
-        *out = *(b_is_first ? b : a);
-        *last = *(a_is_last ? a_last : b_last);
-        a += 1 - b_is_first;
-        b += b_is_first;
-        a_last -= a_is_last;
-        b_last -= 1 - a_is_last;
-    }
-}
-
-/* Gives the one run that is left. */
-static const key *merge_runs(pks_window *window, uint32_t count)
-{
-    uint32_t *lengths = window->run_lengths;
-    key *from = window->keys, *to = window->spare;
-    for (; count > 1; count = (count + 1) / 2) {
-        key *in = from, *out = to;
-        for (uint32_t i = 0; i < count; i += 2) {
-            uint32_t a = lengths[i], b = i + 1 < count ? lengths[i + 1] : 0;
-            if (b)
-                merge_two(in + 1, a, in + a + 3, b, out + 1);
-            else
-                memcpy(out + 1, in + 1, a * sizeof *in);
-            out[0] = BEFORE_ALL;
-            out[a + b + 1] = AFTER_ALL;
-            lengths[i / 2] = a + b;
-            in += a + b + 4;
-            out += a + b + 2;
-        }
-        to = from;
-        from = to == window->keys ? window->spare : window->keys;
-    }
-    return from + 1;
-}
-
 static uint64_t fill(pks_window *window, pks_merge *merge, pks_heap *heap, pks_u128 span)
 {
-    uint32_t entry_count = heap->count, run_count = 0;
+    uint32_t entry_count = heap->count;
     uint64_t passed = 0;
-    key *out = window->keys;
     heap->count = 0;
     for (uint32_t i = 0; i < entry_count; i++) {
         pks_heap_entry entry = heap->entries[i];
-        key *start = out + 1, *end = start;
         if (entry.key - window->base < span)
-            passed += write_run(window, merge, &entry, span, &end);
+            passed += write_run(window, merge, &entry, span);
         if (window->is_flat_out || !is_over(merge, &merge->members[entry.stream].timeline))
             pks_heap_push(heap, entry);
-        if (end == start)
-            continue;
-        *out = BEFORE_ALL;
-        *end = AFTER_ALL;
-        out = end + 1;
-        window->run_lengths[run_count++] = (uint32_t)(end - start);
     }
-    window->next = merge_runs(window, run_count);
-    window->end = window->next + (run_count ? window->run_lengths[0] : 0);
+    size_t count;
+    window->next = pks_runs_merge(&window->runs, &count);
+    window->end = window->next + count;
     return passed;
 }
 

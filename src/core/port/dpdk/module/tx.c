@@ -97,6 +97,7 @@ static __rte_always_inline size_t transmit(dpdk_tx *tx, pks_buffer *const *buffe
 {
     struct rte_mbuf *mbufs[PKS_BATCH_FRAMES];
     count = MIN(count, PKS_BATCH_FRAMES);
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         uint32_t size = is_kept ? buffers[i]->size : MAX(buffers[i]->size, SHORTEST_NIC_FRAME_BYTES);
         struct rte_mbuf *mbuf = mbufs[i] = mbuf_of(buffers[i]);
