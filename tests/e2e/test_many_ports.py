@@ -37,11 +37,10 @@ def matrix(report, key="frames"):
 )
 def test_a_pattern_shares_each_ports_rate_among_its_copies(lab, pattern, pairs):
     ports = add_switch(lab, "abcd")
-    report = judged(
-        lab, *ports, "--pattern", pattern, "size=1060", "rate=600pps", "--duration", "500ms", *BRIEF
-    )
+    report = judged(lab, *ports, "--pattern", pattern, "size=1060", "rate=600pps", "--count", 300, *BRIEF)
     copies = sum(pair[0] == "a" for pair in pairs.split())
     assert matrix(report) == dict.fromkeys(pairs.split(), 300 // copies)
+    assert {round(stream["asked"]["pps"]) for stream in report["streams"]} == {600 // copies}
     assert [stream["from"] + stream["to"] for stream in report["streams"]] == pairs.split()
     for port in report["ports"]:  # all other frames are of 60 bytes or little more
         arrived = lab.counters(port["port"])
