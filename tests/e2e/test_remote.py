@@ -78,7 +78,8 @@ def test_what_goes_wrong_there_is_named(lab, far):
     powerless = complaint(*as_user)
     assert "far: " in powerless and "--remote-sudo" in powerless
     complaint(*as_user, "--remote-sudo", status=0)
-    assert "Connection refused" in complaint(port="ssh://far:1/rx0")
+    refused = complaint(port="ssh://root@far:1/rx0")
+    assert "Connection refused" in refused and "'ssh -p 1 root@far'" in refused
     assert "did you mean rx0" in complaint(port="ssh://far/rx1", status=2)
 
 

@@ -107,9 +107,11 @@ static bool explain_early_end(pks_connection *connection, const pks_remote_port 
 {
     int status = end_ssh(connection, EXIT_TIMEOUT_MS);
     g_autofree char *said = last_logged_line(connection);
-    if (status == SSH_FAILED)
-        return pks_fail_system(error, "ssh failed (%s); check that 'ssh %s' works for this user", said,
-                               remote->host);
+    if (status == SSH_FAILED) {
+        g_autofree char *port = remote->ssh_port ? g_strdup_printf("-p %u ", remote->ssh_port) : NULL;
+        return pks_fail_system(error, "ssh failed (%s); check that 'ssh %s%s%s%s' works for this user", said,
+                               port ?: "", remote->user ?: "", remote->user ? "@" : "", remote->host);
+    }
     if (status == SHELL_NOT_FOUND || status == SHELL_CANNOT_RUN)
         return pks_fail_system(error, "%s is not installed there (%s); install it, or give --remote-program",
                                program, said);
