@@ -29,6 +29,6 @@ const cli_command cli_command_test = {
                    "  pktsmith test --tx eth1 --rx eth2 size=9000 --duration 15m --report link.html\n"
                    "  pktsmith test --tx eth1 --rx ssh://far/eth1 rate=1G --bidirectional",
     .plan_kind = PKS_FOR_TEST,
-    .default_source = PKS_TEST_STREAM " size=1514",
+    .default_source = PKS_TEST_STREAM " " PKS_TEST_SIZE,
     .run_plan = run_plan,
 };

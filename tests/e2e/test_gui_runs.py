@@ -16,7 +16,7 @@ def test_the_load_and_the_problems_speak_in_the_windows_words(start):
     window.click("Run")
     window.choose("Kind of run", "RFC 2544")
     problem = window.see(
-        "RFC 2544 sets sizes and timing itself; leave “Wire rate” out, and use “Frame sizes”"
+        "RFC 2544 sets sizes and timing itself; leave “Wire rate” out, and use “Frame sizes, with FCS”"
     )
     window.click("Go to the Box")
     box = window.find("entry", "Frames a second")
@@ -27,6 +27,23 @@ def test_the_load_and_the_problems_speak_in_the_windows_words(start):
     window.choose("Kind of run", "Y.1564")
     window.click("Frame")
     window.see("508 bytes, 512 with the FCS")
+
+
+def test_a_new_plan_sends_what_the_command_would_and_asks_for_no_more(start):
+    window = start()
+    for kind, size, source in (
+        ("Acceptance test", "1514", "198.18.0.2..198.18.0.129"),
+        ("Send only", "60", "198.18.0.1"),
+        ("RFC 2544", "60", "198.18.0.2..198.18.0.129"),
+    ):
+        window.click("Run")
+        window.choose("Kind of run", kind)
+        window.click("Frame")
+        window.expect("Frame size", size)
+        window.expect("IPv4 Source", source)
+    window.click("Rate")
+    window.see("The test sets the rate")
+    assert not {"Rate", "Ramp", "Amount", "Bursts"} & set(window.names("label"))
 
 
 def test_a_third_port_makes_a_mesh_with_a_matrix(start, desktop):

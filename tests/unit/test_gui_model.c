@@ -1,6 +1,8 @@
 /* What the GUI makes of typed bytes, pasted dumps and the core's messages. None of it needs a window. */
 #include "model/byte_edits.h"
 #include "model/hex_text.h"
+#include "model/layer_edits.h"
+#include "model/stream_edits.h"
 #include "model/stream_frame.h"
 #include "model/wording.h"
 
@@ -107,6 +109,49 @@ static void test_messages(void)
     }
 }
 
+static GuiDocument *document_of(const char *stream)
+{
+    g_auto(GStrv) words = g_strsplit(stream, " ", -1);
+    pks_plan *plan = pks_plan_new();
+    g_assert_true(pks_plan_add_words(plan, (const char *const *)words, NULL, NULL));
+    GuiDocument *document = gui_document_new();
+    gui_document_reset(document, plan, NULL);
+    return document;
+}
+
+static void test_a_new_layer_finds_its_place(void)
+{
+    static const char *const cases[][4] = {
+        {"eth/ip/udp", "vlan", "eth/vlan/ip/udp", NULL},
+        {"eth/ip", "dns", "eth/ip/dns", NULL},
+        {"eth/ip/udp udp.srcport=7", "tcp", "eth/ip/tcp", "UDP"},
+        {"eth/ip/udp/rtp", "ospf", "eth/ip/ospf", "UDP, RTP"},
+        {"eth/vlan/ip/udp", "arp", "eth/vlan/arp", "IPv4, UDP"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GuiDocument) document = document_of(cases[i][0]);
+        g_autofree char *replaced = NULL;
+        g_assert_true(gui_layers_add(document, pks_proto_find(cases[i][1]), &replaced, NULL));
+        g_assert_cmpstr(gui_document_stream(document)->source, ==, cases[i][2]);
+        g_assert_cmpuint(gui_document_stream(document)->settings->len, ==, 0);
+        g_assert_cmpstr(replaced, ==, cases[i][3]);
+    }
+}
+
+static void test_only_an_untouched_stream_follows_the_kind_of_run(void)
+{
+    static const char *const cases[][3] = {
+        {"eth/ip/udp", "1514", NULL}, {"eth/ip/udp size=1514", "1514", "1514"}, {"eth/ip/tcp", NULL, NULL}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GuiDocument) document = document_of(cases[i][0]);
+        gui_streams_set_command(document, "test");
+        g_assert_cmpstr(pks_entries_get(gui_document_stream(document)->settings, "size"), ==, cases[i][1]);
+        gui_streams_set_command(document, "stamp");
+        gui_streams_set_command(document, "send");
+        g_assert_cmpstr(pks_entries_get(gui_document_stream(document)->settings, "size"), ==, cases[i][2]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -114,5 +159,8 @@ int main(int argc, char **argv)
                     test_typed_bytes_stand_and_no_others_change);
     g_test_add_func("/gui/dumps", test_dumps);
     g_test_add_func("/gui/messages", test_messages);
+    g_test_add_func("/gui/a-new-layer-finds-its-place", test_a_new_layer_finds_its_place);
+    g_test_add_func("/gui/only-an-untouched-stream-follows-the-kind-of-run",
+                    test_only_an_untouched_stream_follows_the_kind_of_run);
     return g_test_run();
 }

@@ -10,6 +10,7 @@
 /* The streams of a test that names none. Their source addresses give way to their port's. */
 #define PKS_TEST_SOURCES "198.18.0.2..198.18.0.129"
 #define PKS_TEST_STREAM "eth/ip/udp ip.src=" PKS_TEST_SOURCES
+#define PKS_TEST_SIZE "size=1514" /* the methods choose their own */
 
 /* A bit for each port. */
 typedef uint64_t pks_port_set;

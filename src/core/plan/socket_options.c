@@ -5,7 +5,7 @@ const pks_option pks_socket_options[] = {
     {"to", 0, PKS_VALUE_TEXT, PKS_FOR_SOCKETS, "ADDRESS", NULL, "Far end", "the far end's IP address or name",
      NULL},
     {"to-port", 0, PKS_VALUE_COUNT, PKS_FOR_STAMP, "N", "862", "Far port", "the reflector's UDP port", NULL},
-    {"far", 0, PKS_VALUE_TEXT, PKS_FOR_RFC6349, "ssh://HOST", NULL, "Far host",
+    {"far", 0, PKS_VALUE_TEXT, PKS_FOR_RFC6349, "ssh://HOST", NULL, "Start pktsmith on",
      "start pktsmith there; it listens only for the test, and takes only its connections", NULL},
     {"iperf3", 0, PKS_VALUE_FLAG, PKS_FOR_RFC6349, NULL, NULL, "iperf3 server",
      "use the iperf3 server that is running there", NULL},

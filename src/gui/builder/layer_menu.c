@@ -26,8 +26,12 @@ typedef struct {
 static void add_layer(GObject *row, const gui_context *context)
 {
     g_autoptr(GError) error = NULL;
-    if (!gui_layers_add(context->document, g_object_get_data(row, "proto"), &error))
+    g_autofree char *replaced = NULL;
+    const pks_proto *proto = g_object_get_data(row, "proto");
+    if (!gui_layers_add(context->document, proto, &replaced, &error))
         gui_toast_problem(context->toast, error->message);
+    else if (replaced)
+        gui_toast_say(context->toast, "%s took the place of %s", proto->label, replaced);
 }
 
 /* 0 for no match; more for a closer one. */

@@ -66,19 +66,44 @@ static bool finish_restack(GuiDocument *document, const restack *stack, GError *
     return true;
 }
 
+/* 0 if it fits nowhere. */
 static size_t natural_position(const restack *stack, const pks_proto *proto)
 {
     for (size_t at = stack->count; at > 0; at--)
         if (pks_proto_carried(stack->layers[at - 1].proto, proto) &&
             (at == stack->count || pks_proto_carried(proto, stack->layers[at].proto)))
             return at;
-    return stack->count;
+    return 0;
 }
 
-bool gui_layers_add(GuiDocument *document, const pks_proto *proto, GError **error)
+/* Drops the layers inside the innermost one that could carry `proto`, and gives their labels. */
+static char *make_room(restack *stack, const pks_proto *proto)
+{
+    size_t kept = stack->count;
+    while (kept && !pks_proto_carried(stack->layers[kept - 1].proto, proto))
+        kept--;
+    if (!kept)
+        return NULL;
+    GString *labels = g_string_new(NULL);
+    for (size_t i = kept; i < stack->count; i++)
+        g_string_append_printf(labels, "%s%s", i > kept ? ", " : "", stack->layers[i].proto->label);
+    stack->count = kept;
+    return g_string_free(labels, FALSE);
+}
+
+/* The parser also lets a layer leave out the only one that it can follow, as in eth/ip/dns. */
+static bool can_follow(GuiDocument *document, const pks_proto *proto)
+{
+    g_autofree char *source = g_strconcat(gui_document_stream(document)->source, "/", proto->name, NULL);
+    return pks_stack_parse(source, &(pks_stack){0}, NULL);
+}
+
+bool gui_layers_add(GuiDocument *document, const pks_proto *proto, char **replaced, GError **error)
 {
     restack stack = start_restack(document);
     size_t position = natural_position(&stack, proto);
+    *replaced = position || can_follow(document, proto) ? NULL : make_room(&stack, proto);
+    position = position ?: stack.count;
     for (size_t i = stack.count++; i > position; i--)
         stack.layers[i] = stack.layers[i - 1];
     stack.layers[position] = (struct layer){.proto = proto};

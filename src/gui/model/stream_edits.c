@@ -1,5 +1,7 @@
 #include "model/stream_edits.h"
 
+#include "model/plan_ports.h"
+#include "plan/config.h"
 #include "plan/spec.h"
 
 const char *const gui_new_stream[] = {"eth/ip/udp", NULL};
@@ -50,13 +52,51 @@ void gui_streams_add(GuiDocument *document, const char *const *words)
     add(document, words, false);
 }
 
+/* The words of what each command sends when it is given no stream. */
+static char **default_stream(const pks_plan *plan)
+{
+    unsigned kind = pks_plan_kind(plan);
+    bool is_test = kind != PKS_FOR_SEND && gui_plan_has_streams_and_ports(plan);
+    return g_strsplit(!is_test               ? *gui_new_stream
+                      : kind == PKS_FOR_TEST ? PKS_TEST_STREAM " " PKS_TEST_SIZE
+                                             : PKS_TEST_STREAM,
+                      " ", -1);
+}
+
+/* A new plan's stream, as long as nobody has changed it. */
+static pks_stream *untouched_stream(GuiDocument *document, const pks_plan *plan)
+{
+    const pks_plan *holder = gui_plan_has_streams_and_ports(plan) ? plan : gui_document_shelf(document);
+    if (gui_document_path(document) || holder->streams->len != 1)
+        return NULL;
+    pks_stream *stream = holder->streams->pdata[0];
+    g_auto(GStrv) words = default_stream(plan);
+    bool is_same = g_str_equal(stream->source, *words) && stream->settings->len == g_strv_length(words + 1);
+    for (guint i = 0; is_same && i < stream->settings->len; i++) {
+        const pks_entry *entry = stream->settings->pdata[i];
+        g_autofree char *word = g_strconcat(entry->key, "=", entry->value, NULL);
+        is_same = g_str_equal(word, words[i + 1]);
+    }
+    return is_same ? stream : NULL;
+}
+
 void gui_streams_import(GuiDocument *document, const char *const *words)
 {
-    const pks_stream *only =
-        gui_document_plan(document)->streams->len == 1 ? gui_document_stream(document) : NULL;
-    add(document, words,
-        only && !gui_document_path(document) && !only->settings->len &&
-            g_str_equal(only->source, *gui_new_stream));
+    const pks_plan *plan = gui_document_plan(document);
+    add(document, words, plan->streams->len && untouched_stream(document, plan));
+}
+
+void gui_streams_set_command(GuiDocument *document, const char *command)
+{
+    pks_plan *plan = gui_document_begin(document, NULL);
+    pks_stream *untouched = untouched_stream(document, plan);
+    gui_plan_set_command(plan, gui_document_shelf(document), command);
+    if (untouched) {
+        g_auto(GStrv) words = default_stream(plan);
+        g_ptr_array_set_size(untouched->settings, 0);
+        apply_settings(untouched, (const char *const *)words + 1);
+    }
+    gui_document_end(document);
 }
 
 bool gui_setting_is_content(const char *key)

@@ -13,6 +13,9 @@ void gui_streams_add(GuiDocument *document, const char *const *words);
 /* As gui_streams_add, but it takes the place of a new plan's stream if that is still untouched. */
 void gui_streams_import(GuiDocument *document, const char *const *words);
 
+/* Changes the kind of run. Such an untouched stream becomes the one that the command sends by default. */
+void gui_streams_set_command(GuiDocument *document, const char *command);
+
 /* The rest act on the selected stream. This one keeps its name and timing. */
 void gui_streams_replace_frame(GuiDocument *document, const char *const *words);
 void gui_streams_duplicate(GuiDocument *document);

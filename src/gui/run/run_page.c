@@ -1,6 +1,7 @@
 #include "run/run_page.h"
 
 #include "model/plan_ports.h"
+#include "model/stream_edits.h"
 #include "plan/report_options.h"
 #include "run/port_chooser.h"
 #include "run/ports_card.h"
@@ -28,10 +29,7 @@ static char *get_command(const gui_slot *slot)
 
 static void set_command(const gui_slot *slot, const char *command)
 {
-    GuiDocument *document = slot->context->document;
-    pks_plan *plan = gui_document_begin(document, NULL);
-    gui_plan_set_command(plan, gui_document_shelf(document), command);
-    gui_document_end(document);
+    gui_streams_set_command(slot->context->document, command);
 }
 
 static const struct kind {

@@ -13,6 +13,7 @@ struct _GuiRatePage {
     GtkBox parent;
     GtkWidget *outlook, *left, *right;
     GtkWidget *rate_card, *replay_card, *test_card, *service_card, *ports_card;
+    GtkWidget *ramp_card, *amount_card, *burst_card;
     const gui_context *context;
     GHashTable *placed; /* the control of each setting, by name */
 };
@@ -85,6 +86,29 @@ static bool names_ports(const pks_option *option)
     return g_str_equal(option->name, "from") || g_str_equal(option->name, "to");
 }
 
+static bool holds_value(GuiRatePage *self, GtkWidget *card, const pks_stream *stream)
+{
+    for (guint i = 0; i < stream->settings->len; i++) {
+        GtkWidget *control =
+            g_hash_table_lookup(self->placed, ((pks_entry *)stream->settings->pdata[i])->key);
+        if (control && gtk_widget_is_ancestor(control, card))
+            return true;
+    }
+    return false;
+}
+
+/* A method sets the pace of all streams but those that must not arrive. */
+static void show_pace_cards(GuiRatePage *self, const pks_plan *plan, const pks_stream *stream)
+{
+    bool has_own_pace =
+        gui_plan_keeps_rates(plan) || g_strcmp0(pks_entries_get(stream->settings, "to"), "none") == 0;
+    bool has_weight = pks_plan_kind(plan) == PKS_FOR_RFC2544 && plan->streams->len > 1;
+    GtkWidget *cards[] = {self->rate_card, self->ramp_card, self->amount_card, self->burst_card};
+    for (size_t i = 0; i < G_N_ELEMENTS(cards); i++)
+        gtk_widget_set_visible(cards[i], has_own_pace || (has_weight && cards[i] == self->amount_card) ||
+                                             holds_value(self, cards[i], stream));
+}
+
 /* A card that does not apply is still shown while it holds a value, which would be out of reach otherwise. */
 static void refresh(GuiRatePage *self)
 {
@@ -97,6 +121,7 @@ static void refresh(GuiRatePage *self)
     gui_label_set(self->outlook, outlook);
     gtk_widget_set_sensitive(self->rate_card, !gui_runner_is_running(self->context->runner) ||
                                                   gui_steering_can_set_rate(self->context->steering, stream));
+    show_pace_cards(self, gui_document_plan(document), stream);
     gtk_widget_set_visible(self->replay_card,
                            !pks_stack_looks_like(stream->source) || has_any_setting(stream, is_for_replay));
     gtk_widget_set_visible(self->test_card, kind != PKS_FOR_SEND || has_any_setting(stream, is_for_tests));
@@ -202,12 +227,14 @@ static void add_cards(GuiRatePage *self)
     add_box(self, card, &gui_pace_binding, "ipg", "Idle bytes between", "12 or more");
 
     card = add_card(self, self->left, "Ramp", "Starts from the rate above");
+    self->ramp_card = GTK_WIDGET(card);
     add_box(self, card, &gui_ramp_binding, "final", "Final rate", "e.g. 40G");
     add_box(self, card, &gui_ramp_binding, "step", "Rate step", "e.g. 1G");
     add_named(self, card, "step-time");
 
     GuiCard *amount = add_card(self, self->right, "Amount", NULL);
     card = add_card(self, self->right, "Bursts", NULL);
+    self->burst_card = GTK_WIDGET(card);
     add_named(self, card, "burst");
     add_named(self, card, "burst-gap");
 
@@ -216,7 +243,7 @@ static void add_cards(GuiRatePage *self)
     self->replay_card = add_rest(self, card, is_for_replay);
     self->test_card =
         add_rest(self, add_card(self, self->right, "Test Limits", "For this stream alone"), is_for_tests);
-    add_rest(self, amount, NULL);
+    self->amount_card = add_rest(self, amount, NULL);
 }
 
 static void finalize(GObject *object)
