@@ -5,6 +5,8 @@
 
 #include "commands.h"
 #include "frame/frame.h"
+#include "plan/control_protocols.h"
+#include "plan/test_values.h"
 
 /* What is typed so far, of which the first `kept` bytes are settled: eth/ip/ or checksums= */
 typedef struct {
@@ -26,6 +28,13 @@ static void offer_all(word current, const char *choices)
         offer(current, *candidate, "");
 }
 
+/* What follows the last `mark`, as in a list or in NAME=PORT. */
+static word after_last(word current, char mark)
+{
+    const char *found = strrchr(current.typed + current.kept, mark);
+    return (word){current.typed, found ? (size_t)(found - current.typed) + 1 : current.kept};
+}
+
 static void offer_ports(word current)
 {
     const char *rest = current.typed + current.kept;
@@ -43,10 +52,30 @@ static void offer_ports(word current)
     g_clear_pointer(&interfaces, if_freenameindex);
 }
 
-static void offer_values(word current, const pks_option *option)
+static void offer_list_items(word item, const char *name, unsigned plan_kind)
 {
+    static const char *const lists[][2] = {
+        {"directions", "forward|reverse|both"},
+        {"push", "vlan|mpls"},
+        {"pop", "vlan|mpls|pppoe|vxlan|geneve|gre|erspan|gtp|nsh|ip|ipv6"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        if (strcmp(name, lists[i][0]) == 0)
+            offer_all(item, lists[i][1]);
+    for (size_t i = 0; g_str_has_prefix(name, "must-") && i < PKS_CONTROL_PROTOCOLS; i++)
+        offer(item, pks_control_protocols[i].name, "");
+    unsigned parts = plan_kind == PKS_FOR_Y1564 ? PKS_PARTS_Y1564 : PKS_PARTS_RFC2544;
+    for (unsigned i = 0; strcmp(name, "tests") == 0 && parts >> i; i++)
+        if (parts >> i & 1)
+            offer(item, pks_test_part_names[i], "");
+}
+
+static void offer_values(word current, const pks_option *option, unsigned plan_kind)
+{
+    offer_list_items(after_last(current, ','), option->name, plan_kind);
     if (option->kind == PKS_VALUE_PORT)
         offer_ports(current);
+    else if (strcmp(option->name, "port") == 0 && strchr(current.typed + current.kept, '='))
+        offer_ports(after_last(current, '='));
     else if (option->kind == PKS_VALUE_PATH || option->kind == PKS_VALUE_PATHS)
         puts("FILES");
     else if (option->kind == PKS_VALUE_CHOICE)
@@ -66,7 +95,7 @@ static void offer_setting_values(const char *typed, const char *equals)
     const pks_option *setting = pks_option_find(pks_stream_settings, key);
     const pks_field *field = pks_field_find(key);
     if (setting)
-        offer_values(current, setting);
+        offer_values(current, setting, 0);
     if (g_str_has_prefix(typed, "payload=file:"))
         puts("FILES");
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
@@ -103,10 +132,13 @@ static void offer_stream_words(const char *typed, unsigned plan_kind)
     for (const pks_option *setting = pks_stream_settings; setting->name; setting++)
         if (setting->commands & plan_kind)
             offer((word){typed, 0}, setting->name, "=");
+    word field = {typed, g_str_has_prefix(typed, "expect.") ? strlen("expect.") : 0};
+    if (!(plan_kind & PKS_FOR_SEND))
+        offer((word){typed, 0}, "expect.", "headers=");
     /* Hundreds of fields would bury the rest, so they wait for a first letter. */
     for (const pks_proto *const *proto = pks_protos(); *typed && *proto; proto++)
         for (size_t i = 0; i < (*proto)->field_count; i++)
-            offer((word){typed, 0}, (*proto)->fields[i].name, "=");
+            offer(field, (*proto)->fields[i].name, "=");
 }
 
 static bool is_named_by(const pks_option *option, const char *text, size_t length)
@@ -117,15 +149,17 @@ static bool is_named_by(const pks_option *option, const char *text, size_t lengt
            g_str_has_prefix(text + 2, option->name);
 }
 
-static void offer_arguments(const cli_command *command, const char *previous, const char *typed)
+static void offer_arguments(const cli_command *command, const char *const *words, guint count)
 {
+    const char *previous = words[count - 2], *typed = words[count - 1];
     g_autoptr(GPtrArray) rows = cli_command_options(command);
     size_t name_length = strcspn(typed, "=");
     for (guint i = 0; i < rows->len; i++) {
         const pks_option *option = rows->pdata[i];
         bool follows = option->kind != PKS_VALUE_FLAG && is_named_by(option, previous, strlen(previous));
         if (follows || (typed[name_length] && is_named_by(option, typed, name_length))) {
-            offer_values((word){typed, follows ? 0 : name_length + 1}, option);
+            offer_values((word){typed, follows ? 0 : name_length + 1}, option,
+                         cli_command_stream_kind(command));
             return;
         }
     }
@@ -137,6 +171,11 @@ static void offer_arguments(const cli_command *command, const char *previous, co
         offer_stream_words(typed, cli_command_stream_kind(command));
     } else if (strcmp(command->name, "fields") == 0) {
         offer_layers(typed);
+    } else if (strcmp(command->name, "ctl") == 0 && count > 2 && *previous != '-') {
+        if (count == 3)
+            offer_all((word){typed, 0}, "set|pause|resume|status|stop");
+        else if (count == 5 && strcmp(words[2], "set") == 0)
+            offer_all((word){typed, 0}, "rate=|data-rate=|gap=|ipg=");
     } else {
         puts("FILES");
     }
@@ -150,7 +189,7 @@ static cli_exit run(G_GNUC_UNUSED const pks_plan *plan, const char *const *words
     const char *typed = words[count - 1];
     const cli_command *command = count > 1 ? cli_command_find(words[0], NULL) : NULL;
     if (command) {
-        offer_arguments(command, words[count - 2], typed);
+        offer_arguments(command, words, count);
         return CLI_EXIT_OK;
     }
     for (const cli_command *const *known = cli_commands(); *known; known++)

@@ -52,6 +52,9 @@ static void print_settings(unsigned plan_kind)
     print_entry("FIELD=VALUE", TERM_COLUMNS,
                 "a header field, such as ip.src; pktsmith fields lists them. It can vary: A..B, A..B:STEP, "
                 "NET/LEN, A,B,C, V+STEP, random:RANGE");
+    if (!(plan_kind & PKS_FOR_SEND))
+        print_entry("expect.FIELD=VALUE", TERM_COLUMNS,
+                    "a header change that the path is meant to make: the value on arrival, same or any");
     for (const pks_option *setting = pks_stream_settings; setting->name; setting++) {
         g_autofree char *term = g_strdup_printf("%s=%s", setting->name, setting->value_hint);
         if (setting->commands & plan_kind)

@@ -151,6 +151,16 @@ COMPLETIONS = {
     "build eth/ip checksums=f": ["fix"],
     "build eth/ip/tcp tcp.flags=ur": ["urg"],
     "run jum": ["jumbo.plan"],
+    "ctl jum": ["jumbo.plan"],
+    "ctl load.sock st": ["status", "stop"],
+    "ctl load.sock set voice g": ["gap="],
+    "test --port a=t": ["tx0"],
+    "test expect.vlan.i": ["expect.vlan.id="],
+    "rfc2544 --tests loss,b": ["loss,back-to-back"],
+    "y1564 --tests b": ["burst"],
+    "y1564 --must-cross stp,ll": ["stp,lldp"],
+    "rfc6349 --directions r": ["reverse"],
+    "build a.pcap pop=vlan,vx": ["vlan,vxlan"],
 }
 
 
@@ -165,6 +175,17 @@ def test_bash_completion(lab):
         done"""
     done = lab.run("bash", "-c", script, ROOT / "src/cli/pktsmith.bash", *COMPLETIONS)
     assert dict(zip(COMPLETIONS, map(str.split, done.stdout.splitlines()), strict=True)) == COMPLETIONS
+
+
+def test_each_commands_man_page_has_its_options():
+    pages = {page.name: page.read_text().replace("\\-", "-") for page in BUILD.glob("man/*.[15]")}
+    commands = re.findall(r"^  (\w+)  +\w", pktsmith("--help").stdout, re.MULTILINE)
+    assert len(commands) >= 20
+    for command in set(commands) - {"run"}:  # which takes those of all the others
+        own = [text for text in pages.values() if f"pktsmith-{command}" in text.split(".SH")[1]]
+        [page] = own or [pages["pktsmith.1"]]
+        options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", pktsmith(command, "--help").stdout, re.MULTILINE)
+        assert [option for option in options if option not in page] == [], command
 
 
 def test_man_pages_are_clean_and_hold_the_tables():

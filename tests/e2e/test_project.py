@@ -43,6 +43,28 @@ def test_every_known_fault_names_tests_that_exist():
     assert named and all(named) and set().union(*named) - defined == set()
 
 
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_manuals_links_lead_somewhere_and_reach_every_page():
+    pages, reached = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], set()
+    for page in pages:
+        for name, anchor in re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = (page.parent / name).resolve() if name else page
+            assert target.exists() and (not anchor or anchor in anchors_of(target)), (page, name, anchor)
+            reached.add(target)
+    assert set(ROOT.glob("docs/*")) - reached == set()
+
+    for page in ROOT.glob("man/*.[15]"):
+        text = page.read_text().replace("\\-", "-")
+        named = re.findall(r"docs/\w+\.md", text)
+        named += [f"man/{name}.{part}" for name, part in re.findall(r"(pktsmith[\w-]*) \((\d)\)", text)]
+        assert [name for name in named if not (ROOT / name).exists()] == [], page
+
+
 def test_lab_needs_no_root_and_has_no_way_out(tmp_path):
     as_nobody = (
         ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]

@@ -25,7 +25,7 @@ const pks_option pks_test_options[] = {
     {"max-jitter", 0, PKS_VALUE_DURATION, PKS_FOR_TEST | PKS_FOR_Y1564 | PKS_FOR_STAMP, "TIME", NULL,
      "Most jitter",
      "the most that latency may change from one frame of a flow to the next, at --percentile; in y1564, the "
-     "most PDV",
+     "most PDV, at 99.9 unless that is given",
      NULL},
     {"percentile", 0, PKS_VALUE_CHOICE, PKS_FOR_TEST | PKS_FOR_Y1564 | PKS_FOR_STAMP, "50|99|99.9|100", "99",
      "Percentile", "the share of frames that must keep to the latency and jitter limits", NULL},

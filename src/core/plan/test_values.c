@@ -3,9 +3,9 @@
 #include "base/limits.h"
 
 /* In the order of the bits of pks_test_part. */
-static const char *const part_names[] = {"throughput", "latency",     "loss",  "back-to-back",
-                                         "recovery",   "reset",       "cir",   "eir",
-                                         "policing",   "performance", "burst", "control"};
+const char *const pks_test_part_names[] = {"throughput", "latency",     "loss",  "back-to-back",
+                                           "recovery",   "reset",       "cir",   "eir",
+                                           "policing",   "performance", "burst", "control"};
 
 bool pks_parse_share(const char *text, double *share, GError **error)
 {
@@ -57,8 +57,8 @@ GArray *pks_parse_frame_sizes(const char *text, GError **error)
 
 static unsigned part_named(const char *name)
 {
-    for (unsigned i = 0; i < G_N_ELEMENTS(part_names); i++)
-        if (g_ascii_strcasecmp(name, part_names[i]) == 0)
+    for (unsigned i = 0; i < G_N_ELEMENTS(pks_test_part_names); i++)
+        if (g_ascii_strcasecmp(name, pks_test_part_names[i]) == 0)
             return 1U << i;
     return 0;
 }
@@ -66,9 +66,9 @@ static unsigned part_named(const char *name)
 static bool refuse_part(const char *name, unsigned allowed, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (unsigned i = 0; i < G_N_ELEMENTS(part_names); i++)
+    for (unsigned i = 0; i < G_N_ELEMENTS(pks_test_part_names); i++)
         if (allowed & 1U << i)
-            g_string_append_printf(names, "%s, ", part_names[i]);
+            g_string_append_printf(names, "%s, ", pks_test_part_names[i]);
     return pks_fail_input(error, "'%s' is not one of the tests; choose from %sor all", name, names->str);
 }
 

@@ -37,6 +37,9 @@ typedef enum {
     PKS_PARTS_Y1564 = 0xfc0,
 } pks_test_part;
 
+/* In the order of their bits. */
+extern const char *const pks_test_part_names[];
+
 /* A list such as throughput,latency, or `all`, as a set of pks_test_part from among `allowed`. */
 bool pks_parse_test_parts(const char *text, unsigned allowed, unsigned *parts, GError **error);
 
