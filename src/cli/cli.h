@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "plan/config.h"
+#include "plan/config/config.h"
 
 typedef enum {
     CLI_EXIT_OK = 0,

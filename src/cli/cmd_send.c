@@ -20,7 +20,7 @@ static void on_begin(cli_job *job, const pks_run *run, G_GNUC_UNUSED uint64_t ex
     cli_say("%s\n", heading);
     uint64_t longest_ns = 0;
     PKS_FOR_EACH_LEG (leg, run)
-        longest_ns = MAX(longest_ns, pks_program_demand(leg->program)->duration_ns ?: PKS_FOREVER);
+        longest_ns = MAX(longest_ns, pks_program_intended_load(leg->program)->duration_ns ?: PKS_FOREVER);
     json_object_set_new(start, "expected_s",
                         longest_ns == PKS_FOREVER ? json_null() : pks_json_seconds(longest_ns));
     cli_emit_line("start", start);

@@ -2,9 +2,9 @@
 
 #include "base/nearest.h"
 #include "host/privilege.h"
+#include "plan/config/tcp_config.h"
 #include "plan/remote_port.h"
 #include "plan/spec.h"
-#include "plan/tcp_config.h"
 #include "report/document/formats.h"
 #include "report/json.h"
 #include "traffic/program.h"

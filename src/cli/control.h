@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "plan/config.h"
+#include "plan/config/config.h"
 
 typedef struct cli_control cli_control;
 

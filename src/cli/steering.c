@@ -11,11 +11,11 @@ static void add_asked(json_t *streams, const pks_run *run)
     size_t first = 0;
     PKS_FOR_EACH_LEG (leg, run) {
         for (uint32_t i = 0; i < leg->stream_count; i++) {
-            const pks_demand *demand = pks_program_stream_demand(leg->program, i);
+            const pks_intended_load *intended = pks_program_stream_intended_load(leg->program, i);
             json_object_update_new(
                 json_array_get(streams, first + i),
                 json_pack("{s:b, s:o}", "paused", false, "asked_wire_bps",
-                          demand->is_flat_out ? json_null() : pks_json_rate(demand->wire_bps)));
+                          intended->is_flat_out ? json_null() : pks_json_rate(intended->wire_bps)));
         }
         for (guint i = 0; i < leg->steering->len; i++) {
             const pks_steering *change = &g_array_index(leg->steering, pks_steering, i);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job.h"
-#include "plan/socket_config.h"
+#include "plan/config/socket_config.h"
 #include "report/acceptance/acceptance.h"
 
 /* Prints the figures, and leaves the verdict, the report and any failure in the job. */

@@ -138,17 +138,17 @@ def test_no_frame_is_early_or_held_back_and_a_long_gap_can_be_stopped(wire, is_r
     if is_replay:
         stream = [write_pcap("in.pcap", reference(*stream))]
     sender = wire.start(*stream, *NEVER)
-    sightings = []
+    test_frames = []
 
     def have_all_arrived():
-        sightings.append((len(wire.frames()), time.time_ns()))
-        return sightings[-1][0] >= count
+        test_frames.append((len(wire.frames()), time.time_ns()))
+        return test_frames[-1][0] >= count
 
     wait_for(have_all_arrived)
     report = stop(sender)
     assert_reported(report, wire.frames())
     started_ns = datetime.fromisoformat(report["started"]).timestamp() * 1e9
-    assert all(time_ns - started_ns >= (seen - 1) * gap_ns for seen, time_ns in sightings if seen)
+    assert all(time_ns - started_ns >= (seen - 1) * gap_ns for seen, time_ns in test_frames if seen)
 
 
 # Batches hold 64 frames, net_af_packet's ring here 128, net_memif's 256, and AF_PACKET's and AF_XDP's 2048.

@@ -8,14 +8,14 @@ static size_t lend(void *context, pks_buffer **buffers, size_t max)
 {
     const pks_program *program = context;
     for (size_t i = 0; i < max; i++)
-        buffers[i] = g_aligned_alloc0(1, pks_buffer_bytes(program->demand.max_frame_bytes), PKS_LINE_BYTES);
+        buffers[i] = g_aligned_alloc0(1, pks_buffer_bytes(program->intended.max_frame_bytes), PKS_LINE_BYTES);
     return max;
 }
 
 static void check_frame(const pks_program *program, uint32_t stream, pks_buffer *buffer)
 {
     const pks_frame *first = pks_program_stream_frame(program, stream);
-    g_assert_cmpuint(buffer->size, <=, program->demand.max_frame_bytes);
+    g_assert_cmpuint(buffer->size, <=, program->intended.max_frame_bytes);
     if (buffer->signature_offset)
         pks_signature_write(buffer->frame + buffer->signature_offset, &(pks_signature){.workers = 1});
     for (size_t i = 0; buffer->size == first->layout.size && i < first->layout.sum_count; i++)
@@ -26,9 +26,9 @@ static void check_frame(const pks_program *program, uint32_t stream, pks_buffer 
 static void run(pks_program *program)
 {
     uint64_t next_tag = 0, now_ns = 0, due_ns;
-    pks_stock stock;
-    pks_stock_init(&stock, program, &next_tag, lend, program);
-    pks_renderer *renderer = pks_renderer_new(program, 0, 1, &stock);
+    pks_buffer_cache cache;
+    pks_buffer_cache_init(&cache, program, &next_tag, lend, program);
+    pks_renderer *renderer = pks_renderer_new(program, 0, 1, &cache);
     g_autoptr(pks_schedule) schedule = pks_schedule_new(program, 0, 1, NULL);
     for (size_t steps = 0; steps < 70 && (due_ns = pks_schedule_due_ns(schedule)) != PKS_FOREVER; steps++) {
         g_assert_cmpuint(due_ns, >=, now_ns);
@@ -43,10 +43,10 @@ static void run(pks_program *program)
             g_aligned_free(batch.buffers[i]);
         }
     }
-    for (pks_buffer *buffer; (buffer = pks_stock_release(&stock));)
+    for (pks_buffer *buffer; (buffer = pks_buffer_cache_release(&cache));)
         g_aligned_free(buffer);
     pks_renderer_free(renderer);
-    pks_stock_clear(&stock);
+    pks_buffer_cache_clear(&cache);
 }
 
 static bool opens_a_file(const pks_plan *plan, const char *line)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "host/cpus.h"
-#include "host/exam.h"
+#include "host/doctor/exam.h"
 #include "host/sysfs.h"
 
 #define ADDRESS "0000:83:00.0"

@@ -47,9 +47,9 @@ typedef void (*frame_check)(const pks_program *program, uint32_t stream, pks_buf
 static uint64_t render_all(const pks_program *program, fake_port *port, uint32_t worker, uint32_t workers,
                            frame_check check)
 {
-    pks_stock stock;
-    pks_stock_init(&stock, program, &port->next_tag, lend, port);
-    pks_renderer *renderer = pks_renderer_new(program, worker, workers, &stock);
+    pks_buffer_cache cache;
+    pks_buffer_cache_init(&cache, program, &port->next_tag, lend, port);
+    pks_renderer *renderer = pks_renderer_new(program, worker, workers, &cache);
     g_autoptr(pks_schedule) schedule = pks_schedule_new(program, worker, workers, NULL);
     g_autofree uint64_t *next_numbers = g_new0(uint64_t, program->stream_count);
     uint64_t total = 0;
@@ -71,10 +71,10 @@ static uint64_t render_all(const pks_program *program, fake_port *port, uint32_t
             }
         }
     }
-    for (pks_buffer *buffer; (buffer = pks_stock_release(&stock));)
+    for (pks_buffer *buffer; (buffer = pks_buffer_cache_release(&cache));)
         g_queue_push_tail(&port->free_buffers, buffer);
     pks_renderer_free(renderer);
-    pks_stock_clear(&stock);
+    pks_buffer_cache_clear(&cache);
     return total;
 }
 
@@ -222,7 +222,7 @@ static void test_positions_in_a_cycle(void)
     for (int round = 0; round < 5000; round++) {
         uint32_t last = g_rand_int(rand) >> round % 32, stride = g_rand_int(rand) % PKS_MAX_THREADS + 1;
         uint64_t length = (uint64_t)last + 1, first = 1000 * length - g_rand_int(rand) % 1000;
-        uint32_t positions[PKS_STENCIL_MAX_ROWS], count = g_rand_int(rand) % PKS_STENCIL_MAX_ROWS + 1;
+        uint32_t positions[PKS_TEMPLATE_MAX_ROWS], count = g_rand_int(rand) % PKS_TEMPLATE_MAX_ROWS + 1;
         pks_cycle_positions(last, first, stride, positions, count);
         for (uint64_t i = 0; i < count; i++)
             g_assert_cmpuint(positions[i], ==, (first + i * stride) % length);

@@ -20,7 +20,7 @@ static uint64_t current_size(const progress *state, const pks_leg *leg)
 {
     const packeth_ramp *sizes = &state->flags->sizes;
     if (!sizes->step)
-        return pks_program_demand(leg->program)->max_frame_bytes;
+        return pks_program_intended_load(leg->program)->max_frame_bytes;
     return MIN(sizes->first + (state->reported_ns - 1) / state->flags->step_ns * sizes->step, sizes->last);
 }
 

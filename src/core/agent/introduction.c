@@ -1,9 +1,9 @@
 #include "agent/introduction.h"
 
 #include "engine/neighbour_frames.h"
-#include "engine/neighbour_outlet.h"
+#include "engine/shared_queue.h"
 
-static bool ask_on(pks_outlet *outlet, pks_neighbour_message question, const GArray *addresses,
+static bool ask_on(pks_shared_queue *shared, pks_neighbour_message question, const GArray *addresses,
                    const GArray *gateways, GError **error)
 {
     for (guint i = 0; i < gateways->len; i++) {
@@ -12,7 +12,8 @@ static bool ask_on(pks_outlet *outlet, pks_neighbour_message question, const GAr
             uint8_t frame[PKS_NEIGHBOUR_FRAME_BYTES];
             question.asker = g_array_index(addresses, pks_address, k);
             if (question.asker.size == question.subject.size &&
-                !pks_outlet_send_frame(outlet, frame, pks_neighbour_message_build(&question, frame), error))
+                !pks_shared_queue_send_frame(shared, frame, pks_neighbour_message_build(&question, frame),
+                                             error))
                 return false;
         }
     }
@@ -24,8 +25,8 @@ bool pks_introduce(pks_port *port, const GArray *addresses, const GArray *gatewa
 {
     g_autoptr(GHashTable) done =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    g_auto(pks_outlet) outlet;
-    pks_outlet_init(&outlet, port, 0);
+    g_auto(pks_shared_queue) shared;
+    pks_shared_queue_init(&shared, port, 0);
     for (uint32_t i = 0; i < pks_program_stream_count(program); i++) {
         const pks_frame *frame = pks_program_stream_frame(program, i);
         pks_neighbour_message question = {0};
@@ -37,7 +38,7 @@ bool pks_introduce(pks_port *port, const GArray *addresses, const GArray *gatewa
         if (!mac)
             return false;
         memcpy(question.sender_mac, mac, sizeof question.sender_mac);
-        if (!ask_on(&outlet, question, addresses, gateways, error))
+        if (!ask_on(&shared, question, addresses, gateways, error))
             return false;
     }
     return true;

@@ -79,9 +79,9 @@ static bool is_favoured(const pks_local_agent *agent, const pks_run *run)
     PKS_FOR_EACH_LEG (leg, run) {
         if (!(agent->base.ports & pks_port_set_of(leg->from->index)))
             continue;
-        if (pks_program_demand(leg->program)->is_flat_out)
+        if (pks_program_intended_load(leg->program)->is_flat_out)
             return false;
-        pps += pks_program_demand(leg->program)->pps;
+        pps += pks_program_intended_load(leg->program)->pps;
         busy_threads += leg->from->threads;
     }
     return run->count && (MIN(busy_threads, agent->max_tx_threads) < pks_cpus_count(NULL, NULL) ||

@@ -5,7 +5,7 @@
 #include "agent/local.h"
 #include "agent/remote/message.h"
 #include "base/clock.h"
-#include "host/doctor.h"
+#include "host/doctor/doctor.h"
 #include "host/hardware.h"
 #include "host/privilege.h"
 #include "port/dpdk/dpdk.h"

@@ -74,10 +74,10 @@ uint64_t pks_run_elapsed_ns(const pks_run *run)
     return elapsed_ns;
 }
 
-pks_demand pks_leg_asked(const pks_leg *leg, const uint32_t *stream)
+pks_intended_load pks_leg_asked(const pks_leg *leg, const uint32_t *stream)
 {
-    pks_demand asked =
-        stream ? *pks_program_stream_demand(leg->program, *stream) : *pks_program_demand(leg->program);
+    pks_intended_load asked = stream ? *pks_program_stream_intended_load(leg->program, *stream)
+                                     : *pks_program_intended_load(leg->program);
     bool is_steered = false;
     for (guint i = 0; i < leg->steering->len; i++) {
         const pks_steering *change = &g_array_index(leg->steering, pks_steering, i);

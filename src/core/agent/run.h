@@ -60,7 +60,7 @@ bool pks_run_add(pks_run *run, pks_end *from, const pks_load *load, bool needs_p
 const pks_leg *pks_run_leg_from(const pks_run *run, const pks_end *end);
 
 /* What a stream asked for or, with no `stream`, the leg. After steering it is the mean over the run. */
-pks_demand pks_leg_asked(const pks_leg *leg, const uint32_t *stream);
+pks_intended_load pks_leg_asked(const pks_leg *leg, const uint32_t *stream);
 
 /* Of the longest leg. */
 uint64_t pks_run_elapsed_ns(const pks_run *run);

@@ -5,7 +5,7 @@
 #include "analyze/gap_set.h"
 #include "base/clock.h"
 #include "base/limits.h"
-#include "capture/frame_tally.h"
+#include "capture/frame_notes.h"
 
 #define PS_PER_NS 1000.0
 #define BACK_TO_BACK_SLACK 1.1
@@ -25,7 +25,7 @@ typedef struct {
     pks_analysis *analysis;
     pks_flow_table *flows;
     uint64_t latest_utc_ns;
-    pks_frame_tally backward;
+    pks_frame_notes backward;
     double total_bytes, bytes_done; /* of the files */
 } reading;
 
@@ -38,7 +38,7 @@ static uint64_t advance_clock(reading *state, uint64_t utc_ns)
     if (utc_ns % PKS_NS_PER_US != 0)
         analysis->finest_tick_ns = 1;
     if (utc_ns < state->latest_utc_ns) {
-        pks_frame_tally_add(&state->backward, frames + 1);
+        pks_frame_notes_add(&state->backward, frames + 1);
         if (state->latest_utc_ns - utc_ns > CLOCK_STEP_NS)
             state->latest_utc_ns = utc_ns;
         return 0;
@@ -154,7 +154,7 @@ static void warn_of_times(const reading *state, GPtrArray *warnings)
     const pks_gap_histogram *gaps = &analysis->classes[PKS_CLASS_ALL].gaps;
     if (state->backward.count)
         pks_warn(warnings, "%s: time runs backwards at %s; such a gap counts as zero", analysis->name,
-                 pks_frame_tally_describe(&state->backward).text);
+                 pks_frame_notes_describe(&state->backward).text);
     if (gaps->count && analysis->duration_ns == 0)
         pks_warn(warnings, "%s records no time between its frames, so its gaps and rates mean nothing",
                  analysis->name);

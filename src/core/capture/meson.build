@@ -1,5 +1,5 @@
 core_sources += files(
-  'frame_tally.c',
+  'frame_notes.c',
   'input.c',
   'link_type.c',
   'log.c',

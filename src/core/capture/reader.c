@@ -6,7 +6,7 @@
 
 #include "base/bits.h"
 #include "base/limits.h"
-#include "capture/frame_tally.h"
+#include "capture/frame_notes.h"
 #include "capture/link_type.h"
 #include "capture/packet_file.h"
 #include "capture/time_merge.h"
@@ -40,7 +40,7 @@ typedef struct {
     int dlt;
     const pks_link_type *type; /* NULL if they cannot be sent */
     uint64_t records;
-    pks_frame_tally picked;
+    pks_frame_notes picked;
 } foreign_link;
 
 struct pks_capture_reader {
@@ -60,7 +60,7 @@ struct pks_capture_reader {
     foreign_link *noted_link;
     uint64_t records, unsendable_records;
     bool has_ended;
-    pks_frame_tally oddities[ODD_KINDS];
+    pks_frame_notes oddities[ODD_KINDS];
     GPtrArray *warnings; /* NULL once they are given */
 };
 
@@ -156,9 +156,9 @@ static void note(pks_capture_reader *reader, oddity kind)
 static void settle_notes(pks_capture_reader *reader, bool is_picked)
 {
     for (uint32_t bits = is_picked ? reader->noted : 0; bits; bits &= bits - 1)
-        pks_frame_tally_add(&reader->oddities[__builtin_ctz(bits)], reader->records);
+        pks_frame_notes_add(&reader->oddities[__builtin_ctz(bits)], reader->records);
     if (is_picked && reader->noted_link)
-        pks_frame_tally_add(&reader->noted_link->picked, reader->records);
+        pks_frame_notes_add(&reader->noted_link->picked, reader->records);
     reader->noted = 0;
     reader->noted_link = NULL;
 }
@@ -268,7 +268,7 @@ static void warn_of_link(const pks_capture_reader *reader, const foreign_link *l
     static const char advice[] = "eth.dst= and eth.src= set the addresses";
     if (link->picked.count == 0)
         return;
-    pks_frame_tally_text frames = pks_frame_tally_describe(&link->picked);
+    pks_frame_notes_text frames = pks_frame_notes_describe(&link->picked);
     g_autofree char *name = name_link_type(link->dlt);
     if (!link->type)
         pks_warn(warnings, "%s: left out %s of the link type %s, which cannot be turned into Ethernet",
@@ -289,7 +289,7 @@ static void give_warnings(pks_capture_reader *reader)
     for (oddity kind = 0; kind < ODD_KINDS; kind++)
         if (reader->oddities[kind].count && (kind != ODD_FCS || reader->announces_fcs))
             pks_warn(warnings, "%s: %s %s %s", reader->name, oddity_texts[kind][0],
-                     pks_frame_tally_describe(&reader->oddities[kind]).text, oddity_texts[kind][1]);
+                     pks_frame_notes_describe(&reader->oddities[kind]).text, oddity_texts[kind][1]);
     if (reader->file && pks_packet_file_is_cut_off(reader->file))
         pks_warn(warnings, "%s is cut off after frame %" PRIu64 "; the frames up to there are used",
                  reader->name, reader->records);

@@ -1,7 +1,6 @@
 core_sources += files(
   'neighbour.c',
   'neighbour_frames.c',
-  'neighbour_outlet.c',
   'neighbour_resolve.c',
   'precedence.c',
   'receiver.c',
@@ -11,6 +10,7 @@ core_sources += files(
   'sender.c',
   'sender_pool.c',
   'sender_setup.c',
+  'shared_queue.c',
   'signer.c',
   'worker.c',
   'worker_port.c',

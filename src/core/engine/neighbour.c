@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "engine/neighbour_frames.h"
-#include "engine/neighbour_outlet.h"
+#include "engine/shared_queue.h"
 #include "traffic/render/originals.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
 struct pks_responder {
     const GArray *addresses;
     const uint8_t *mac;
-    pks_outlet outlet;
+    pks_shared_queue shared;
 };
 
 void pks_vlans_apply_expectations(pks_vlans *vlans, const pks_stream_spec *spec)
@@ -69,11 +69,11 @@ const uint8_t *pks_neighbour_own_mac(const pks_port *port, GError **error)
     return NULL;
 }
 
-static bool announce_on(pks_outlet *outlet, const uint8_t *mac, const pks_vlans *vlans,
+static bool announce_on(pks_shared_queue *shared, const uint8_t *mac, const pks_vlans *vlans,
                         const GArray *addresses, GError **error)
 {
     uint8_t frame[PKS_NEIGHBOUR_FRAME_BYTES];
-    if (!pks_outlet_send_frame(outlet, frame, pks_learning_frame_build(mac, vlans, frame), error))
+    if (!pks_shared_queue_send_frame(shared, frame, pks_learning_frame_build(mac, vlans, frame), error))
         return false;
     for (guint i = 0; i < addresses->len; i++) {
         pks_neighbour_message message = {
@@ -81,12 +81,12 @@ static bool announce_on(pks_outlet *outlet, const uint8_t *mac, const pks_vlans 
         /* An ARP announcement names its own address twice; an IPv6 one is addressed to nobody. */
         if (message.subject.size == sizeof(struct in_addr))
             message.asker = message.subject;
-        else if (!pks_outlet_send_frame(
-                     outlet, frame, pks_listener_report_build(mac, vlans, &message.subject, frame), error))
+        else if (!pks_shared_queue_send_frame(
+                     shared, frame, pks_listener_report_build(mac, vlans, &message.subject, frame), error))
             return false;
         memcpy(message.sender_mac, mac, sizeof message.sender_mac);
         memset(message.asker_mac, 0xff, sizeof message.asker_mac);
-        if (!pks_outlet_send_frame(outlet, frame, pks_neighbour_message_build(&message, frame), error))
+        if (!pks_shared_queue_send_frame(shared, frame, pks_neighbour_message_build(&message, frame), error))
             return false;
     }
     return true;
@@ -98,12 +98,12 @@ bool pks_neighbour_announce(pks_port *port, const GArray *vlans, const GArray *a
     if (!mac)
         return false;
 
-    g_auto(pks_outlet) outlet;
-    pks_outlet_init(&outlet, port, 0);
+    g_auto(pks_shared_queue) shared;
+    pks_shared_queue_init(&shared, port, 0);
     const pks_vlans untagged = {0};
     for (int round = 0; round < ANNOUNCEMENTS; round++)
         for (guint i = 0; i < (vlans ? vlans->len : 1); i++)
-            if (!announce_on(&outlet, mac, vlans ? &g_array_index(vlans, pks_vlans, i) : &untagged, addresses,
+            if (!announce_on(&shared, mac, vlans ? &g_array_index(vlans, pks_vlans, i) : &untagged, addresses,
                              error))
                 return false;
     return true;
@@ -116,7 +116,7 @@ pks_responder *pks_responder_new(pks_port *port, uint32_t tx_queue, const GArray
         return NULL;
     pks_responder *responder = g_new(pks_responder, 1);
     *responder = (pks_responder){.addresses = addresses, .mac = mac};
-    pks_outlet_init(&responder->outlet, port, tx_queue);
+    pks_shared_queue_init(&responder->shared, port, tx_queue);
     return responder;
 }
 
@@ -126,25 +126,25 @@ bool pks_responder_offer(pks_responder *responder, const uint8_t *frame, uint32_
     uint32_t answer_bytes = pks_neighbour_answer(responder->addresses, responder->mac, frame, size, answer);
     /* An answer that cannot be sent is as one lost on the way: it is asked for again. */
     if (answer_bytes)
-        pks_outlet_send_frame(&responder->outlet, answer, answer_bytes, NULL);
+        pks_shared_queue_send_frame(&responder->shared, answer, answer_bytes, NULL);
     return answer_bytes > 0;
 }
 
 void pks_neighbour_remind(pks_port *port, pks_responder *responder, const GArray *vlans)
 {
     const uint8_t *mac = pks_neighbour_own_mac(port, NULL);
-    pks_outlet own;
+    pks_shared_queue own;
     if (!responder)
-        pks_outlet_init(&own, port, 0);
+        pks_shared_queue_init(&own, port, 0);
     for (guint i = 0; mac && i < (vlans ? vlans->len : 1); i++) {
         uint8_t frame[PKS_NEIGHBOUR_FRAME_BYTES];
         uint32_t size = pks_learning_frame_build(
             mac, vlans ? &g_array_index(vlans, pks_vlans, i) : &(pks_vlans){0}, frame);
-        if (!pks_outlet_send_frame(responder ? &responder->outlet : &own, frame, size, NULL))
+        if (!pks_shared_queue_send_frame(responder ? &responder->shared : &own, frame, size, NULL))
             break;
     }
     if (!responder)
-        pks_outlet_clear(&own);
+        pks_shared_queue_clear(&own);
 }
 
 /* Switches forget after 300 s unless told otherwise, and after 10 s at the least by the standard. */
@@ -157,6 +157,6 @@ void pks_responder_free(pks_responder *responder)
 {
     if (!responder)
         return;
-    pks_outlet_clear(&responder->outlet);
+    pks_shared_queue_clear(&responder->shared);
     g_free(responder);
 }

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "engine/neighbour_frames.h"
-#include "engine/neighbour_outlet.h"
+#include "engine/shared_queue.h"
 #include "measure/meter.h"
 #include "plan/spec_edit.h"
 
@@ -110,15 +110,16 @@ bool pks_neighbour_resolve(pks_port *port, const pks_vlans *vlans, const pks_add
     pks_neighbour_message question = {.vlans = *vlans, .subject = *target};
     memcpy(question.sender_mac, own_mac, PKS_MAC_BYTES);
 
-    g_auto(pks_outlet) outlet;
-    pks_outlet_init(&outlet, port, 0);
+    g_auto(pks_shared_queue) shared;
+    pks_shared_queue_init(&shared, port, 0);
     g_autoptr(GError) failure = NULL;
     uint64_t started_ns = pks_monotonic_ns(), waited_ns = 0;
     for (unsigned attempt = 0; !failure && waited_ns < timeout_ns; attempt++) {
         uint8_t frame[PKS_NEIGHBOUR_FRAME_BYTES];
         question.asker = asker_for(source, target, own_mac, attempt);
         uint64_t deadline_ns = started_ns + MIN(waited_ns + ASK_INTERVAL_NS, timeout_ns);
-        if (pks_outlet_send_frame(&outlet, frame, pks_neighbour_message_build(&question, frame), &failure) &&
+        if (pks_shared_queue_send_frame(&shared, frame, pks_neighbour_message_build(&question, frame),
+                                        &failure) &&
             await_answer(port, &question, deadline_ns, mac, hears_spanning_tree, &failure))
             return true;
         waited_ns = pks_monotonic_ns() - started_ns;

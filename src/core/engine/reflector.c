@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "engine/neighbour_frames.h"
-#include "engine/neighbour_outlet.h"
 #include "engine/receiver.h"
 #include "engine/receiver_pool.h"
+#include "engine/shared_queue.h"
 #include "frame/turn.h"
 #include "measure/signature_search.h"
 
@@ -20,8 +20,8 @@ struct pks_reflector {
     uint32_t buffer_bytes;
     pks_rx_pool *pool;
     _Atomic uint64_t frames, bytes, answered, foreign, unsent;
-    uint32_t outlet_count;
-    pks_outlet outlets[PKS_MAX_THREADS];
+    uint32_t shared_queue_count;
+    pks_shared_queue shared_queues[PKS_MAX_THREADS];
 };
 
 typedef struct {
@@ -69,12 +69,12 @@ static void fill_turned(void *context, size_t index, pks_buffer *buffer)
     pks_turn_frame(batch->reflector->mac, buffer->frame, buffer->size);
 }
 
-static void answer_or_ignore(pks_reflector *reflector, pks_outlet *outlet, const pks_rx_frame *frame)
+static void answer_or_ignore(pks_reflector *reflector, pks_shared_queue *shared, const pks_rx_frame *frame)
 {
     uint8_t answer[PKS_NEIGHBOUR_FRAME_BYTES];
     uint32_t size = pks_neighbour_answer(reflector->addresses, reflector->mac, frame->bytes,
                                          frame->captured_bytes, answer);
-    if (size && pks_outlet_send_frame(outlet, answer, size, NULL))
+    if (size && pks_shared_queue_send_frame(shared, answer, size, NULL))
         reflector->answered++;
     else
         reflector->foreign++;
@@ -84,12 +84,12 @@ static void reflect_batch(void *context, uint32_t queue, const pks_rx_frame *fra
                           GError **error)
 {
     pks_reflector *reflector = context;
-    pks_outlet *outlet = &reflector->outlets[queue % reflector->outlet_count];
+    pks_shared_queue *shared = &reflector->shared_queues[queue % reflector->shared_queue_count];
     turning_batch batch = {.reflector = reflector};
     size_t wanted = 0, turning = 0;
     for (size_t i = 0; i < count; i++) {
         if (!is_to_reflect(reflector, &frames[i])) {
-            answer_or_ignore(reflector, outlet, &frames[i]);
+            answer_or_ignore(reflector, shared, &frames[i]);
             continue;
         }
         wanted++;
@@ -97,7 +97,7 @@ static void reflect_batch(void *context, uint32_t queue, const pks_rx_frame *fra
             batch.frames[turning++] = &frames[i];
     }
 
-    size_t sent = turning ? pks_outlet_send(outlet, turning, fill_turned, &batch, error) : 0;
+    size_t sent = turning ? pks_shared_queue_send(shared, turning, fill_turned, &batch, error) : 0;
     uint64_t bytes = 0;
     for (size_t i = 0; i < sent; i++)
         bytes += batch.frames[i]->size;
@@ -119,12 +119,13 @@ pks_reflector *pks_reflector_start(pks_port *port, const pks_reflector_options *
         .addresses = options->addresses,
         .takes_all = options->takes_all,
         .buffer_bytes = pks_largest_arrival_bytes(pks_port_get_info(port)),
-        .outlet_count = pks_port_tx_queue_count(port),
+        .shared_queue_count = pks_port_tx_queue_count(port),
     };
-    for (uint32_t i = 0; i < reflector->outlet_count; i++)
-        pks_outlet_init(&reflector->outlets[i], port, i);
-    reflector->pool = pks_rx_pool_start(
-        &(pks_rx_source){port, options->cpus, reflect_batch, reflector, false, false}, 1, PKS_MAX_THREADS, error);
+    for (uint32_t i = 0; i < reflector->shared_queue_count; i++)
+        pks_shared_queue_init(&reflector->shared_queues[i], port, i);
+    reflector->pool =
+        pks_rx_pool_start(&(pks_rx_source){port, options->cpus, reflect_batch, reflector, false, false}, 1,
+                          PKS_MAX_THREADS, error);
     return reflector->pool ? g_steal_pointer(&reflector) : NULL;
 }
 
@@ -151,8 +152,8 @@ bool pks_reflector_finish(pks_reflector *reflector, GError **error)
     if (reflector->pool)
         pks_rx_pool_catch_up(reflector->pool, BACKLOG_TIMEOUT_NS);
     bool is_well = pks_rx_pool_stop(g_steal_pointer(&reflector->pool), error);
-    for (uint32_t i = 0; i < reflector->outlet_count; i++)
-        pks_outlet_clear(&reflector->outlets[i]);
+    for (uint32_t i = 0; i < reflector->shared_queue_count; i++)
+        pks_shared_queue_clear(&reflector->shared_queues[i]);
     return is_well;
 }
 

@@ -15,7 +15,7 @@ pks_sender *pks_sender_new(const pks_program *program, pks_port *port, const pks
         .program = program,
         .options = *options,
         .port = port,
-        .asked_bps = program->demand.wire_bps,
+        .asked_bps = program->intended.wire_bps,
         .workers = g_aligned_alloc0(options->threads, sizeof(pks_worker), _Alignof(pks_worker)),
         .totals = {.stream_count = program->stream_count,
                    .streams = g_new0(pks_tx_counts, program->stream_count)},
@@ -54,7 +54,7 @@ static double steered_bps(const pks_sender *sender, const pks_steering *change, 
     g_autofree double *wire_bps = g_new(double, count);
     g_autofree bool *is_paused = g_new0(bool, count);
     for (uint32_t i = 0; i < count; i++)
-        wire_bps[i] = sender->program->streams[i].demand.wire_bps;
+        wire_bps[i] = sender->program->streams[i].intended.wire_bps;
     for (guint i = 0; i <= all->len; i++) {
         const pks_steering *each = i < all->len ? &g_array_index(all, pks_steering, i) : change;
         if (each->action == PKS_SET_PACE)

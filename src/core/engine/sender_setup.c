@@ -20,20 +20,20 @@ enum {
 };
 
 /* Cautious guesses at one worker's cost for a frame, which leave room to catch up. */
-static double cores_needed(const pks_demand *demand, const pks_link *link)
+static double cores_needed(const pks_intended_load *intended, const pks_link *link)
 {
     double frame_ns = link->is_kernel ? 2000 : 25;
     double byte_ns = link->is_kernel ? 0.25 : 0;
-    return (demand->pps * frame_ns + demand->data_bps / 8 * byte_ns) / (double)PKS_NS_PER_S;
+    return (intended->pps * frame_ns + intended->data_bps / 8 * byte_ns) / (double)PKS_NS_PER_S;
 }
 
 static uint32_t auto_threads(const pks_program *program, const pks_port_info *port, uint32_t limit)
 {
-    const pks_demand *demand = &program->demand;
+    const pks_intended_load *intended = &program->intended;
     limit = MIN(MIN(limit, MAX_AUTO_THREADS), MIN(port->useful_tx_queues, pks_cpus_count(NULL, NULL)));
-    if (demand->frames < MIN_FRAMES_FOR_WORKERS)
+    if (intended->frames < MIN_FRAMES_FOR_WORKERS)
         return 1;
-    double wanted = demand->is_flat_out ? limit : ceil(cores_needed(demand, &port->link));
+    double wanted = intended->is_flat_out ? limit : ceil(cores_needed(intended, &port->link));
     return (uint32_t)MAX(1, MIN(wanted, limit));
 }
 
@@ -62,29 +62,29 @@ uint32_t pks_sender_threads(const pks_program *program, const pks_port_info *por
     return threads;
 }
 
-static bool is_slow(const pks_demand *demand)
+static bool is_slow(const pks_intended_load *intended)
 {
-    return !demand->is_flat_out && demand->wire_bps <= SLOW_BPS * (1 + 1e-9);
+    return !intended->is_flat_out && intended->wire_bps <= SLOW_BPS * (1 + 1e-9);
 }
 
 pks_port_needs pks_sender_port_needs(const pks_program *program, uint32_t threads)
 {
     return (pks_port_needs){
         .tx_queues = threads,
-        .max_frame_bytes = MAX(program->demand.max_frame_bytes, PKS_MIN_FRAME_BYTES),
-        .is_slow = is_slow(&program->demand) || program->demand.frames <= SHORT_RUN_FRAMES,
+        .max_frame_bytes = MAX(program->intended.max_frame_bytes, PKS_MIN_FRAME_BYTES),
+        .is_slow = is_slow(&program->intended) || program->intended.frames <= SHORT_RUN_FRAMES,
     };
 }
 
 bool pks_sender_check_guard(const pks_program *program, const pks_port_info *port, GError **error)
 {
-    const pks_demand *demand = &program->demand;
+    const pks_intended_load *intended = &program->intended;
     bool has_own_rate = false;
     for (uint32_t i = 0; i < program->stream_count; i++)
         has_own_rate |= program->streams[i].spec->pace != PKS_PACE_UNSET;
-    bool is_endless = demand->frames == PKS_FOREVER && demand->duration_ns == PKS_FOREVER;
-    bool is_mild =
-        is_slow(demand) || (!has_own_rate && demand->is_flat_out && demand->frames <= HANDFUL_OF_FRAMES);
+    bool is_endless = intended->frames == PKS_FOREVER && intended->duration_ns == PKS_FOREVER;
+    bool is_mild = is_slow(intended) ||
+                   (!has_own_rate && intended->is_flat_out && intended->frames <= HANDFUL_OF_FRAMES);
     if (!port->holds_default_route || (is_mild && !is_endless))
         return true;
     return pks_fail(error, PKS_ERROR_GUARD,
@@ -100,7 +100,7 @@ bool pks_sender_check_new_rate(const pks_program *program, const pks_port_info *
     if (program->options.is_forced)
         return true;
     if (port->holds_default_route &&
-        !is_slow(&(pks_demand){.wire_bps = wire_bps, .is_flat_out = is_flat_out}))
+        !is_slow(&(pks_intended_load){.wire_bps = wire_bps, .is_flat_out = is_flat_out}))
         return pks_fail(
             error, PKS_ERROR_GUARD,
             "%s holds the default route, and a run above 100 Mbit/s could cut this machine off; ask "
@@ -116,8 +116,8 @@ void pks_sender_warn_of_flooding(const pks_program *program, GPtrArray *warnings
 {
     const pks_field *destination = pks_field_find("eth.dst");
     pks_u128 default_mac;
-    if (program->link.is_offline || program->has_gateway || is_slow(&program->demand) ||
-        program->demand.frames <= FLOOD_FRAMES ||
+    if (program->link.is_offline || program->has_gateway || is_slow(&program->intended) ||
+        program->intended.frames <= FLOOD_FRAMES ||
         !pks_field_parse(destination, destination->default_text, &default_mac, NULL))
         return;
     for (uint32_t i = 0; i < program->stream_count; i++) {

@@ -89,7 +89,7 @@ static bool send_next(pks_worker *worker, uint64_t due_ns, uint64_t release_ns)
         now_ns = wait_until(worker, release_ns);
     size_t sent = now_ns >= release_ns ? pks_worker_send_batch(worker, &slots, &batch) : 0;
     for (size_t i = sent; i < batch.count; i++)
-        pks_stock_hold(&worker->stock, batch.buffers[i]);
+        pks_buffer_cache_hold(&worker->cache, batch.buffers[i]);
     if (slots.times_ns)
         pks_schedule_pass_turns(worker->schedule, false);
     if (sent) {

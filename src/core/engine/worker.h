@@ -23,7 +23,7 @@ typedef struct {
     uint32_t index;
     pks_tx_queue *queue;
     pks_schedule *schedule;
-    pks_stock stock;
+    pks_buffer_cache cache;
     pks_renderer *renderer;
     pks_pacer pacer;
     pks_precedence *precedence; /* of its thread */
@@ -35,7 +35,8 @@ typedef struct {
     uint64_t last_chance_ns; /* a run with a duration sends nothing after this */
 
     pks_worker_counts *counts; /* for each stream */
-    pks_time_span *sent_spans; /* for each stream, from its first batch to its last; not kept in a round */
+    pks_time_span
+        *sent_spans; /* for each stream, from its first batch to its last; not kept in a round robin */
     _Atomic uint64_t slip_ns;
 
     /* Results, once pks_workers_run has returned. Times count from the start. */

@@ -117,7 +117,7 @@ static G_GNUC_NO_INLINE size_t drop_in_outage(pks_worker *worker, pks_buffer *co
     if (!sender->link_is_down)
         return 0;
     for (size_t i = 0; i < count; i++)
-        pks_stock_hold(&worker->stock, buffers[i]);
+        pks_buffer_cache_hold(&worker->cache, buffers[i]);
     return count;
 }
 
@@ -158,7 +158,7 @@ size_t pks_worker_send_batch(pks_worker *worker, const pks_slots *slots, pks_bat
 
 void pks_worker_drain(pks_worker *worker)
 {
-    for (pks_buffer *buffer; (buffer = pks_stock_release(&worker->stock));)
+    for (pks_buffer *buffer; (buffer = pks_buffer_cache_release(&worker->cache));)
         worker->queue->ops->give_back(worker->queue, &buffer, 1);
     patience p = {0};
     while (!worker->queue->ops->drain(worker->queue) &&

@@ -39,7 +39,7 @@ void pks_worker_prepare(pks_worker *worker, bool shares_thread)
         .is_offline = program->link.is_offline,
         .shares_thread = shares_thread,
         .has_deadlines = program->has_deadlines,
-        .is_flat_out = program->demand.is_flat_out,
+        .is_flat_out = program->intended.is_flat_out,
         .last_chance_ns = is_timed ? duration_ns + overtime_ns : PKS_FOREVER,
         .counts = g_aligned_alloc0(program->stream_count + 2, sizeof(pks_worker_counts), PKS_LINE_BYTES),
         .sent_spans = g_new(pks_time_span, program->stream_count),
@@ -52,8 +52,8 @@ void pks_worker_prepare(pks_worker *worker, bool shares_thread)
         worker->signs |= program->streams[i].spec->sign;
         worker->counts[i].skipped = index ? 0 : program->streams[i].never_sent;
     }
-    pks_stock_init(&worker->stock, program, &queue->next_body_tag, take_buffers, queue);
-    worker->renderer = pks_renderer_new(program, index, sender->options.threads, &worker->stock);
+    pks_buffer_cache_init(&worker->cache, program, &queue->next_body_tag, take_buffers, queue);
+    worker->renderer = pks_renderer_new(program, index, sender->options.threads, &worker->cache);
     worker->schedule = pks_schedule_new(program, index, sender->options.threads, &worker->error);
     if (worker->schedule)
         pks_schedule_heed(worker->schedule, &sender->stop);
@@ -63,7 +63,7 @@ void pks_worker_clear(pks_worker *worker)
 {
     pks_schedule_free(worker->schedule);
     g_clear_pointer(&worker->renderer, pks_renderer_free);
-    pks_stock_clear(&worker->stock);
+    pks_buffer_cache_clear(&worker->cache);
     g_aligned_free(worker->counts);
     g_free(worker->sent_spans);
     g_clear_error(&worker->error);

@@ -1,6 +1,6 @@
 #include "host/hardware.h"
 
-#include "host/exam.h"
+#include "host/doctor/exam.h"
 #include "host/transceiver.h"
 
 #define PCI_NAMES "/usr/share/misc/pci.ids"

@@ -1,11 +1,5 @@
 core_sources += files(
-  'checks_dpdk.c',
-  'checks_link.c',
-  'checks_pci.c',
-  'checks_system.c',
-  'checks_tcp.c',
   'cpus.c',
-  'doctor.c',
   'drivers.c',
   'ethtool.c',
   'features.c',
@@ -23,3 +17,4 @@ core_sources += files(
   'sysfs.c',
   'transceiver.c',
 )
+subdir('doctor')

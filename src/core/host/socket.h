@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-#include "plan/socket_config.h"
+#include "plan/config/socket_config.h"
 
 static inline bool pks_socket_set(int fd, int level, int option, int value)
 {

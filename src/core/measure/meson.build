@@ -1,5 +1,4 @@
 core_sources += files(
-  'common_loss.c',
   'endpoints.c',
   'flow_table.c',
   'flows.c',
@@ -7,18 +6,15 @@ core_sources += files(
   'histogram.c',
   'icmp_error.c',
   'inspect.c',
-  'ledger.c',
-  'ledger_book.c',
-  'losses.c',
   'meter.c',
   'meter_read.c',
   'meter_trains.c',
-  'outage.c',
   'results.c',
   'shape.c',
   'signature.c',
   'signature_search.c',
-  'tally.c',
+  'stream_counters.c',
   'train.c',
 )
 subdir('compare')
+subdir('loss')

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t run_key;
     size_t count;
     uint64_t unsigned_mask;
-    pks_sighting sightings[PKS_BATCH_FRAMES];
+    pks_test_frame test_frames[PKS_BATCH_FRAMES];
 } sorted_batch;
 
 pks_meter *pks_meter_new(const pks_rx_setup *setup, uint32_t queues, size_t window_bytes)
@@ -28,14 +28,14 @@ pks_meter *pks_meter_new(const pks_rx_setup *setup, uint32_t queues, size_t wind
         pks_flow_table_init(&queue->flows);
         g_mutex_init(&queue->lock);
     }
-    meter->ledger = pks_ledger_new(setup->program, queues, window_bytes);
+    meter->tracker = pks_tracker_new(setup->program, queues, window_bytes);
     return meter;
 }
 
 static void free_queue(pks_meter_queue *queue)
 {
     for (uint32_t stream = 0; stream < PKS_MAX_STREAMS; stream++) {
-        pks_tally_free(queue->tallies[stream]);
+        pks_stream_counters_free(queue->counters[stream]);
         g_free(queue->recipes[stream]);
     }
     pks_checker_free(queue->checker);
@@ -51,7 +51,7 @@ void pks_meter_free(pks_meter *meter)
         return;
     for (uint32_t i = 0; i < meter->queue_count; i++)
         free_queue(meter->queues[i]);
-    pks_ledger_free(meter->ledger);
+    pks_tracker_free(meter->tracker);
     g_free(meter);
 }
 
@@ -65,15 +65,15 @@ static uint32_t wanted_run(const pks_meter *meter, uint32_t run_key)
     return run_key ? pks_run_key_id(run_key) : meter->setup.any_run ? PKS_ANY_RUN : meter->setup.run_id;
 }
 
-static G_GNUC_NO_INLINE pks_tally *start_tally(pks_meter_queue *queue, uint32_t stream)
+static G_GNUC_NO_INLINE pks_stream_counters *start_counts(pks_meter_queue *queue, uint32_t stream)
 {
-    return queue->tallies[stream] =
-               pks_tally_new(stream < FINE_STREAMS ? PKS_HISTOGRAM_FINE : PKS_HISTOGRAM_COARSE);
+    return queue->counters[stream] =
+               pks_stream_counters_new(stream < FINE_STREAMS ? PKS_HISTOGRAM_FINE : PKS_HISTOGRAM_COARSE);
 }
 
-static inline pks_tally *tally_of(pks_meter_queue *queue, uint32_t stream)
+static inline pks_stream_counters *counters_of(pks_meter_queue *queue, uint32_t stream)
 {
-    return G_LIKELY(queue->tallies[stream]) ? queue->tallies[stream] : start_tally(queue, stream);
+    return G_LIKELY(queue->counters[stream]) ? queue->counters[stream] : start_counts(queue, stream);
 }
 
 static void note_icmp_error(pks_meter_queue *queue, const pks_icmp_error *error)
@@ -143,7 +143,7 @@ static G_GNUC_NO_INLINE bool admit(pks_meter *meter, pks_meter_queue *queue, con
                                            : signature->run_id == wanted;
     is_wanted = is_wanted && is_in_plan(meter, signature->stream);
     if (is_wanted && found.place.was_repaired) {
-        tally_of(queue, signature->stream)->unnamed++;
+        counters_of(queue, signature->stream)->unnamed++;
         queue->arrived++;
         return false;
     }
@@ -166,7 +166,7 @@ static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_f
                         sorted_batch *batch)
 {
     uint32_t stream_limit = pks_meter_stream_limit(meter);
-    pks_sighting *sighting = batch->sightings;
+    pks_test_frame *test_frame = batch->test_frames;
     for (; chosen; chosen &= chosen - 1) {
         int i = __builtin_ctzll(chosen);
         const pks_rx_frame *frame = &frames[i];
@@ -190,103 +190,107 @@ static void sort_frames(pks_meter *meter, pks_meter_queue *queue, const pks_rx_f
                                            signature.sequence)))
             continue;
         if (G_UNLIKELY(signature.stream >= FINE_STREAMS))
-            pks_tally_prefetch(queue->tallies[signature.stream]);
-        sighting->sequence = signature.sequence;
-        sighting->time_ns = frame->time_ns;
-        sighting->delay_ticks = pks_signature_delay_ticks(&signature, frame->time_ns);
-        sighting->bytes = frame->bytes;
-        sighting->size = frame->size;
-        sighting->signature_end = place.offset + PKS_SIGNATURE_BYTES;
-        sighting->stream = (uint16_t)signature.stream;
-        sighting->worker = (uint16_t)signature.worker;
-        sighting->overtaken_by = 0;
-        sighting->copy = PKS_COPY_FIRST;
-        sighting++;
+            pks_stream_counters_prefetch(queue->counters[signature.stream]);
+        test_frame->sequence = signature.sequence;
+        test_frame->time_ns = frame->time_ns;
+        test_frame->delay_ticks = pks_signature_delay_ticks(&signature, frame->time_ns);
+        test_frame->bytes = frame->bytes;
+        test_frame->size = frame->size;
+        test_frame->signature_end = place.offset + PKS_SIGNATURE_BYTES;
+        test_frame->stream = (uint16_t)signature.stream;
+        test_frame->worker = (uint16_t)signature.worker;
+        test_frame->overtaken_by = 0;
+        test_frame->copy = PKS_COPY_FIRST;
+        test_frame++;
     }
-    batch->count = (size_t)(sighting - batch->sightings);
+    batch->count = (size_t)(test_frame - batch->test_frames);
 }
 
-static pks_frame_health check_by_sums(pks_meter_queue *queue, const pks_sighting *sighting, uint64_t *flow)
+static pks_frame_health check_by_sums(pks_meter_queue *queue, const pks_test_frame *test_frame,
+                                      uint64_t *flow)
 {
-    pks_sum_recipe **recipe = &queue->recipes[sighting->stream];
+    pks_sum_recipe **recipe = &queue->recipes[test_frame->stream];
     if (G_UNLIKELY(!*recipe))
         *recipe = g_new0(pks_sum_recipe, 1);
-    return pks_frame_check(sighting->bytes, sighting->signature_end - PKS_SIGNATURE_BYTES, *recipe, flow);
+    return pks_frame_check(test_frame->bytes, test_frame->signature_end - PKS_SIGNATURE_BYTES, *recipe, flow);
 }
 
 static void check_frames(pks_meter_queue *queue, sorted_batch *batch, uint32_t workers)
 {
     pks_flow_table_reserve(&queue->flows, PKS_BATCH_FRAMES);
     if (queue->checker)
-        queue->checker->now_s = (uint32_t)(batch->sightings->time_ns / PKS_NS_PER_S);
-    for (pks_sighting *sighting = batch->sightings; sighting < batch->sightings + batch->count; sighting++) {
-        if (G_UNLIKELY(sighting->copy != PKS_COPY_FIRST))
+        queue->checker->now_s = (uint32_t)(batch->test_frames->time_ns / PKS_NS_PER_S);
+    for (pks_test_frame *test_frame = batch->test_frames; test_frame < batch->test_frames + batch->count;
+         test_frame++) {
+        if (G_UNLIKELY(test_frame->copy != PKS_COPY_FIRST))
             continue;
-        uint64_t flow = pks_flow_seed(sighting->stream, sighting->worker);
-        sighting->health =
+        uint64_t flow = pks_flow_seed(test_frame->stream, test_frame->worker);
+        test_frame->health =
             (uint8_t)(queue->checker
-                          ? pks_checker_check(
-                                queue->checker, sighting->stream,
-                                pks_program_frame_of(sighting->stream, sighting->worker, workers,
-                                                     sighting->sequence),
-                                (pks_signed_frame){sighting->bytes, sighting->signature_end, sighting->size},
-                                &flow)
-                          : check_by_sums(queue, sighting, &flow));
-        sighting->flow = pks_flow_key(flow);
-        pks_flow_table_prefetch(&queue->flows, sighting->flow);
+                          ? pks_checker_check(queue->checker, test_frame->stream,
+                                              pks_program_frame_of(test_frame->stream, test_frame->worker,
+                                                                   workers, test_frame->sequence),
+                                              (pks_signed_frame){test_frame->bytes, test_frame->signature_end,
+                                                                 test_frame->size},
+                                              &flow)
+                          : check_by_sums(queue, test_frame, &flow));
+        test_frame->flow = pks_flow_key(flow);
+        pks_flow_table_prefetch(&queue->flows, test_frame->flow);
     }
 }
 
-static G_GNUC_NO_INLINE void note_first_frame(pks_meter *meter, pks_tally *tally,
-                                              const pks_sighting *sighting)
+static G_GNUC_NO_INLINE void note_first_frame(pks_meter *meter, pks_stream_counters *counters,
+                                              const pks_test_frame *test_frame)
 {
-    tally->first_frame_ns = sighting->time_ns;
-    if (!meter->setup.measures_pdv || tally->spread)
+    counters->first_frame_ns = test_frame->time_ns;
+    if (!meter->setup.measures_pdv || counters->spread)
         return;
     uint32_t unset = 0;
-    atomic_compare_exchange_strong(&meter->centres_ticks[sighting->stream], &unset,
-                                   (uint32_t)sighting->delay_ticks | 1);
-    pks_tally_measure_pdv(tally, atomic_load(&meter->centres_ticks[sighting->stream]));
+    atomic_compare_exchange_strong(&meter->centres_ticks[test_frame->stream], &unset,
+                                   (uint32_t)test_frame->delay_ticks | 1);
+    pks_stream_counters_measure_pdv(counters, atomic_load(&meter->centres_ticks[test_frame->stream]));
 }
 
-static void tally_frames(pks_meter *meter, pks_meter_queue *queue, const sorted_batch *batch)
+static void count_frames(pks_meter *meter, pks_meter_queue *queue, const sorted_batch *batch)
 {
     uint64_t arrived = 0;
-    for (const pks_sighting *sighting = batch->sightings; sighting < batch->sightings + batch->count;
-         sighting++) {
-        pks_tally *tally = tally_of(queue, sighting->stream);
-        if (G_UNLIKELY(sighting->copy != PKS_COPY_FIRST)) {
-            tally->counts.duplicated += sighting->copy == PKS_COPY_AGAIN;
+    for (const pks_test_frame *test_frame = batch->test_frames;
+         test_frame < batch->test_frames + batch->count; test_frame++) {
+        pks_stream_counters *counters = counters_of(queue, test_frame->stream);
+        if (G_UNLIKELY(test_frame->copy != PKS_COPY_FIRST)) {
+            counters->counts.duplicated += test_frame->copy == PKS_COPY_AGAIN;
             continue;
         }
         arrived++;
-        if (G_UNLIKELY(tally->first_frame_ns == 0))
-            note_first_frame(meter, tally, sighting);
-        tally->last_frame_ns = MAX(tally->last_frame_ns, sighting->time_ns);
-        if (G_UNLIKELY(sighting->health == PKS_FRAME_CORRUPTED)) {
-            tally->counts.corrupted++;
+        if (G_UNLIKELY(counters->first_frame_ns == 0))
+            note_first_frame(meter, counters, test_frame);
+        counters->last_frame_ns = MAX(counters->last_frame_ns, test_frame->time_ns);
+        if (G_UNLIKELY(test_frame->health == PKS_FRAME_CORRUPTED)) {
+            counters->counts.corrupted++;
             continue;
         }
-        pks_tally_add(tally, sighting, meter->setup.shares_clock);
-        uint32_t period_frames = tally->period_frames;
-        pks_tally_follow_flow(tally, sighting, pks_flow_table_find(&queue->flows, sighting->flow));
-        if (G_UNLIKELY(tally->period_frames != period_frames))
-            pks_ledger_note_period(meter->ledger, sighting->stream, tally->period_frames);
+        pks_stream_counters_add(counters, test_frame, meter->setup.shares_clock);
+        uint32_t period_frames = counters->period_frames;
+        pks_stream_counters_follow_flow(counters, test_frame,
+                                        pks_flow_table_find(&queue->flows, test_frame->flow));
+        if (G_UNLIKELY(counters->period_frames != period_frames))
+            pks_tracker_note_period(meter->tracker, test_frame->stream, counters->period_frames);
     }
     queue->arrived += arrived;
 }
 
-static void note_endpoints(pks_meter_queue *queue, const pks_sighting *sighting, uint32_t workers)
+static void note_endpoints(pks_meter_queue *queue, const pks_test_frame *test_frame, uint32_t workers)
 {
-    pks_endpoints found = {.stream = sighting->stream,
-                           .frame_number = pks_program_frame_of(sighting->stream, sighting->worker, workers,
-                                                                sighting->sequence)};
-    pks_tally *tally = tally_of(queue, sighting->stream);
-    if (sighting->copy != PKS_COPY_FIRST || sighting->health == PKS_FRAME_CORRUPTED ||
-        found.frame_number >= PKS_MAX_FLOWS || !pks_endpoints_read(sighting->bytes, sighting->size, &found))
+    pks_endpoints found = {.stream = test_frame->stream,
+                           .frame_number = pks_program_frame_of(test_frame->stream, test_frame->worker,
+                                                                workers, test_frame->sequence)};
+    pks_stream_counters *counters = counters_of(queue, test_frame->stream);
+    if (test_frame->copy != PKS_COPY_FIRST || test_frame->health == PKS_FRAME_CORRUPTED ||
+        found.frame_number >= PKS_MAX_FLOWS ||
+        !pks_endpoints_read(test_frame->bytes, test_frame->size, &found))
         return;
-    tally->endpoints = tally->endpoints ?: g_array_new(false, false, sizeof found);
-    g_array_append_val(tally->endpoints, found);
+    counters->endpoints = counters->endpoints ?: g_array_new(false, false, sizeof found);
+    g_array_append_val(counters->endpoints, found);
 }
 
 uint64_t pks_meter_count_one_by_one(pks_meter *meter, uint32_t queue_index, const pks_rx_frame *frames,
@@ -299,11 +303,11 @@ uint64_t pks_meter_count_one_by_one(pks_meter *meter, uint32_t queue_index, cons
     sort_frames(meter, queue, frames, chosen, &batch);
     if (batch.count > 0) {
         uint32_t workers = pks_run_key_workers(batch.run_key);
-        pks_ledger_book(meter->ledger, queue_index, workers, batch.sightings, batch.count);
+        pks_tracker_book(meter->tracker, queue_index, workers, batch.test_frames, batch.count);
         check_frames(queue, &batch, workers);
-        tally_frames(meter, queue, &batch);
+        count_frames(meter, queue, &batch);
         for (size_t i = 0; G_UNLIKELY(meter->setup.notes_endpoints) && i < batch.count; i++)
-            note_endpoints(queue, &batch.sightings[i], workers);
+            note_endpoints(queue, &batch.test_frames[i], workers);
     }
     return batch.unsigned_mask;
 }
@@ -311,10 +315,10 @@ uint64_t pks_meter_count_one_by_one(pks_meter *meter, uint32_t queue_index, cons
 void pks_meter_note_sent(pks_meter *meter, const pks_sent *sent, uint64_t now_ns)
 {
     if (meter->setup.shares_clock)
-        pks_ledger_note_sent(meter->ledger, sent, now_ns);
+        pks_tracker_note_sent(meter->tracker, sent, now_ns);
 }
 
 void pks_meter_close(pks_meter *meter)
 {
-    pks_ledger_close(meter->ledger);
+    pks_tracker_close(meter->tracker);
 }

@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_meter, pks_meter_free)
 /* Takes up to PKS_BATCH_FRAMES frames. Bit i of the result is set if frame i is no test frame. */
 uint64_t pks_meter_count(pks_meter *meter, uint32_t queue, const pks_rx_frame *frames, size_t count);
 
-/* See pks_ledger_note_sent. Once a second is enough. */
+/* See pks_tracker_note_sent. Once a second is enough. */
 void pks_meter_note_sent(pks_meter *meter, const pks_sent *sent, uint64_t now_ns);
 
 /* From now on only frames that fill a gap are counted. Stopping in the middle of a run would otherwise show

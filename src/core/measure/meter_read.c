@@ -12,18 +12,18 @@ uint64_t pks_meter_arrived(pks_meter *meter)
 }
 
 /* Each lock is held for one stream at a time, so that reading many streams never holds a queue up. */
-static pks_tally *merge_queues(pks_meter *meter, uint32_t stream)
+static pks_stream_counters *merge_queues(pks_meter *meter, uint32_t stream)
 {
-    pks_tally *merged = pks_tally_new(PKS_HISTOGRAM_FINE);
+    pks_stream_counters *merged = pks_stream_counters_new(PKS_HISTOGRAM_FINE);
     if (meter->setup.measures_pdv)
-        pks_tally_measure_pdv(merged, 0);
+        pks_stream_counters_measure_pdv(merged, 0);
     for (uint32_t i = 0; i < meter->queue_count; i++) {
         pks_meter_queue *queue = meter->queues[i];
         g_mutex_lock(&queue->lock);
-        if (queue->tallies[stream]) {
-            pks_tally_merge(merged, queue->tallies[stream]);
-            pks_histogram_mark(&queue->tallies[stream]->latency);
-            pks_histogram_mark(&queue->tallies[stream]->jitter);
+        if (queue->counters[stream]) {
+            pks_stream_counters_merge(merged, queue->counters[stream]);
+            pks_histogram_mark(&queue->counters[stream]->latency);
+            pks_histogram_mark(&queue->counters[stream]->jitter);
         }
         g_mutex_unlock(&queue->lock);
     }
@@ -50,9 +50,9 @@ static void report_endpoints(const pks_meter *meter, uint32_t stream, pks_rx_str
         return;
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(pks_endpoints));
     for (uint32_t i = 0; i < meter->queue_count; i++) {
-        const pks_tally *tally = meter->queues[i]->tallies[stream];
-        if (tally && tally->endpoints)
-            g_array_append_vals(all, tally->endpoints->data, tally->endpoints->len);
+        const pks_stream_counters *counters = meter->queues[i]->counters[stream];
+        if (counters && counters->endpoints)
+            g_array_append_vals(all, counters->endpoints->data, counters->endpoints->len);
     }
     result->endpoint_count = all->len;
     result->endpoints = g_array_steal(all, NULL);
@@ -83,14 +83,14 @@ static void read_port_counts(pks_meter_queue *queue, pks_rx_results *results)
     g_mutex_unlock(&queue->lock);
 }
 
-/* A stream may have shown itself by damaged signatures alone, which the ledger does not see. */
+/* A stream may have shown itself by damaged signatures alone, which the tracker does not see. */
 static uint32_t count_streams(pks_meter *meter, const pks_sent *sent)
 {
     uint32_t count = MAX(meter->planned_streams, sent ? sent->stream_count : 0);
     for (uint32_t i = 0; i < meter->queue_count && !meter->planned_streams; i++) {
         uint32_t seen = PKS_MAX_STREAMS;
         g_mutex_lock(&meter->queues[i]->lock);
-        while (seen > count && !meter->queues[i]->tallies[seen - 1])
+        while (seen > count && !meter->queues[i]->counters[seen - 1])
             seen--;
         g_mutex_unlock(&meter->queues[i]->lock);
         count = seen;
@@ -101,18 +101,18 @@ static uint32_t count_streams(pks_meter *meter, const pks_sent *sent)
 static pks_rx_results *read_results(pks_meter *meter, bool is_final, const pks_sent *sent)
 {
     pks_rx_results *results = pks_rx_results_new(count_streams(meter, sent));
-    g_autoptr(pks_tally) total = pks_tally_new(PKS_HISTOGRAM_FINE);
+    g_autoptr(pks_stream_counters) total = pks_stream_counters_new(PKS_HISTOGRAM_FINE);
     pks_rx_stream sums = {0};
     for (uint32_t stream = 0; stream < results->stream_count; stream++) {
-        g_autoptr(pks_tally) merged = merge_queues(meter, stream);
-        pks_tally_merge(total, merged);
+        g_autoptr(pks_stream_counters) merged = merge_queues(meter, stream);
+        pks_stream_counters_merge(total, merged);
         pks_rx_stream *result = &results->streams[stream];
-        *result = pks_tally_summarise(merged);
+        *result = pks_stream_counters_summarise(merged);
 
         if (is_final)
-            pks_ledger_settle(meter->ledger, stream, sent, result);
+            pks_tracker_settle(meter->tracker, stream, sent, result);
         else
-            result->counts.lost = pks_ledger_gaps(meter->ledger, stream);
+            result->counts.lost = pks_tracker_gaps(meter->tracker, stream);
         place_unnamed(result, merged->unnamed, sent != NULL);
         if (is_final) {
             report_changes(meter, stream, result);
@@ -123,7 +123,7 @@ static pks_rx_results *read_results(pks_meter *meter, bool is_final, const pks_s
         sums.longest_outage_ns = MAX(sums.longest_outage_ns, result->longest_outage_ns);
         pks_delays_add(&sums.pdv, &result->pdv);
     }
-    results->total = pks_tally_summarise(total);
+    results->total = pks_stream_counters_summarise(total);
     results->total.counts = sums.counts;
     results->total.longest_outage_ns = sums.longest_outage_ns;
     results->total.pdv = sums.pdv;

@@ -5,7 +5,7 @@
 
 #include "measure/compare/checker.h"
 #include "measure/meter.h"
-#include "measure/tally.h"
+#include "measure/stream_counters.h"
 
 typedef struct {
     /* The feeding thread's alone. */
@@ -19,7 +19,7 @@ typedef struct {
     GMutex lock; /* over the rest; only a reader ever contends for it */
     uint64_t arrived, foreign, other_runs, icmp_errors, icmp_mtu, fragments, bpdus;
     char *icmp_error;
-    pks_tally *tallies[PKS_MAX_STREAMS];
+    pks_stream_counters *counters[PKS_MAX_STREAMS];
 } pks_meter_queue;
 
 struct pks_meter {
@@ -30,7 +30,7 @@ struct pks_meter {
     pks_meter_queue *queues[PKS_MAX_THREADS];
     _Atomic uint32_t
         centres_ticks[PKS_MAX_STREAMS]; /* see pks_delay_spread; 0 until the stream's first frame */
-    pks_ledger *ledger;
+    pks_tracker *tracker;
 };
 
 enum {

@@ -30,19 +30,20 @@ static bool check_train(pks_meter_queue *queue, pks_train *train, const pks_prec
 static bool count_train(pks_meter *meter, uint32_t queue_index, pks_train *train)
 {
     pks_meter_queue *queue = meter->queues[queue_index];
-    pks_tally *tally = train->stream < pks_meter_stream_limit(meter) ? queue->tallies[train->stream] : NULL;
+    pks_stream_counters *counters =
+        train->stream < pks_meter_stream_limit(meter) ? queue->counters[train->stream] : NULL;
     const pks_precedent *precedent = NULL;
-    if (!tally || !tally->first_frame_ns || !pks_ledger_awaits(meter->ledger, queue_index, train) ||
+    if (!counters || !counters->first_frame_ns || !pks_tracker_awaits(meter->tracker, queue_index, train) ||
         (meter->setup.notes_endpoints && train->first_sequence < PKS_MAX_FLOWS) ||
-        !check_train(queue, train, &precedent) || !pks_ledger_book_train(meter->ledger, queue_index, train))
+        !check_train(queue, train, &precedent) || !pks_tracker_book_train(meter->tracker, queue_index, train))
         return false;
     if (precedent)
         pks_checker_count_train(queue->checker, train, precedent);
-    uint32_t period_frames = tally->period_frames;
+    uint32_t period_frames = counters->period_frames;
     pks_flow_table_reserve(&queue->flows, train->count);
-    pks_tally_add_train(tally, train, &queue->flows, meter->setup.shares_clock);
-    if (tally->period_frames != period_frames)
-        pks_ledger_note_period(meter->ledger, train->stream, tally->period_frames);
+    pks_stream_counters_add_train(counters, train, &queue->flows, meter->setup.shares_clock);
+    if (counters->period_frames != period_frames)
+        pks_tracker_note_period(meter->tracker, train->stream, counters->period_frames);
     queue->arrived += train->count;
     queue->frames_in_trains += train->count;
     return true;

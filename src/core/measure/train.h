@@ -20,7 +20,7 @@ typedef struct {
     uint32_t count, stream, worker, workers;
     uint32_t min_size, max_size;
     uint64_t bytes;
-    uint64_t first_sequence; /* as the signature has it; pks_ledger_awaits makes it whole */
+    uint64_t first_sequence; /* as the signature has it; pks_tracker_awaits makes it whole */
     uint64_t latest_ns;
 } pks_train;
 

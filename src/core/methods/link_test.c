@@ -53,8 +53,8 @@ static pks_program *complete_load(pks_session *session, pks_end *from, GError **
             pks_fail_input(error, "neither port tells its speed, so it is not known what fills the link; "
                                   "give rate= or --link-speed");
     }
-    const pks_demand *demand = program ? pks_program_demand(program) : NULL;
-    if (!demand || demand->frames != PKS_FOREVER || demand->duration_ns != PKS_FOREVER)
+    const pks_intended_load *intended = program ? pks_program_intended_load(program) : NULL;
+    if (!intended || intended->frames != PKS_FOREVER || intended->duration_ns != PKS_FOREVER)
         return g_steal_pointer(&program);
     load.duration_ns = session->duration_ns[from->index] = DEFAULT_DURATION_NS;
     return pks_end_program(&session->bed, from, &load, error);
@@ -71,8 +71,8 @@ pks_trial *pks_link_test_run(pks_session *session, GError **error)
         g_autoptr(pks_program) program = complete_load(session, from, error);
         if (!program)
             return NULL;
-        expected_ns = MAX(expected_ns, pks_program_demand(program)->duration_ns);
-        if (pks_program_demand(program)->is_flat_out)
+        expected_ns = MAX(expected_ns, pks_program_intended_load(program)->duration_ns);
+        if (pks_program_intended_load(program)->is_flat_out)
             pks_warn(session->warnings,
                      "a stream has no rate, so the verdict holds only for the rate that was reached");
     }

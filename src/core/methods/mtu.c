@@ -29,7 +29,8 @@ static pks_mtu_path path_of(const pks_session *session, const pks_leg *leg, uint
     pks_mtu_path path = {.stream = leg->streams[index],
                          .from = leg->from,
                          .header_bytes = PKS_ETH_HEADER_BYTES + tags * PKS_VLAN_TAG_BYTES,
-                         .least_bytes = pks_program_stream_demand(leg->program, index)->max_frame_bytes,
+                         .least_bytes =
+                             pks_program_stream_intended_load(leg->program, index)->max_frame_bytes,
                          .top_bytes = PKS_MAX_FRAME_BYTES,
                          .narrowest = leg->from,
                          .flows = CLAMP(pks_flow_count(leg->program, index), 1, MAX_FLOWS_TRIED),

@@ -22,7 +22,7 @@ static void add_sizes(GArray *sizes, const pks_leg *leg, uint32_t stream)
 {
     const pks_rx_stream *rx = &leg->rx->streams[stream];
     const pks_tx_counts *tx = &leg->tx->streams[stream];
-    uint32_t most = pks_program_stream_demand(leg->program, stream)->max_frame_bytes;
+    uint32_t most = pks_program_stream_intended_load(leg->program, stream)->max_frame_bytes;
     bool has_sizes = rx->group_count && pks_group_frame_bytes(leg->program, stream, 0);
     for (uint32_t i = 0; has_sizes && i < rx->group_count; i++)
         g_array_append_val(sizes, ((size_count){pks_group_frame_bytes(leg->program, stream, i),

@@ -144,20 +144,20 @@ static bool looks_policed(uint64_t lost)
 
 typedef struct {
     uint64_t frames, damaged, lost_flows;
-} tally;
+} arrived;
 
 /* Chance and a policer take other flows at each rate; a narrow member of a bundle takes the same ones. So a
  * round that loses some is followed by a slower one, for as long as that helps. */
 static outcome try_size(prober *p, uint32_t bytes, uint64_t patience_ns)
 {
     uint64_t unproven = UINT64_MAX;
-    tally before = {0};
+    arrived before = {0};
     bool has_slowed = false, may_slow = true;
     g_clear_pointer(&p->doubt, g_free);
     for (int round = 0; round < MAX_ROUNDS; round++) {
         if (!send_round(p, PKS_PROBE_WHOLE, bytes, patience_ns))
             return ENDED;
-        tally now = {arrivals(p)->counts.frames, arrivals(p)->counts.corrupted, lost_flows(p)};
+        arrived now = {arrivals(p)->counts.frames, arrivals(p)->counts.corrupted, lost_flows(p)};
         uint64_t sent = p->trial->run.legs->tx->total.frames;
         if (!patience_ns && now.frames)
             patience_ns = pks_probing_patience_ns(p->session, p->trial);

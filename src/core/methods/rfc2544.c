@@ -179,7 +179,7 @@ static void note_recovery(const pks_leg *leg, pks_measurement *found)
         }
         if (found->part != PKS_PART_RECOVERY)
             continue;
-        double pps = pks_program_stream_demand(leg->program, i)->pps,
+        double pps = pks_program_stream_intended_load(leg->program, i)->pps,
                half_ns = (double)leg->load.duration_ns / 2;
         double late_ns = 2 * ((double)got->last_loss_end / pps * (double)PKS_NS_PER_S - half_ns);
         found->recovery_ns = MAX(found->recovery_ns, (uint64_t)fmax(late_ns, 0));

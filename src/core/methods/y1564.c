@@ -56,28 +56,28 @@ static bool check_burst_sizes(const pks_service *service, uint32_t frame_bytes, 
 static bool add_service(method *s, const pks_leg *leg, uint32_t index, GError **error)
 {
     const pks_stream_config *stream = leg->streams[index];
-    const pks_demand *demand = pks_program_stream_demand(leg->program, index);
-    if (demand->is_flat_out)
+    const pks_intended_load *intended = pks_program_stream_intended_load(leg->program, index);
+    if (intended->is_flat_out)
         return pks_fail_input(error, "service %s has no committed rate; give one such as cir=100M",
                               stream->spec->name);
-    double frame_bits = demand->data_bps / demand->pps + 8 * PKS_FCS_BYTES;
+    double frame_bits = intended->data_bps / intended->pps + 8 * PKS_FCS_BYTES;
     pks_service service = {.name = stream->spec->name,
                            .stream = written_place(s->session->config, stream),
                            .port = leg->from->index,
                            .frame_bits = frame_bits};
     pks_service_terms *terms = &service.terms;
-    terms->cir_bps = stream->spec->pace ? demand->pps * frame_bits : stream->cir_bps;
+    terms->cir_bps = stream->spec->pace ? intended->pps * frame_bits : stream->cir_bps;
     terms->eir_bps = stream->eir_bps;
     terms->cbs_bytes = stream->cbs_bytes;
     terms->ebs_bytes = stream->ebs_bytes;
     terms->step_ns = s->step_ns;
     terms->policing_margin = s->session->config->method.policing_margin;
-    terms->line_bps = (double)s->session->line_bps * frame_bits * demand->pps / demand->wire_bps;
+    terms->line_bps = (double)s->session->line_bps * frame_bits * intended->pps / intended->wire_bps;
     terms->loss_share = loss_share(s, stream, terms->cir_bps / frame_bits);
     if (terms->cir_bps <= 0)
         return pks_fail_input(error, "service %s has a committed rate of 0; give one such as cir=100M",
                               service.name);
-    if (!check_burst_sizes(&service, demand->max_frame_bytes + PKS_FCS_BYTES, error))
+    if (!check_burst_sizes(&service, intended->max_frame_bytes + PKS_FCS_BYTES, error))
         return false;
     service.control = g_array_new(false, false, sizeof(pks_control_result));
     service.steps = g_array_new(false, false, sizeof(pks_step_result));

@@ -72,7 +72,7 @@ static double sent_bytes(const pks_leg *leg)
 static double burst_s(const pks_leg *leg)
 {
     return fmax((double)(leg->tx->last_frame_utc_ns - leg->tx->first_frame_utc_ns) / (double)PKS_NS_PER_S,
-                ((double)leg->tx->total.frames - 1) / pks_program_demand(leg->program)->pps);
+                ((double)leg->tx->total.frames - 1) / pks_program_intended_load(leg->program)->pps);
 }
 
 static double needed_bytes(const bucket *b, const pks_leg *leg)
@@ -82,7 +82,8 @@ static double needed_bytes(const bucket *b, const pks_leg *leg)
 
 static bool is_deep_enough(const bucket *b, const pks_leg *leg)
 {
-    return needed_bytes(b, leg) + pks_program_demand(leg->program)->max_frame_bytes >= LEAST_DEPTH * b->bytes;
+    return needed_bytes(b, leg) + pks_program_intended_load(leg->program)->max_frame_bytes >=
+           LEAST_DEPTH * b->bytes;
 }
 
 /* Excess frames are promised nothing, so only the committed burst must come. */
@@ -90,8 +91,9 @@ static double committed_bytes_missing(const pks_service *service, const pks_leg 
 {
     const pks_rx_counts *got = &leg->rx->streams->counts;
     uint64_t excused = pks_loss_allowed(leg->limits->loss, leg->tx->total.frames) + 1;
-    double bytes = (double)(got->bytes + got->frames * PKS_FCS_BYTES +
-                            excused * (pks_program_demand(leg->program)->max_frame_bytes + PKS_FCS_BYTES));
+    double bytes =
+        (double)(got->bytes + got->frames * PKS_FCS_BYTES +
+                 excused * (pks_program_intended_load(leg->program)->max_frame_bytes + PKS_FCS_BYTES));
     return fmax(fmin((1 - MOST_MARGIN) * (double)service->terms.cbs_bytes, sent_bytes(leg)) - bytes, 0);
 }
 
@@ -133,7 +135,8 @@ static void record(pks_procedure *procedure, pks_session *session, pks_service *
     PKS_FOR_EACH_LEG (leg, &trial->run) {
         pks_service_step step = {.name = b->name,
                                  .part = PKS_PART_BURST,
-                                 .asked_bps = pks_program_demand(leg->program)->pps * service->frame_bits};
+                                 .asked_bps =
+                                     pks_program_intended_load(leg->program)->pps * service->frame_bits};
         pks_step_result result = pks_step_result_of(&step, leg, 0);
         result.verdict = judge_burst(service, b, leg);
         result.burst_bytes = (uint64_t)sent_bytes(leg);

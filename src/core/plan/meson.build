@@ -1,8 +1,4 @@
 core_sources += files(
-  'config.c',
-  'config_commands.c',
-  'config_ports.c',
-  'config_streams.c',
   'control_protocols.c',
   'expectations.c',
   'options.c',
@@ -13,16 +9,15 @@ core_sources += files(
   'remote_port.c',
   'run_options.c',
   'series.c',
-  'socket_config.c',
   'socket_options.c',
   'spec.c',
   'spec_edit.c',
   'spec_settings.c',
   'standard_options.c',
   'stream_settings.c',
-  'tcp_config.c',
   'test_options.c',
   'test_values.c',
   'values.c',
   'words.c',
 )
+subdir('config')

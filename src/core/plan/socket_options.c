@@ -1,5 +1,5 @@
 /* The run options of the tests that use the kernel's sockets in place of ports. */
-#include "plan/socket_config.h"
+#include "plan/config/socket_config.h"
 
 const pks_option pks_socket_options[] = {
     {"to", 0, PKS_VALUE_TEXT, PKS_FOR_SOCKETS, "ADDRESS", NULL, "Far end", "the far end's IP address or name",

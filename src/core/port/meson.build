@@ -1,7 +1,7 @@
 core_sources += files(
   'bare.c',
-  'counters.c',
   'claim.c',
+  'counters.c',
   'file.c',
   'filter.c',
   'netdev.c',

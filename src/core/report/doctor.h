@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "host/doctor.h"
+#include "host/doctor/doctor.h"
 
 /* {"version", "port", "rate_bps", "bdp_bytes", "checks": [{"name", "status", "found", "why", "advice"}]} */
 json_t *pks_diagnosis_json(const pks_diagnosis *diagnosis);

@@ -1,6 +1,6 @@
 #include "report/ports.h"
 
-#include "measure/losses.h"
+#include "measure/loss/losses.h"
 #include "report/json.h"
 #include "report/tx.h"
 

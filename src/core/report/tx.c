@@ -26,12 +26,12 @@ json_t *pks_tx_counts_json(const pks_tx_counts *counts, uint64_t elapsed_ns)
 }
 
 /* Null where no rate was asked for. */
-static json_t *demand_json(pks_demand demand)
+static json_t *intended_json(pks_intended_load intended)
 {
-    if (demand.is_flat_out)
+    if (intended.is_flat_out)
         return json_null();
     json_t *asked = json_object();
-    set_rates(asked, demand.pps, demand.data_bps, demand.wire_bps);
+    set_rates(asked, intended.pps, intended.data_bps, intended.wire_bps);
     return asked;
 }
 
@@ -64,7 +64,7 @@ json_t *pks_tx_report_new(const pks_leg *leg)
     json_object_set_new(report, "link_speed_is_nominal", json_boolean(link->speed_is_nominal));
     json_object_set_new(report, "threads", pks_json_count(leg->from->threads));
     json_object_set_new(report, "seed", pks_json_count(pks_program_options(program)->seed));
-    json_object_set_new(report, "asked", demand_json(pks_leg_asked(leg, NULL)));
+    json_object_set_new(report, "asked", intended_json(pks_leg_asked(leg, NULL)));
     json_object_set_new(report, "has_ramp", json_boolean(has_ramp(program)));
     return report;
 }
@@ -102,7 +102,7 @@ json_t *pks_tx_report(const pks_leg *leg)
     for (uint32_t i = 0; i < totals->stream_count; i++) {
         json_t *stream = stream_json(program, i, &totals->streams[i], totals->streams[i].elapsed_ns);
         json_object_set_new(stream, "duration_s", pks_json_seconds(totals->streams[i].elapsed_ns));
-        json_object_set_new(stream, "asked", demand_json(pks_leg_asked(leg, &i)));
+        json_object_set_new(stream, "asked", intended_json(pks_leg_asked(leg, &i)));
         json_array_append_new(streams, stream);
     }
     json_object_set_new(report, "streams", streams);

@@ -35,7 +35,7 @@ pks_sampler *pks_sampler_new(const pks_session *session, pks_run *run, const pks
     uint64_t expected_ns = 0;
     PKS_FOR_EACH_LEG (leg, run) {
         count += leg->stream_count;
-        expected_ns = MAX(expected_ns, pks_program_demand(leg->program)->duration_ns);
+        expected_ns = MAX(expected_ns, pks_program_intended_load(leg->program)->duration_ns);
     }
     pks_traffic_counts *counts = g_new0(pks_traffic_counts, 4 * (count + 1));
     pks_sampler *sampler = g_new(pks_sampler, 1);
@@ -136,13 +136,13 @@ static void read_counts(pks_sampler *sampler)
 /* By whichever limit is nearer; negative if the leg has none. */
 static double share_sent(const pks_leg *leg, uint64_t time_ns)
 {
-    const pks_demand *demand = pks_program_demand(leg->program);
-    bool is_timed = demand->duration_ns && demand->duration_ns != PKS_FOREVER;
-    double by_time = is_timed ? (double)time_ns / (double)demand->duration_ns : -1;
-    if (demand->frames == PKS_FOREVER || !demand->frames)
+    const pks_intended_load *intended = pks_program_intended_load(leg->program);
+    bool is_timed = intended->duration_ns && intended->duration_ns != PKS_FOREVER;
+    double by_time = is_timed ? (double)time_ns / (double)intended->duration_ns : -1;
+    if (intended->frames == PKS_FOREVER || !intended->frames)
         return by_time;
-    double by_frames = (double)(leg->tx->total.frames + leg->tx->total.failed) / (double)demand->frames;
-    return demand->is_flat_out ? MAX(by_frames, by_time) : by_frames;
+    double by_frames = (double)(leg->tx->total.frames + leg->tx->total.failed) / (double)intended->frames;
+    return intended->is_flat_out ? MAX(by_frames, by_time) : by_frames;
 }
 
 static double progress_at(const pks_sampler *sampler, uint64_t time_ns)

@@ -108,7 +108,8 @@ void pks_session_new_run(pks_session *session, pks_run *run)
 
 static bool check_receivable(const pks_program *program, uint32_t stream, const pks_end *end, GError **error)
 {
-    uint32_t size = pks_program_stream_demand(program, stream)->max_frame_bytes, mtu = end->info.link.mtu;
+    uint32_t size = pks_program_stream_intended_load(program, stream)->max_frame_bytes,
+             mtu = end->info.link.mtu;
     if (!mtu || size <= mtu + PKS_ETH_HEADER_BYTES)
         return true;
     const pks_frame *frame = pks_program_stream_frame(program, stream);
@@ -175,9 +176,9 @@ bool pks_session_start(pks_session *session, const pks_load *heaviest, uint32_t 
         return false;
     run.max_frame_bytes = max_frame_bytes;
     PKS_FOR_EACH_LEG (leg, &run) {
-        const pks_demand *demand = pks_program_demand(leg->program);
-        run.max_frame_bytes = MAX(run.max_frame_bytes, demand->max_frame_bytes);
-        run.top_bps = MAX(run.top_bps, demand->is_flat_out ? 0 : (uint64_t)demand->wire_bps);
+        const pks_intended_load *intended = pks_program_intended_load(leg->program);
+        run.max_frame_bytes = MAX(run.max_frame_bytes, intended->max_frame_bytes);
+        run.top_bps = MAX(run.top_bps, intended->is_flat_out ? 0 : (uint64_t)intended->wire_bps);
         pks_program_warn(leg->program, session->warnings);
     }
     pks_agent **agents = (pks_agent **)session->agents->pdata;

@@ -42,22 +42,23 @@ static pks_stream_limits limits_of(const pks_trial_request *request, const pks_s
 static uint64_t flow_gap_ns(const pks_program *program, uint32_t stream)
 {
     double flows = pks_flow_field_left_out(program, stream) ? PKS_MAX_FLOWS : pks_flow_count(program, stream);
-    return (uint64_t)(1e9 * flows / MAX(pks_program_stream_demand(program, stream)->pps, 1));
+    return (uint64_t)(1e9 * flows / MAX(pks_program_stream_intended_load(program, stream)->pps, 1));
 }
 
 /* Going over the rate can cause loss, so lost time is made up only where the trial would otherwise fall
  * short. */
 static pks_pacing pacing_of(const pks_session *session, const pks_load *load, const pks_leg *leg)
 {
-    const pks_demand *demand = pks_program_demand(leg->program);
+    const pks_intended_load *intended = pks_program_intended_load(leg->program);
     double tolerance = session->config->sending.rate_tolerance;
     double line_share =
-        session->line_bps && !demand->is_flat_out ? demand->wire_bps / (double)session->line_bps : 0;
+        session->line_bps && !intended->is_flat_out ? intended->wire_bps / (double)session->line_bps : 0;
     bool fills_line = fabs(line_share - 1) < PKS_CLOCK_SPREAD;
     return (pks_pacing){
         .is_steady = load->never_catches_up || fills_line,
-        .kept_slip_ns =
-            demand->duration_ns == PKS_FOREVER ? 0 : (uint64_t)((double)demand->duration_ns * tolerance / 2),
+        .kept_slip_ns = intended->duration_ns == PKS_FOREVER
+                            ? 0
+                            : (uint64_t)((double)intended->duration_ns * tolerance / 2),
         .slower_ppm = fills_line && tolerance > PKS_CLOCK_SPREAD
                           ? (uint32_t)lround(1e6 * (line_share - 1 + PKS_CLOCK_SPREAD))
                           : 0,
@@ -114,9 +115,9 @@ static bool is_gentle_on_kernel_rings(const pks_run *run)
     double pps = 0;
     bool is_gentle = true;
     PKS_FOR_EACH_LEG (leg, run) {
-        const pks_demand *demand = pks_program_demand(leg->program);
-        pps += demand->pps;
-        is_gentle &= !demand->is_flat_out && !leg->steering->len;
+        const pks_intended_load *intended = pks_program_intended_load(leg->program);
+        pps += intended->pps;
+        is_gentle &= !intended->is_flat_out && !leg->steering->len;
         for (uint32_t i = 0; i < leg->tx->stream_count; i++) {
             const pks_stream_spec *spec = pks_program_stream_spec(leg->program, i);
             is_gentle &= !spec->burst_frames && (!spec->capture_path || spec->pace != PKS_PACE_UNSET);

@@ -38,7 +38,8 @@ bool pks_learn_way_back(pks_session *session, const pks_load *load, GError **err
     for (uint32_t i = 0; i < out->stream_count; i++)
         all_flows += flows[i] = MAX(pks_flow_count(out->program, i), 1);
     /* Each flow twice, in case its first frame waits for the router's ARP. */
-    double round_s = MAX(all_flows / CLAMP(pks_program_demand(out->program)->pps, LEAST_PPS, MOST_PPS), 0.05);
+    double round_s =
+        MAX(all_flows / CLAMP(pks_program_intended_load(out->program)->pps, LEAST_PPS, MOST_PPS), 0.05);
     for (uint32_t i = 0; i < out->stream_count; i++)
         pps[out->streams[i] - pks_end_stream(&session->bed, start, 0)] = flows[i] / round_s;
 

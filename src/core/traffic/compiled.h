@@ -2,7 +2,7 @@
 #pragma once
 
 #include "traffic/program.h"
-#include "traffic/render/stencil.h"
+#include "traffic/render/template.h"
 #include "traffic/replay/flow_shares.h"
 
 /* The gap after a frame is per_frame + size x per_byte. */
@@ -46,11 +46,11 @@ typedef struct {
     pks_edits edits;
 
     /* One of these two is set, unless oversize=skip left nothing to send. */
-    pks_stencil *stencil;
+    pks_template *template;
     pks_replay *replay;
     pks_flow_shares *flow_shares; /* of a replay, if threads were asked for and can share it */
     GBytes *captured_template;
-    const pks_sizes *sizes; /* of a stencil */
+    const pks_sizes *sizes; /* of a template */
     uint32_t body;
     double mean_frame_bytes;
     pks_frame *first_frame; /* made when first asked for */
@@ -59,7 +59,7 @@ typedef struct {
 
     pks_turns *turns; /* NULL unless its other half is in the run */
     pks_timing timing;
-    pks_demand demand;
+    pks_intended_load intended;
     uint64_t never_sent; /* the frames of a stream that has nothing to send */
 } pks_compiled_stream;
 
@@ -79,14 +79,14 @@ struct pks_program {
     pks_order order;
     uint64_t seed;
     uint64_t max_frames, duration_ns; /* may be PKS_FOREVER */
-    pks_demand demand;
+    pks_intended_load intended;
     bool has_gateway, is_test;
     bool has_deadlines; /* some stream is not flat out */
 };
 
 static inline bool pks_stream_is_empty(const pks_compiled_stream *stream)
 {
-    return !stream->stencil && !stream->replay;
+    return !stream->template && !stream->replay;
 }
 
 static inline void pks_stream_address(const pks_compiled_stream *stream, uint8_t *frame)

@@ -4,7 +4,7 @@
 
 #include "base/shell_word.h"
 #include "traffic/payloads.h"
-#include "traffic/replay/edit_tally.h"
+#include "traffic/replay/edit_counts.h"
 
 /* Captures up to this total loop from memory; larger ones are read again on each pass. */
 static const uint64_t CAPTURE_MEMORY_BYTES = 128 << 20;
@@ -118,7 +118,7 @@ static bool compile_template(compiler *c, pks_compiled_stream *stream, const pks
     if (!frame || !check_smallest(stream, frame, error))
         return false;
     if (spec->capture_path)
-        pks_edit_tally_warn_of_template(spec, frame, c->warnings);
+        pks_edit_counts_warn_of_template(spec, frame, c->warnings);
     if (!sizes)
         sizes = derived_sizes(c, NULL, natural_size(spec, &frame->layout));
 
@@ -143,13 +143,14 @@ static bool compile_template(compiler *c, pks_compiled_stream *stream, const pks
         if (!(frame = pks_content_frame(stream, sizes->max, error)))
             return false;
     }
-    stream->stencil = pks_stencil_new(frame, stream->sequences, spec->fields->len, sizes, spec->sign, error);
-    if (!stream->stencil)
+    stream->template =
+        pks_template_new(frame, stream->sequences, spec->fields->len, sizes, spec->sign, error);
+    if (!stream->template)
         return false;
     stream->sizes = sizes;
-    stream->body = pks_payloads_share(c->payloads, frame, stream->stencil);
+    stream->body = pks_payloads_share(c->payloads, frame, stream->template);
     stream->mean_frame_bytes = sizes->mean;
-    stream->demand.max_frame_bytes = sizes->max;
+    stream->intended.max_frame_bytes = sizes->max;
     return true;
 }
 
@@ -171,7 +172,7 @@ static bool load_capture(compiler *c, pks_compiled_stream *stream, const pks_siz
         if (c->program->options.threads > 1 && !pks_flow_shares_obstacle(replay, spec))
             stream->flow_shares = pks_flow_shares_new(replay);
         stream->mean_frame_bytes = (double)facts->bytes / (double)facts->frames;
-        stream->demand.max_frame_bytes = facts->max_frame_bytes;
+        stream->intended.max_frame_bytes = facts->max_frame_bytes;
         if (spec->step_time_ns && sizes && sizes->count > 1)
             return pks_fail_input(error, "%s: a size ramp needs one frame, and %s has more; add frame=1",
                                   spec->where, spec->capture_path);
@@ -248,7 +249,7 @@ bool pks_content_compile(pks_program *program, GPtrArray *warnings, GError **err
 
 void pks_content_clear(pks_compiled_stream *stream)
 {
-    g_clear_pointer(&stream->stencil, pks_stencil_free);
+    g_clear_pointer(&stream->template, pks_template_free);
     g_free(stream->flow_shares);
     g_clear_pointer(&stream->replay, pks_replay_free);
     g_clear_pointer(&stream->captured_template, g_bytes_unref);

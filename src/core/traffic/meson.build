@@ -1,6 +1,6 @@
 core_sources += files(
   'content.c',
-  'demand.c',
+  'intended_load.c',
   'link.c',
   'payloads.c',
   'program.c',

@@ -50,15 +50,15 @@ void pks_payloads_clear(pks_payloads *payloads)
     g_hash_table_unref(payloads->tail_sums);
 }
 
-static void share_tail_sums(pks_payloads *payloads, pks_stencil *stencil)
+static void share_tail_sums(pks_payloads *payloads, pks_template *template)
 {
-    GBytes *known = g_hash_table_lookup(payloads->tail_sums, stencil->tail_sums);
+    GBytes *known = g_hash_table_lookup(payloads->tail_sums, template->tail_sums);
     if (known) {
-        g_bytes_unref(stencil->tail_sums);
-        stencil->tail_sums = g_bytes_ref(known);
+        g_bytes_unref(template->tail_sums);
+        template->tail_sums = g_bytes_ref(known);
     } else {
-        g_hash_table_add(payloads->tail_sums, stencil->tail_sums);
-        payloads->used_bytes += g_bytes_get_size(stencil->tail_sums);
+        g_hash_table_add(payloads->tail_sums, template->tail_sums);
+        payloads->used_bytes += g_bytes_get_size(template->tail_sums);
     }
 }
 
@@ -74,14 +74,14 @@ static known_body body_of(const pks_frame *frame, uint32_t head_bytes)
     return body;
 }
 
-uint32_t pks_payloads_share(pks_payloads *payloads, const pks_frame *frame, pks_stencil *stencil)
+uint32_t pks_payloads_share(pks_payloads *payloads, const pks_frame *frame, pks_template *template)
 {
-    if (stencil->tail_sums)
-        share_tail_sums(payloads, stencil);
+    if (template->tail_sums)
+        share_tail_sums(payloads, template);
 
     /* Deep fields leave their values behind in the buffer, so such a body is never shared. */
-    bool may_share = !stencil->deep_fields->len;
-    known_body own = body_of(frame, stencil->head_bytes);
+    bool may_share = !template->deep_fields->len;
+    known_body own = body_of(frame, template->head_bytes);
     known_body *known = may_share ? g_hash_table_lookup(payloads->known_bodies, &own) : NULL;
     own.index = known ? known->index : g_array_set_size(payloads->bodies, payloads->bodies->len + 1)->len - 1;
     if (may_share && !known)

@@ -14,5 +14,5 @@ pks_payloads pks_payloads_make(GArray *bodies);
 void pks_payloads_clear(pks_payloads *payloads);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pks_payloads, pks_payloads_clear)
 
-/* Gives the index of the frame's body. The stencil, which was made from it, may get another's tail sums. */
-uint32_t pks_payloads_share(pks_payloads *payloads, const pks_frame *frame, pks_stencil *stencil);
+/* Gives the index of the frame's body. The template, which was made from it, may get another's tail sums. */
+uint32_t pks_payloads_share(pks_payloads *payloads, const pks_frame *frame, pks_template *template);

@@ -1,7 +1,7 @@
 #include "traffic/program.h"
 
 #include "traffic/content.h"
-#include "traffic/demand.h"
+#include "traffic/intended_load.h"
 #include "traffic/schedule/timing.h"
 
 pks_program *pks_program_compile_content(const GPtrArray *specs, const pks_send_options *options,
@@ -29,8 +29,8 @@ pks_program *pks_program_compile_content(const GPtrArray *specs, const pks_send_
     if (!pks_content_compile(content, warnings, error))
         return NULL;
     for (uint32_t i = 0; i < specs->len; i++)
-        content->demand.max_frame_bytes =
-            MAX(content->demand.max_frame_bytes, content->streams[i].demand.max_frame_bytes);
+        content->intended.max_frame_bytes =
+            MAX(content->intended.max_frame_bytes, content->streams[i].intended.max_frame_bytes);
     return g_steal_pointer(&content);
 }
 
@@ -116,7 +116,7 @@ pks_program *pks_program_time(pks_program *content, const pks_load *load, const 
     choose_streams(program, load);
     bool ok =
         pks_timing_compile(program, options.has_rate ? &options.rate : NULL, program->warnings, error) &&
-        pks_demand_check(program, options.is_forced, program->warnings, error);
+        pks_intended_load_check(program, options.is_forced, program->warnings, error);
     return ok ? g_steal_pointer(&program) : NULL;
 }
 
@@ -183,8 +183,8 @@ void pks_program_set_destination(pks_program *program, uint32_t stream, const ui
     pks_compiled_stream *compiled = &program->streams[stream];
     compiled->has_destination = true;
     memcpy(compiled->destination, mac, sizeof compiled->destination);
-    if (compiled->stencil)
-        pks_stream_address(compiled, compiled->stencil->row);
+    if (compiled->template)
+        pks_stream_address(compiled, compiled->template->row);
 }
 
 const uint8_t *pks_program_destination(const pks_program *program, uint32_t stream)
@@ -212,9 +212,9 @@ bool pks_program_pair_halves(pks_program *program, uint32_t stream, pks_program 
     return true;
 }
 
-const pks_demand *pks_program_demand(const pks_program *program)
+const pks_intended_load *pks_program_intended_load(const pks_program *program)
 {
-    return &program->demand;
+    return &program->intended;
 }
 
 const pks_send_options *pks_program_options(const pks_program *program)
@@ -224,14 +224,14 @@ const pks_send_options *pks_program_options(const pks_program *program)
 
 const char *pks_program_single_worker_reason(const pks_program *program)
 {
-    bool follows_clock = (program->demand.is_flat_out && program->has_deadlines) ||
+    bool follows_clock = (program->intended.is_flat_out && program->has_deadlines) ||
                          (program->options.is_steerable && program->stream_count > 1);
     for (uint32_t i = 0; i < program->stream_count; i++) {
         const pks_compiled_stream *stream = &program->streams[i];
         const pks_stream_spec *spec = stream->spec;
         if (stream->replay && !stream->flow_shares)
             return pks_flow_shares_obstacle(stream->replay, spec) ?: "a replay keeps its frames in order";
-        if (!stream->demand.is_flat_out)
+        if (!stream->intended.is_flat_out)
             continue;
         if (spec->burst_gap || spec->loop_gap_ns || spec->step_time_ns)
             return "pauses and steps without a rate count from when a frame left";
@@ -262,16 +262,16 @@ const pks_stream_spec *pks_program_stream_spec(const pks_program *program, uint3
     return program->streams[stream].spec;
 }
 
-const pks_demand *pks_program_stream_demand(const pks_program *program, uint32_t stream)
+const pks_intended_load *pks_program_stream_intended_load(const pks_program *program, uint32_t stream)
 {
-    return &program->streams[stream].demand;
+    return &program->streams[stream].intended;
 }
 
 const pks_frame *pks_program_stream_frame(const pks_program *program, uint32_t stream)
 {
     /* Not kept from the compile: ten thousand jumbo frames would take 100 MB. */
     pks_compiled_stream *compiled = &(program->content ?: program)->streams[program->streams[stream].origin];
-    if (compiled->stencil && !compiled->first_frame)
+    if (compiled->template && !compiled->first_frame)
         compiled->first_frame = pks_content_frame(compiled, compiled->edits.size, NULL);
     if (compiled->first_frame)
         pks_stream_address(compiled, compiled->first_frame->bytes);

@@ -1,7 +1,7 @@
 /* A port's streams, compiled for its link. It is immutable, so workers share it. */
 #pragma once
 
-#include "plan/config.h"
+#include "plan/config/config.h"
 #include "traffic/link.h"
 
 typedef struct pks_program pks_program;
@@ -13,7 +13,7 @@ typedef struct {
     uint64_t frames;                /* at most this many; PKS_FOREVER if only time or the user ends it */
     uint64_t duration_ns;           /* expected; PKS_FOREVER if endless, 0 if it depends on the sender */
     uint32_t max_frame_bytes;
-} pks_demand;
+} pks_intended_load;
 
 /* In `stream_pps`: the stream keeps its own pace, or takes its share of `total_pps`. */
 #define PKS_AS_WRITTEN (-1.0)
@@ -74,7 +74,7 @@ const uint8_t *pks_program_destination(const pks_program *program, uint32_t stre
 bool pks_program_pair_halves(pks_program *program, uint32_t stream, pks_program *other, uint32_t other_stream,
                              GError **error);
 
-const pks_demand *pks_program_demand(const pks_program *program);
+const pks_intended_load *pks_program_intended_load(const pks_program *program);
 const pks_send_options *pks_program_options(const pks_program *program);
 
 /* Why the program must run on one worker, or NULL if it need not. */
@@ -85,7 +85,7 @@ uint32_t pks_program_max_workers(const pks_program *program);
 
 uint32_t pks_program_stream_count(const pks_program *program);
 const pks_stream_spec *pks_program_stream_spec(const pks_program *program, uint32_t stream);
-const pks_demand *pks_program_stream_demand(const pks_program *program, uint32_t stream);
+const pks_intended_load *pks_program_stream_intended_load(const pks_program *program, uint32_t stream);
 
 /* A stream's first frame with its layout, less any signature; NULL for a replay. For one thread only. */
 const pks_frame *pks_program_stream_frame(const pks_program *program, uint32_t stream);

@@ -82,8 +82,9 @@ static pks_program *compile_for_show(const pks_config *config, const GPtrArray *
 
 static double weight_of(const gui_load *load)
 {
-    return load->demand.is_flat_out ? G_MAXDOUBLE
-                                    : load->demand.wire_bps / (double)(load->link_bps ?: STAND_IN_SPEED_BPS);
+    return load->intended.is_flat_out
+               ? G_MAXDOUBLE
+               : load->intended.wire_bps / (double)(load->link_bps ?: STAND_IN_SPEED_BPS);
 }
 
 static void add_port(gui_forecast *forecast, const pks_config *config, const pks_port_config *port,
@@ -100,22 +101,22 @@ static void add_port(gui_forecast *forecast, const pks_config *config, const pks
 
     /* What several senders may each put on one receiver is for the run to work out. */
     bool is_open = leaves_rate_open(config, specs) && (config->has_named_ports || !link.speed_bps);
-    gui_load total = {*pks_program_demand(program), link.speed_bps};
-    total.demand.is_flat_out = false;
+    gui_load total = {*pks_program_intended_load(program), link.speed_bps};
+    total.intended.is_flat_out = false;
     for (uint32_t i = 0; i < port->stream_count; i++) {
         const pks_stream *written = pks_config_stream(config, port->first_stream + i)->written;
-        gui_load own = {*pks_program_stream_demand(program, i), link.speed_bps};
+        gui_load own = {*pks_program_stream_intended_load(program, i), link.speed_bps};
         if (is_open && !((pks_stream_spec *)specs->pdata[i])->count)
-            own.demand = (pks_demand){.frames = PKS_FOREVER, .duration_ns = PKS_FOREVER};
-        own.demand.is_flat_out |= is_open;
-        total.demand.is_flat_out |= own.demand.is_flat_out && own.demand.frames > 1;
+            own.intended = (pks_intended_load){.frames = PKS_FOREVER, .duration_ns = PKS_FOREVER};
+        own.intended.is_flat_out |= is_open;
+        total.intended.is_flat_out |= own.intended.is_flat_out && own.intended.frames > 1;
         for (; i + 1 < port->stream_count &&
                pks_config_stream(config, port->first_stream + i + 1)->written == written;
              i++) {
-            const pks_demand *copy = pks_program_stream_demand(program, i + 1);
-            own.demand.pps += copy->pps;
-            own.demand.data_bps += copy->data_bps;
-            own.demand.wire_bps += copy->wire_bps;
+            const pks_intended_load *copy = pks_program_stream_intended_load(program, i + 1);
+            own.intended.pps += copy->pps;
+            own.intended.data_bps += copy->data_bps;
+            own.intended.wire_bps += copy->wire_bps;
         }
         if (!g_hash_table_contains(forecast->loads, written->name))
             g_hash_table_insert(forecast->loads, g_strdup(written->name), g_memdup2(&own, sizeof own));

@@ -5,7 +5,7 @@
 #include "traffic/program.h"
 
 typedef struct {
-    pks_demand demand;
+    pks_intended_load intended;
     uint64_t link_bps; /* of the port that sends it; 0: unknown */
 } gui_load;
 

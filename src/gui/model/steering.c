@@ -51,15 +51,15 @@ static char *pace_of(GuiSteering *self, const pks_stream *stream)
     const gui_load *load = gui_preview_stream_load(self->preview, stream);
     if (!load || !shares_total_rate(gui_document_plan(self->document), stream))
         return g_strdup("");
-    return load->demand.is_flat_out ? g_strdup("rate=max")
-                                    : g_strdup_printf("rate=%.0fbps", load->demand.wire_bps);
+    return load->intended.is_flat_out ? g_strdup("rate=max")
+                                      : g_strdup_printf("rate=%.0fbps", load->intended.wire_bps);
 }
 
 /* The run has the last word; this only keeps boxes from being offered in vain. */
 static bool is_steerable(GuiSteering *self, const pks_plan *plan, const pks_stream *stream)
 {
     const gui_load *load = gui_preview_stream_load(self->preview, stream);
-    return gui_stream_is_enabled(stream) && !(load && load->demand.frames == 1) &&
+    return gui_stream_is_enabled(stream) && !(load && load->intended.frames == 1) &&
            !first_given(stream, (const char *const[]){"step-time", "split", "max-outage", NULL}) &&
            !g_str_has_prefix(gui_stream_tx_port(plan, stream) ?: "", "file:");
 }

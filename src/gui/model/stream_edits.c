@@ -1,7 +1,7 @@
 #include "model/stream_edits.h"
 
 #include "model/plan_ports.h"
-#include "plan/config.h"
+#include "plan/config/config.h"
 #include "plan/spec.h"
 
 const char *const gui_new_stream[] = {"eth/ip/udp", NULL};

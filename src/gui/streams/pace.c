@@ -120,44 +120,45 @@ static char *decimal(double value, const char *unit)
     return g_strconcat(digits, unit, NULL);
 }
 
-/* A ramp's demand is that of its top step, but the boxes are about its first. */
-static pks_demand at_start(GuiDocument *document, pks_demand demand, double link_bps)
+/* A ramp's load is that of its top step, but the boxes are about its first. */
+static pks_intended_load at_start(GuiDocument *document, pks_intended_load intended, double link_bps)
 {
     g_auto(ramp) parts = read_ramp(document);
     pks_rate first;
     if (!parts.to || !pks_parse_rate(parts.from, &first, NULL) || first.unit == PKS_RATE_MAX)
-        return demand;
-    double top = first.unit == PKS_RATE_FRAMES    ? demand.pps
-                 : first.unit == PKS_RATE_PERCENT ? 100 * demand.wire_bps / link_bps
-                 : g_str_equal(parts.key, "rate") ? demand.wire_bps
-                                                  : demand.data_bps;
+        return intended;
+    double top = first.unit == PKS_RATE_FRAMES    ? intended.pps
+                 : first.unit == PKS_RATE_PERCENT ? 100 * intended.wire_bps / link_bps
+                 : g_str_equal(parts.key, "rate") ? intended.wire_bps
+                                                  : intended.data_bps;
     double share = (double)first.millionths / PKS_RATE_SCALE / top;
-    return (pks_demand){
-        .pps = demand.pps * share, .data_bps = demand.data_bps * share, .wire_bps = demand.wire_bps * share};
+    return (pks_intended_load){.pps = intended.pps * share,
+                               .data_bps = intended.data_bps * share,
+                               .wire_bps = intended.wire_bps * share};
 }
 
 static char *implied_pace(const gui_slot *slot)
 {
     const gui_load *load =
         gui_preview_stream_load(slot->context->preview, gui_document_stream(slot->context->document));
-    if (!load || load->demand.is_flat_out || load->demand.pps <= 0)
+    if (!load || load->intended.is_flat_out || load->intended.pps <= 0)
         return NULL;
-    const pks_demand *demand = &load->demand;
+    const pks_intended_load *intended = &load->intended;
     double link_bps = (double)load->link_bps;
-    pks_demand start = at_start(slot->context->document, *demand, link_bps);
-    demand = &start;
+    pks_intended_load start = at_start(slot->context->document, *intended, link_bps);
+    intended = &start;
     if (g_str_equal(slot->key, "bits"))
-        return g_strdup(pks_format_bps(demand->wire_bps).text);
+        return g_strdup(pks_format_bps(intended->wire_bps).text);
     if (g_str_equal(slot->key, "data-rate"))
-        return g_strdup(pks_format_bps(demand->data_bps).text);
+        return g_strdup(pks_format_bps(intended->data_bps).text);
     if (g_str_equal(slot->key, "frames"))
-        return g_strdup(pks_format_pps(demand->pps).text);
+        return g_strdup(pks_format_pps(intended->pps).text);
     if (g_str_equal(slot->key, "gap"))
-        return g_strdup(pks_format_duration(1e9 / demand->pps).text);
+        return g_strdup(pks_format_duration(1e9 / intended->pps).text);
     if (link_bps && g_str_equal(slot->key, "percent"))
-        return decimal(100 * demand->wire_bps / link_bps, "%");
-    if (link_bps >= demand->wire_bps && g_str_equal(slot->key, "ipg"))
-        return g_strdup_printf("%.0f", 12 + (link_bps - demand->wire_bps) / 8 / demand->pps);
+        return decimal(100 * intended->wire_bps / link_bps, "%");
+    if (link_bps >= intended->wire_bps && g_str_equal(slot->key, "ipg"))
+        return g_strdup_printf("%.0f", 12 + (link_bps - intended->wire_bps) / 8 / intended->pps);
     return NULL;
 }
 

@@ -20,27 +20,27 @@ struct _GuiRatePage {
 
 G_DEFINE_TYPE(GuiRatePage, gui_rate_page, GTK_TYPE_BOX)
 
-static char *describe_demand(const pks_demand *demand, bool is_ramp, bool is_test)
+static char *describe_intended(const pks_intended_load *intended, bool is_ramp, bool is_test)
 {
     GString *text = g_string_new(is_ramp ? "This stream ramps " : "This stream sends ");
-    if (demand->frames != PKS_FOREVER && !is_ramp)
-        g_string_append_printf(text, "%s frames ", pks_format_count(demand->frames).text);
-    if (demand->is_flat_out)
+    if (intended->frames != PKS_FOREVER && !is_ramp)
+        g_string_append_printf(text, "%s frames ", pks_format_count(intended->frames).text);
+    if (intended->is_flat_out)
         g_string_append(text, "as fast as it can");
     else
         g_string_append_printf(text, "%s %s", is_ramp ? "as high as" : "at",
-                               gui_format_speed(demand->wire_bps).text);
-    if (demand->duration_ns == PKS_FOREVER)
+                               gui_format_speed(intended->wire_bps).text);
+    if (intended->duration_ns == PKS_FOREVER)
         g_string_append(text, is_test ? ", until the test ends" : ", until it is stopped");
-    else if (demand->duration_ns)
-        g_string_append_printf(text, ", for %s", pks_format_duration((double)demand->duration_ns).text);
+    else if (intended->duration_ns)
+        g_string_append_printf(text, ", for %s", pks_format_duration((double)intended->duration_ns).text);
     return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 static char *describe_outlook(const gui_context *context, const pks_stream *stream, unsigned kind)
 {
     const gui_load *load = gui_preview_stream_load(context->preview, stream);
-    const pks_demand *demand = load ? &load->demand : NULL;
+    const pks_intended_load *intended = load ? &load->intended : NULL;
     if (!gui_stream_is_enabled(stream))
         return g_strdup("This stream is switched off.");
     if (gui_steering_lags(context->steering, stream))
@@ -49,13 +49,13 @@ static char *describe_outlook(const gui_context *context, const pks_stream *stre
         return g_strdup("This stream is paused.");
     if (!gui_plan_keeps_rates(gui_document_plan(context->document)))
         return g_strdup("The test sets the rate of each trial.");
-    if (!demand)
+    if (!intended)
         return g_strdup("The rate cannot be worked out yet.");
-    if (demand->frames == 1)
+    if (intended->frames == 1)
         return g_strdup(
             "This stream sends one frame. Give it a rate to keep it going, or a number of frames.");
-    bool is_ramp = !demand->is_flat_out && pks_entries_get(stream->settings, "step-time");
-    return describe_demand(demand, is_ramp, kind == PKS_FOR_TEST);
+    bool is_ramp = !intended->is_flat_out && pks_entries_get(stream->settings, "step-time");
+    return describe_intended(intended, is_ramp, kind == PKS_FOR_TEST);
 }
 
 static bool has_any_setting(const pks_stream *stream, bool (*is_wanted)(const pks_option *))

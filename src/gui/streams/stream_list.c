@@ -27,12 +27,12 @@ G_DEFINE_TYPE(GuiStreamList, gui_stream_list, GTK_TYPE_BOX)
 
 static char *describe_pace(const gui_load *load)
 {
-    const pks_demand *demand = load ? &load->demand : NULL;
-    if (!demand)
+    const pks_intended_load *intended = load ? &load->intended : NULL;
+    if (!intended)
         return g_strdup("");
-    if (demand->frames == 1)
+    if (intended->frames == 1)
         return g_strdup("once");
-    return g_strdup(demand->is_flat_out ? "flat out" : gui_format_speed(demand->wire_bps).text);
+    return g_strdup(intended->is_flat_out ? "flat out" : gui_format_speed(intended->wire_bps).text);
 }
 
 static char *row_markup(GuiStreamList *self, const pks_stream *stream)
@@ -81,13 +81,13 @@ static void refresh_rows(GuiStreamList *self)
 }
 
 /* Of several ports, another might then be the busiest, so their load stays as it is planned. */
-static pks_demand without_paused(GuiStreamList *self, pks_demand total)
+static pks_intended_load without_paused(GuiStreamList *self, pks_intended_load total)
 {
     const pks_plan *plan = gui_document_plan(self->context->document);
     for (guint i = 0; plan->ports->len <= 1 && i < plan->streams->len; i++) {
         const gui_load *load = gui_preview_stream_load(self->context->preview, plan->streams->pdata[i]);
         if (load && gui_steering_is_paused(self->context->steering, plan->streams->pdata[i]))
-            total.wire_bps = MAX(total.wire_bps - load->demand.wire_bps, 0);
+            total.wire_bps = MAX(total.wire_bps - load->intended.wire_bps, 0);
     }
     return total;
 }
@@ -96,8 +96,8 @@ static void refresh_load(GuiStreamList *self)
 {
     const pks_plan *plan = gui_document_plan(self->context->document);
     const gui_load *busiest = gui_preview_busiest_port(self->context->preview);
-    pks_demand sent = busiest ? without_paused(self, busiest->demand) : (pks_demand){0};
-    const pks_demand *total = busiest ? &sent : NULL;
+    pks_intended_load sent = busiest ? without_paused(self, busiest->intended) : (pks_intended_load){0};
+    const pks_intended_load *total = busiest ? &sent : NULL;
     double link_bps = (double)(busiest ? busiest->link_bps : gui_stream_link(plan, NULL).speed_bps);
     bool is_flat_out = total && total->is_flat_out,
          is_paced = total && !is_flat_out && total->wire_bps >= 0.5;

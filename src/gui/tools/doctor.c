@@ -1,6 +1,6 @@
 #include "tools/doctor.h"
 
-#include "host/doctor.h"
+#include "host/doctor/doctor.h"
 #include "model/plan_ports.h"
 #include "model/wording.h"
 #include "tools/tool.h"
@@ -114,10 +114,10 @@ static void start_from_plan(const gui_tool *tool)
     gui_document_set_option(document, "cpus", gui_document_option(tool->main->document, "cpus"));
     if (!load)
         return;
-    g_autofree char *size = g_strdup_printf("%u", load->demand.max_frame_bytes);
+    g_autofree char *size = g_strdup_printf("%u", load->intended.max_frame_bytes);
     gui_document_set_option(document, "size", size);
-    if (!load->demand.is_flat_out && load->demand.wire_bps >= 1)
-        gui_document_set_option(document, "rate", gui_format_speed(load->demand.wire_bps).text);
+    if (!load->intended.is_flat_out && load->intended.wire_bps >= 1)
+        gui_document_set_option(document, "rate", gui_format_speed(load->intended.wire_bps).text);
 }
 
 void gui_doctor_show(const gui_context *context, const char *port)

@@ -7,9 +7,9 @@
 
 #include "agent/remote/message.h"
 #include "base/clock.h"
-#include "host/doctor.h"
+#include "host/doctor/doctor.h"
 #include "host/privilege.h"
-#include "plan/tcp_config.h"
+#include "plan/config/tcp_config.h"
 
 #define ACCEPT_NS (10 * PKS_NS_PER_S)
 #define SILENCE_NS (60 * PKS_NS_PER_S)

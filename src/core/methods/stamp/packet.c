@@ -1,7 +1,7 @@
 #include "methods/stamp/packet.h"
 
 #include "base/clock.h"
-#include "plan/socket_config.h"
+#include "plan/config/socket_config.h"
 
 #define NTP_TO_UNIX_S UINT64_C(2208988800)
 

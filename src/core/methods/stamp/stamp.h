@@ -3,7 +3,7 @@
 
 #include "methods/procedure.h"
 #include "methods/stamp/book.h"
-#include "plan/socket_config.h"
+#include "plan/config/socket_config.h"
 
 typedef struct {
     pks_procedure procedure;

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "agent/tcp/endpoint.h"
-#include "plan/tcp_config.h"
+#include "plan/config/tcp_config.h"
 
 typedef struct pks_tcp_far pks_tcp_far;
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/doctor.h"
+#include "host/doctor/doctor.h"
 
 #define RETRY_NS (50 * PKS_NS_PER_MS)
 

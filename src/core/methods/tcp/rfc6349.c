@@ -1,4 +1,4 @@
-#include "host/doctor.h"
+#include "host/doctor/doctor.h"
 #include "methods/tcp/steps.h"
 
 #define RFC_DURATION_NS (30 * PKS_NS_PER_S)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "methods/procedure.h"
-#include "plan/tcp_config.h"
+#include "plan/config/tcp_config.h"
 
 typedef enum {
     PKS_TCP_BY_LINK,

@@ -41,11 +41,12 @@ static pks_text wire_rate(int64_t frames, int64_t bytes, uint64_t interval_ns)
 
 char *pks_sample_text(const pks_sample *sample)
 {
-    const pks_traffic_counts *tally = &sample->all.change;
-    return g_strdup_printf("%9s  tx %s  rx %s  lost %s", pks_format_duration((double)sample->time_ns).text,
-                           wire_rate(tally->sent_frames, tally->sent_bytes, sample->interval_ns).text,
-                           wire_rate(tally->received_frames, tally->received_bytes, sample->interval_ns).text,
-                           pks_format_count((uint64_t)MAX(sample->all.so_far.lost, 0)).text);
+    const pks_traffic_counts *counts = &sample->all.change;
+    return g_strdup_printf(
+        "%9s  tx %s  rx %s  lost %s", pks_format_duration((double)sample->time_ns).text,
+        wire_rate(counts->sent_frames, counts->sent_bytes, sample->interval_ns).text,
+        wire_rate(counts->received_frames, counts->received_bytes, sample->interval_ns).text,
+        pks_format_count((uint64_t)MAX(sample->all.so_far.lost, 0)).text);
 }
 
 /* Takes `text` over. */

@@ -1,7 +1,7 @@
 core_sources += files(
+  'buffer_cache.c',
   'originals.c',
   'renderer.c',
-  'stencil.c',
-  'stencil_fill.c',
-  'stock.c',
+  'template.c',
+  'template_fill.c',
 )

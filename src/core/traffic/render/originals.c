@@ -23,7 +23,7 @@ pks_originals *pks_originals_new(const pks_program *program)
     pks_original_rows *streams = g_new0(pks_original_rows, program->stream_count);
     for (uint32_t i = 0; i < program->stream_count; i++) {
         const pks_compiled_stream *stream = streams[i].stream = &program->streams[i];
-        most_columns = MAX(most_columns, stream->stencil ? stream->stencil->columns->len : 0);
+        most_columns = MAX(most_columns, stream->template ? stream->template->columns->len : 0);
     }
     pks_originals *originals = g_new(pks_originals, 1);
     *originals = (pks_originals){
@@ -31,7 +31,7 @@ pks_originals *pks_originals_new(const pks_program *program)
         .streams = streams,
         .stream_budget_bytes = BUDGET_BYTES / program->stream_count,
         .scratch = g_aligned_alloc(most_columns + 1, sizeof(pks_column_values), PKS_LINE_BYTES),
-        .patched = g_malloc0(program->demand.max_frame_bytes + PKS_LINE_BYTES),
+        .patched = g_malloc0(program->intended.max_frame_bytes + PKS_LINE_BYTES),
     };
     return originals;
 }
@@ -71,35 +71,35 @@ static void forget_rows(pks_original_rows *own)
 static void make_rows(const pks_originals *originals, pks_original_rows *own)
 {
     const pks_compiled_stream *stream = own->stream;
-    const pks_stencil *stencil = stream->stencil;
+    const pks_template *template = stream->template;
     const pks_body *body = &g_array_index(originals->program->bodies, pks_body, stream->body);
     uint64_t cycle = cycle_of(stream);
     uint32_t rows = 1;
     while (rows < (cycle <= MAX_CYCLE_ROWS ? cycle : RING_ROWS) &&
-           2 * rows * stencil->row_bytes <= originals->stream_budget_bytes)
+           2 * rows * template->row_bytes <= originals->stream_budget_bytes)
         rows *= 2;
-    uint32_t block_rows = CLAMP(rows / MIN_BLOCKS, 1, PKS_STENCIL_MAX_ROWS);
+    uint32_t block_rows = CLAMP(rows / MIN_BLOCKS, 1, PKS_TEMPLATE_MAX_ROWS);
 
-    /* With a spare line at each end: a stencil writes just before its rows, and readers read past them. */
+    /* With a spare line at each end: a template writes just before its rows, and readers read past them. */
     uint8_t *memory =
-        g_aligned_alloc0(1, (size_t)rows * stencil->row_bytes + 2 * PKS_LINE_BYTES, PKS_LINE_BYTES);
+        g_aligned_alloc0(1, (size_t)rows * template->row_bytes + 2 * PKS_LINE_BYTES, PKS_LINE_BYTES);
     *own = (pks_original_rows){
         .stream = stream,
-        .is_direct = !stream->timing.steps_size && !stencil->deep_fields->len,
+        .is_direct = !stream->timing.steps_size && !template->deep_fields->len,
         .block_bits = (uint8_t)__builtin_ctz(block_rows),
         .row_mask = rows - 1,
-        .row_bytes = stencil->row_bytes,
-        .head_bytes = stencil->head_bytes,
+        .row_bytes = template->row_bytes,
+        .head_bytes = template->head_bytes,
         .cycle = pks_divisor_make(cycle),
         .rows = memory + PKS_LINE_BYTES,
         .sizes = g_new(uint32_t, rows),
         .blocks = g_new(uint64_t, rows / block_rows),
         .ramp_size = stream->sizes->bytes[0],
-        .own_copy = stencil->deep_fields->len ? g_memdup2(body->bytes, body->end) : NULL,
+        .own_copy = template->deep_fields->len ? g_memdup2(body->bytes, body->end) : NULL,
     };
     own->body = own->own_copy ? own->own_copy : body->bytes;
     for (uint32_t i = 0; i < rows; i++) {
-        memcpy(own->rows + (size_t)i * stencil->row_bytes, stencil->row, stencil->row_bytes);
+        memcpy(own->rows + (size_t)i * template->row_bytes, template->row, template->row_bytes);
         own->sizes[i] = own->ramp_size;
     }
     forget_rows(own);
@@ -127,8 +127,8 @@ static void fill_block(const pks_originals *originals, pks_original_rows *own, u
         for (size_t i = 0; i < count; i++)
             sizes[i] = stream->timing.steps_size ? own->ramp_size : stream->sizes->bytes[sizes[i]];
     }
-    pks_stencil_fill(stream->stencil, first, 1, sizes, own->rows + row * own->row_bytes, count,
-                     originals->scratch);
+    pks_template_fill(stream->template, first, 1, sizes, own->rows + row * own->row_bytes, count,
+                      originals->scratch);
     own->blocks[row >> own->block_bits] = block;
 }
 
@@ -145,7 +145,7 @@ static pks_original make_built(const pks_originals *originals, pks_original_rows
         fill_block(originals, own, position >> own->block_bits);
 
     const uint8_t *row = own->rows + index * own->row_bytes;
-    const GArray *deep_fields = own->stream->stencil->deep_fields;
+    const GArray *deep_fields = own->stream->template->deep_fields;
     for (guint i = 0; i < deep_fields->len; i++) {
         const pks_deep_field *deep = &g_array_index(deep_fields, pks_deep_field, i);
         memcpy(own->own_copy + deep->frame_offset, row + deep->row_offset, deep->size);
@@ -170,7 +170,7 @@ pks_original pks_original_make(pks_originals *originals, uint32_t stream, uint64
                                uint32_t likely_size)
 {
     pks_original_rows *own = &originals->streams[stream];
-    if (own->stream->stencil)
+    if (own->stream->template)
         return make_built(originals, own, frame_number, likely_size);
     if (own->stream->replay)
         return make_replayed(originals, own->stream, frame_number);

@@ -66,8 +66,8 @@ static inline pks_original pks_original_get(pks_originals *originals, uint32_t s
 /* Where the layers that the stream was built from end; UINT32_MAX for a replay. */
 static inline uint32_t pks_originals_header_limit(const pks_originals *originals, uint32_t stream)
 {
-    const pks_stencil *stencil = originals->program->streams[stream].stencil;
-    return stencil ? stencil->payload_start : UINT32_MAX;
+    const pks_template *template = originals->program->streams[stream].template;
+    return template ? template->payload_start : UINT32_MAX;
 }
 
 /* Most frames are small, and a call would cost them more than the comparison. */

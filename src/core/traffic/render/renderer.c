@@ -8,7 +8,7 @@
 enum {
     /* Rows are worked out ahead of need, as many for each stream as keep them all in cache. */
     LOOKAHEAD_BYTES = 256 << 10,
-    /* With many streams, fetching a stencil for fewer rows costs more than fetching the rows. */
+    /* With many streams, fetching a template for fewer rows costs more than fetching the rows. */
     WORTHWHILE_ROWS = 32,
     MAX_LOOKAHEAD_BYTES = 4 << 20,
     MIN_LOOKAHEAD_ROWS = 2,
@@ -32,7 +32,7 @@ typedef struct {
 struct pks_renderer {
     lane *lanes;
     uint32_t worker, workers, row_count;
-    pks_stock *stock;
+    pks_buffer_cache *cache;
     bool any_signed, any_replayed;
     bool is_uniform; /* all frames have one size and rows of one line, and are signed or not alike */
     uint8_t *row_memory;
@@ -50,8 +50,8 @@ static void fill_rows(const pks_renderer *renderer, lane *l, uint32_t stream)
         for (uint32_t i = 0; i < count; i++)
             sizes[i] = cycle->bytes[sizes[i]];
     }
-    pks_stencil_fill(l->stream->stencil, first, renderer->workers, l->has_one_size ? NULL : sizes, l->rows,
-                     count, renderer->scratch);
+    pks_template_fill(l->stream->template, first, renderer->workers, l->has_one_size ? NULL : sizes, l->rows,
+                      count, renderer->scratch);
 }
 
 static void refill(const pks_renderer *renderer, lane *l)
@@ -72,16 +72,16 @@ static void resize_rows(const pks_renderer *renderer, lane *l, uint32_t size)
 static void init_rows(const pks_renderer *renderer, lane *l, uint8_t *rows, uint32_t *sizes)
 {
     const pks_compiled_stream *stream = l->stream;
-    const pks_stencil *stencil = stream->stencil;
+    const pks_template *template = stream->template;
     l->rows = rows;
     l->sizes = sizes;
-    l->row_bytes = stencil->row_bytes;
+    l->row_bytes = template->row_bytes;
     l->has_one_size = stream->sizes->min == stream->sizes->max;
-    l->varies = stencil->columns->len || !l->has_one_size;
-    l->is_small =
-        stencil->row_bytes <= 2 * PKS_LINE_BYTES && !stencil->deep_fields->len && !stream->timing.steps_size;
+    l->varies = template->columns->len || !l->has_one_size;
+    l->is_small = template->row_bytes <= 2 * PKS_LINE_BYTES && !template->deep_fields->len &&
+                  !stream->timing.steps_size;
     for (uint32_t i = 0; i < renderer->row_count; i++)
-        memcpy(rows + (size_t)i * stencil->row_bytes, stencil->row, stencil->row_bytes);
+        memcpy(rows + (size_t)i * template->row_bytes, template->row, template->row_bytes);
     resize_rows(renderer, l, stream->sizes->bytes[0]);
 }
 
@@ -92,18 +92,18 @@ static bool are_alike(const lane *first, const lane *l)
 }
 
 pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint32_t workers,
-                               pks_stock *stock)
+                               pks_buffer_cache *cache)
 {
     size_t all_rows_bytes = 0;
     guint most_columns = 0;
     for (uint32_t i = 0; i < program->stream_count; i++) {
-        const pks_stencil *stencil = program->streams[i].stencil;
-        all_rows_bytes += stencil ? stencil->row_bytes : 0;
-        most_columns = MAX(most_columns, stencil ? stencil->columns->len : 0);
+        const pks_template *template = program->streams[i].template;
+        all_rows_bytes += template ? template->row_bytes : 0;
+        most_columns = MAX(most_columns, template ? template->columns->len : 0);
     }
     all_rows_bytes = MAX(all_rows_bytes, PKS_LINE_BYTES);
     size_t least_rows = CLAMP(MAX_LOOKAHEAD_BYTES / all_rows_bytes, MIN_LOOKAHEAD_ROWS, WORTHWHILE_ROWS);
-    size_t row_count = CLAMP(LOOKAHEAD_BYTES / all_rows_bytes, least_rows, PKS_STENCIL_MAX_ROWS);
+    size_t row_count = CLAMP(LOOKAHEAD_BYTES / all_rows_bytes, least_rows, PKS_TEMPLATE_MAX_ROWS);
 
     pks_renderer *renderer = g_new(pks_renderer, 1);
     *renderer = (pks_renderer){
@@ -111,7 +111,7 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
         .worker = worker,
         .workers = workers,
         .row_count = (uint32_t)row_count,
-        .stock = stock,
+        .cache = cache,
         .is_uniform = true,
         .row_memory = g_aligned_alloc0(1, PKS_LINE_BYTES + all_rows_bytes * row_count, PKS_LINE_BYTES),
         .size_memory = g_new(uint32_t, program->stream_count * row_count),
@@ -122,16 +122,16 @@ pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint
         const pks_compiled_stream *stream = &program->streams[i];
         renderer->lanes[i] = (lane){
             .stream = stream,
-            .payload = stock->bodies[stream->body].bytes,
+            .payload = cache->bodies[stream->body].bytes,
             .body = stream->body,
             .signed_mask = stream->spec->sign ? UINT32_MAX : 0,
             .varies = pks_spec_patches_replay(stream->spec),
         };
         renderer->any_signed |= stream->spec->sign;
         renderer->any_replayed |= stream->replay != NULL;
-        if (stream->stencil) {
+        if (stream->template) {
             init_rows(renderer, &renderer->lanes[i], rows, renderer->size_memory + i * row_count);
-            rows += stream->stencil->row_bytes * row_count;
+            rows += stream->template->row_bytes * row_count;
         }
         renderer->is_uniform = renderer->is_uniform && are_alike(renderer->lanes, &renderer->lanes[i]);
     }
@@ -209,7 +209,7 @@ STEP render_replayed(lane *l, const pks_replay_frame *frames, pks_batch *batch, 
 {
     const pks_compiled_stream *stream = l->stream;
     uint32_t signed_mask = l->signed_mask;
-    uint32_t fixed_bytes = MIN(stream->demand.max_frame_bytes, PKS_REPLAY_OVERREAD_BYTES);
+    uint32_t fixed_bytes = MIN(stream->intended.max_frame_bytes, PKS_REPLAY_OVERREAD_BYTES);
     uint8_t *copies[PKS_BATCH_FRAMES];
     for (size_t i = first; i < end; i++) {
         pks_buffer *buffer = batch->buffers[i];
@@ -252,8 +252,8 @@ begin_frame(const pks_renderer *renderer, lane *l, pks_batch *batch, size_t i, b
 static G_GNUC_NO_INLINE void render_other(const pks_renderer *renderer, lane *l, const pks_slots *slots,
                                           pks_batch *batch, size_t i)
 {
-    const pks_stencil *stencil = l->stream->stencil;
-    if (!stencil) {
+    const pks_template *template = l->stream->template;
+    if (!template) {
         render_replayed(l, slots->frames, batch, i, i + 1);
         return;
     }
@@ -261,10 +261,10 @@ static G_GNUC_NO_INLINE void render_other(const pks_renderer *renderer, lane *l,
         resize_rows(renderer, l, slots->frames[i].size);
     const uint8_t *row = begin_frame(renderer, l, batch, i, renderer->any_signed);
     uint8_t *frame = batch->buffers[i]->frame;
-    for (uint32_t at = 0; at < stencil->head_bytes; at += PKS_LINE_BYTES)
+    for (uint32_t at = 0; at < template->head_bytes; at += PKS_LINE_BYTES)
         copy_line(frame + at, row + at);
-    for (guint k = 0; k < stencil->deep_fields->len; k++) {
-        const pks_deep_field *deep = &g_array_index(stencil->deep_fields, pks_deep_field, k);
+    for (guint k = 0; k < template->deep_fields->len; k++) {
+        const pks_deep_field *deep = &g_array_index(template->deep_fields, pks_deep_field, k);
         memcpy(frame + deep->frame_offset, row + deep->row_offset, deep->size);
     }
 }
@@ -310,15 +310,15 @@ STEP render_mixed(const pks_renderer *renderer, const pks_slots *slots, pks_batc
 /* Gives the slots from batch->count on buffers that hold their payloads, as far as there are any. */
 STEP gather_buffers(const pks_renderer *renderer, const pks_slots *slots, pks_batch *batch)
 {
-    pks_stock *stock = renderer->stock;
+    pks_buffer_cache *cache = renderer->cache;
     pks_buffer **buffers = batch->buffers;
     size_t first = batch->count;
-    size_t lent_end = first + stock->source(stock->source_context, buffers + first, slots->count - first);
+    size_t lent_end = first + cache->source(cache->source_context, buffers + first, slots->count - first);
 
     /* Replays need no payload. With one, which is usual, whatever the port lends has it already. */
-    uint64_t tag = stock->first_tag + 1;
-    uint64_t difference = stock->body_count > 2 || (stock->body_count == 2 && renderer->any_replayed);
-    if (stock->body_count == 2) {
+    uint64_t tag = cache->first_tag + 1;
+    uint64_t difference = cache->body_count > 2 || (cache->body_count == 2 && renderer->any_replayed);
+    if (cache->body_count == 2) {
 #pragma GCC unroll 4
         for (size_t i = first; i < lent_end; i++) {
             difference |= buffers[i]->body_tag ^ tag;
@@ -326,9 +326,9 @@ STEP gather_buffers(const pks_renderer *renderer, const pks_slots *slots, pks_ba
     }
     size_t end = difference ? first : lent_end;
     for (size_t i = end; i < lent_end; i++)
-        pks_stock_hold(stock, buffers[i]);
+        pks_buffer_cache_hold(cache, buffers[i]);
     while (end < slots->count &&
-           (buffers[end] = pks_stock_get(stock, renderer->lanes[slots->streams[end]].body)))
+           (buffers[end] = pks_buffer_cache_get(cache, renderer->lanes[slots->streams[end]].body)))
         end++;
     batch->count = end;
 }

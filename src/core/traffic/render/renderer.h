@@ -1,7 +1,7 @@
 /* Writes one worker's frames into a port's buffers. */
 #pragma once
 
-#include "traffic/render/stock.h"
+#include "traffic/render/buffer_cache.h"
 #include "traffic/schedule/schedule.h"
 
 typedef struct pks_renderer pks_renderer;
@@ -15,7 +15,7 @@ typedef struct {
 } pks_batch;
 
 pks_renderer *pks_renderer_new(const pks_program *program, uint32_t worker, uint32_t workers,
-                               pks_stock *stock);
+                               pks_buffer_cache *cache);
 void pks_renderer_free(pks_renderer *renderer);
 
 /* Renders the slots from batch->count on, and moves that to their end, or short of it for want of buffers. A

@@ -1,5 +1,5 @@
 core_sources += files(
-  'edit_tally.c',
+  'edit_counts.c',
   'flow_shares.c',
   'patches.c',
   'renumbering.c',

@@ -13,7 +13,7 @@
 void pks_replay_survey_init(pks_replay_survey *survey, const pks_replay_recipe *recipe)
 {
     *survey = (pks_replay_survey){.recipe = recipe};
-    pks_edit_tally_init(&survey->edits, recipe->spec);
+    pks_edit_counts_init(&survey->edits, recipe->spec);
 }
 
 /* Only an untouched frame can have a bad sum that the user did not ask for. */
@@ -36,7 +36,7 @@ static bool keeps_a_bad_sum(const pks_record *record, const pks_replay_frame *fr
 
 static void add_oversize(pks_replay_survey *survey, uint64_t number, const pks_replay_frame *frame)
 {
-    pks_frame_tally_add(&survey->oversize, number);
+    pks_frame_notes_add(&survey->oversize, number);
     if (frame->size > survey->largest_oversize.size) {
         survey->largest_oversize.number = number;
         survey->largest_oversize.size = frame->size;
@@ -52,7 +52,7 @@ static void add_gap(pks_replay_survey *survey, uint64_t number, uint64_t gap_ns)
     uint64_t speed = survey->recipe->spec->speed_millionths;
     uint64_t wait_ns = speed ? (uint64_t)MIN((pks_u128)gap_ns * PKS_RATE_SCALE / speed, UINT64_MAX) : gap_ns;
     if (MIN(gap_ns, wait_ns) > FAR_JUMP_NS) {
-        pks_frame_tally_add(&survey->far_jumps, number);
+        pks_frame_notes_add(&survey->far_jumps, number);
         survey->longest_wait_ns = MAX(survey->longest_wait_ns, wait_ns);
     }
 }
@@ -64,7 +64,7 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
     pks_replay_facts *facts = &survey->facts;
     facts->picked_frames += !prepared->is_later_segment;
     if (prepared->edited)
-        pks_edit_tally_add(&survey->edits, record->number, prepared->edited);
+        pks_edit_counts_add(&survey->edits, record->number, prepared->edited);
     if (prepared->moves_address)
         pks_renumbering_add(&survey->renumbering, prepared->layout, frame->bytes);
     survey->moves_address |= prepared->moves_address;
@@ -90,24 +90,24 @@ void pks_replay_survey_add(pks_replay_survey *survey, const pks_record *record,
     if (prepared->is_later_segment)
         return;
     if (prepared->stays_on_side)
-        pks_frame_tally_add(&survey->one_sided, record->number);
+        pks_frame_notes_add(&survey->one_sided, record->number);
     if (prepared->is_uncut)
-        pks_frame_tally_add(&survey->uncut, record->number);
+        pks_frame_notes_add(&survey->uncut, record->number);
     if (prepared->is_raised)
-        pks_frame_tally_add(&survey->raised, record->number);
+        pks_frame_notes_add(&survey->raised, record->number);
     if (prepared->is_backward)
-        pks_frame_tally_add(&survey->backward, record->number);
+        pks_frame_notes_add(&survey->backward, record->number);
     if (record->captured_bytes < record->size)
-        pks_frame_tally_add(&survey->clipped, record->number);
+        pks_frame_notes_add(&survey->clipped, record->number);
     else if (survey->recipe->edits->checksums == PKS_CHECKSUMS_AUTO && keeps_a_bad_sum(record, frame, layout))
-        pks_frame_tally_add(&survey->bad_sums, record->number);
+        pks_frame_notes_add(&survey->bad_sums, record->number);
 }
 
 void pks_replay_survey_add_template(pks_replay_survey *survey, const pks_record *record)
 {
     survey->facts.picked_frames = 1;
     if (record->captured_bytes < record->size)
-        pks_frame_tally_add(&survey->clipped, record->number);
+        pks_frame_notes_add(&survey->clipped, record->number);
 }
 
 static bool check_picks(const pks_replay_survey *survey, uint64_t records_read, GError **error)
@@ -133,7 +133,7 @@ static bool check_picks(const pks_replay_survey *survey, uint64_t records_read, 
 
 static bool check_edits(const pks_replay_survey *survey, GError **error)
 {
-    if (!pks_edit_tally_check(&survey->edits, error))
+    if (!pks_edit_counts_check(&survey->edits, error))
         return false;
     return !survey->recipe->spec->is_unique || survey->moves_address ||
            pks_fail_input(error,
@@ -165,7 +165,7 @@ static bool check_sizes(const pks_replay_survey *survey, GError **error)
     g_string_printf(what, "frame %" PRIu64 " of %s", survey->largest_oversize.number, recipe->name);
     if (survey->oversize.count > 1)
         g_string_append_printf(what, ", the largest of %s that do not fit,",
-                               pks_frame_tally_describe(&survey->oversize).text);
+                               pks_frame_notes_describe(&survey->oversize).text);
     return pks_link_refuse_oversize(recipe->link, what->str, survey->largest_oversize.header,
                                     survey->largest_oversize.size, !recipe->spec->segments_oversize, error);
 }
@@ -175,23 +175,23 @@ static void warn_of_frames(const pks_replay_survey *survey, GPtrArray *warnings)
     const char *name = survey->recipe->name;
     if (survey->oversize.count)
         pks_warn(warnings, "%s: skipping %s too long for %s, of up to %u bytes", name,
-                 pks_frame_tally_describe(&survey->oversize).text, survey->recipe->link->name,
+                 pks_frame_notes_describe(&survey->oversize).text, survey->recipe->link->name,
                  survey->largest_oversize.size);
     if (survey->uncut.count)
         pks_warn(warnings,
                  "%s: oversize=segment left %s above the MTU, as it cuts only the plain data of TCP and UDP",
-                 name, pks_frame_tally_describe(&survey->uncut).text);
+                 name, pks_frame_notes_describe(&survey->uncut).text);
     if (survey->one_sided.count)
         pks_warn(warnings,
                  "%s: split= puts both hosts of %s on one side, so nothing between the ports sees them talk",
-                 name, pks_frame_tally_describe(&survey->one_sided).text);
+                 name, pks_frame_notes_describe(&survey->one_sided).text);
     if (survey->raised.count)
         pks_warn(warnings, "%s: raised %s above the imix size, to hold the headers%s", name,
-                 pks_frame_tally_describe(&survey->raised).text,
+                 pks_frame_notes_describe(&survey->raised).text,
                  survey->recipe->spec->sign ? " and signature" : "");
     if (survey->clipped.count)
         pks_warn(warnings, "%s: padded %s with zeros to the length before the capture clipped it%s", name,
-                 pks_frame_tally_describe(&survey->clipped).text,
+                 pks_frame_notes_describe(&survey->clipped).text,
                  survey->recipe->edits->checksums == PKS_CHECKSUMS_AUTO
                      ? "; checksums=fix makes the checksums match"
                      : "");
@@ -199,7 +199,7 @@ static void warn_of_frames(const pks_replay_survey *survey, GPtrArray *warnings)
         pks_warn(warnings,
                  "%s: sending %s with a wrong checksum, as a capture on a host with checksum offload has; "
                  "checksums=fix mends that",
-                 name, pks_frame_tally_describe(&survey->bad_sums).text);
+                 name, pks_frame_notes_describe(&survey->bad_sums).text);
 }
 
 static void warn_of_times(const pks_replay_survey *survey, GPtrArray *warnings)
@@ -207,11 +207,11 @@ static void warn_of_times(const pks_replay_survey *survey, GPtrArray *warnings)
     const char *name = survey->recipe->name;
     if (survey->backward.count)
         pks_warn(warnings, "%s: time runs backwards at %s; such a gap counts as zero", name,
-                 pks_frame_tally_describe(&survey->backward).text);
+                 pks_frame_notes_describe(&survey->backward).text);
     if (survey->far_jumps.count)
         pks_warn(warnings,
                  "%s: time jumps ahead at %s, so the replay waits for up to %s; max-gap=1s caps that", name,
-                 pks_frame_tally_describe(&survey->far_jumps).text,
+                 pks_frame_notes_describe(&survey->far_jumps).text,
                  pks_format_duration((double)survey->longest_wait_ns).text);
 }
 
@@ -224,7 +224,7 @@ bool pks_replay_survey_judge(const pks_replay_survey *survey, uint64_t records_r
         !(check_edits(survey, error) && check_sizes(survey, error) && check_sides(survey, error)))
         return false;
     if (!survey->facts.template_frame)
-        pks_edit_tally_warn(&survey->edits, warnings);
+        pks_edit_counts_warn(&survey->edits, warnings);
     warn_of_frames(survey, warnings);
     if (survey->recipe->spec->pace == PKS_PACE_UNSET)
         warn_of_times(survey, warnings);
@@ -233,6 +233,6 @@ bool pks_replay_survey_judge(const pks_replay_survey *survey, uint64_t records_r
 
 void pks_replay_survey_clear(pks_replay_survey *survey)
 {
-    pks_edit_tally_clear(&survey->edits);
+    pks_edit_counts_clear(&survey->edits);
     pks_renumbering_clear(&survey->renumbering);
 }

@@ -2,17 +2,17 @@
  */
 #pragma once
 
-#include "traffic/replay/edit_tally.h"
+#include "traffic/replay/edit_counts.h"
 #include "traffic/replay/renumbering.h"
 #include "traffic/replay/replay_pass.h"
 
 typedef struct {
     const pks_replay_recipe *recipe;
     pks_replay_facts facts;
-    pks_edit_tally edits;
+    pks_edit_counts edits;
     pks_renumbering renumbering;
     bool moves_address;
-    pks_frame_tally clipped, oversize, raised, uncut, backward, bad_sums, far_jumps, one_sided;
+    pks_frame_notes clipped, oversize, raised, uncut, backward, bad_sums, far_jumps, one_sided;
     uint64_t longest_wait_ns;
     struct {
         uint64_t number;

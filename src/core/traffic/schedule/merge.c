@@ -10,7 +10,7 @@ static pks_heap_entry waiting_entry(const pks_merge *merge, uint32_t stream)
 {
     const member *m = &merge->members[stream];
     pks_fine_ns key = m->timeline.due;
-    if (merge->shuffled && !merge->program->demand.is_flat_out)
+    if (merge->shuffled && !merge->program->intended.is_flat_out)
         key += random_part(merge, stream, pks_timeline_gap(&m->timeline)) - m->timeline.stream->timing.phase;
     return (pks_heap_entry){key, stream};
 }

@@ -22,7 +22,8 @@ pks_merge *pks_merge_new(const pks_program *program, uint32_t worker, uint32_t w
 void pks_merge_free(pks_merge *merge);
 void pks_merge_heed(pks_merge *merge, const atomic_bool *stop);
 
-/* For a stream that a round has sent so far, before a call of pks_merge_steer. See pks_timeline_seek. */
+/* For a stream that a round robin has sent so far, before a call of pks_merge_steer. See pks_timeline_seek.
+ */
 void pks_merge_skip(pks_merge *merge, uint32_t stream, const pks_replay_frame *next, uint64_t due_ns);
 
 /* See pks_schedule_steer. */

@@ -1,6 +1,6 @@
 core_sources += files(
   'merge.c',
-  'round.c',
+  'round_robin.c',
   'runs.c',
   'schedule.c',
   'sequence.c',

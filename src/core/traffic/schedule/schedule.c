@@ -1,7 +1,7 @@
 #include "traffic/schedule/schedule.h"
 
 #include "traffic/schedule/merge.h"
-#include "traffic/schedule/round.h"
+#include "traffic/schedule/round_robin.h"
 #include "traffic/schedule/window.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 struct pks_schedule {
     const pks_program *program;
     uint32_t stream_count, worker, workers;
-    pks_round *round; /* either this, or the rest */
+    pks_round_robin *round_robin; /* either this, or the rest */
 
     pks_merge *merge;
     /* In random order the times stay even: they come from `merge`, and the frames from here. */
@@ -32,13 +32,13 @@ pks_schedule *pks_schedule_new(const pks_program *program, uint32_t worker, uint
                                .worker = worker,
                                .workers = workers,
                                .frames_left = program->max_frames};
-    if (!program->link.is_offline && (schedule->round = pks_round_new(program, worker, workers)))
+    if (!program->link.is_offline && (schedule->round_robin = pks_round_robin_new(program, worker, workers)))
         return g_steal_pointer(&schedule);
 
     if (!program->link.is_offline && program->order == PKS_ORDER_INTERLEAVE)
         schedule->window = pks_window_new(program, worker, workers);
     bool is_random = program->order == PKS_ORDER_RANDOM;
-    bool has_times = !program->demand.is_flat_out;
+    bool has_times = !program->intended.is_flat_out;
     if (!(schedule->merge = pks_merge_new(program, worker, workers, is_random && !has_times, error)))
         return NULL;
     if (is_random && has_times &&
@@ -51,7 +51,7 @@ void pks_schedule_free(pks_schedule *schedule)
 {
     if (!schedule)
         return;
-    g_clear_pointer(&schedule->round, pks_round_free);
+    g_clear_pointer(&schedule->round_robin, pks_round_robin_free);
     g_clear_pointer(&schedule->merge, pks_merge_free);
     g_clear_pointer(&schedule->shuffled_merge, pks_merge_free);
     g_clear_pointer(&schedule->window, pks_window_free);
@@ -66,35 +66,36 @@ void pks_schedule_heed(pks_schedule *schedule, const atomic_bool *stop)
         pks_merge_heed(schedule->shuffled_merge, stop);
 }
 
-/* A merge takes over from a round at its next slot. */
+/* A merge takes over from a round robin at its next slot. */
 static void leave_round(pks_schedule *schedule)
 {
     uint32_t count = schedule->stream_count;
-    uint64_t next = pks_round_next_slot(schedule->round);
+    uint64_t next = pks_round_robin_next_slot(schedule->round_robin);
     schedule->merge = pks_merge_new(schedule->program, schedule->worker, schedule->workers, false, NULL);
     schedule->window = pks_window_new(schedule->program, schedule->worker, schedule->workers);
     schedule->frames_left -= MIN(next, schedule->frames_left);
     for (uint32_t i = 0; i < count; i++) {
         uint64_t frames = (next + count - 1 - i) / count;
-        pks_replay_frame frame = pks_round_next_frame(schedule->round);
+        pks_replay_frame frame = pks_round_robin_next_frame(schedule->round_robin);
         frame.number = frames;
-        pks_merge_skip(schedule->merge, i, &frame, pks_round_time_ns(schedule->round, frames * count + i));
+        pks_merge_skip(schedule->merge, i, &frame,
+                       pks_round_robin_time_ns(schedule->round_robin, frames * count + i));
     }
-    g_clear_pointer(&schedule->round, pks_round_free);
+    g_clear_pointer(&schedule->round_robin, pks_round_robin_free);
 }
 
 void pks_schedule_steer(pks_schedule *schedule, const pks_steering *change, uint64_t now_ns,
                         bool *has_deadlines, bool *is_flat_out)
 {
-    if (schedule->round)
+    if (schedule->round_robin)
         leave_round(schedule);
     pks_merge_steer(schedule->merge, change, now_ns, has_deadlines, is_flat_out);
 }
 
 uint64_t pks_schedule_due_ns(const pks_schedule *schedule)
 {
-    if (schedule->round)
-        return pks_round_due_ns(schedule->round);
+    if (schedule->round_robin)
+        return pks_round_robin_due_ns(schedule->round_robin);
     if (schedule->window && !pks_window_is_empty(schedule->window))
         return pks_window_due_ns(schedule->window);
     return schedule->frames_left ? pks_merge_due_ns(schedule->merge) : PKS_FOREVER;
@@ -135,9 +136,9 @@ static bool begin_batch(pks_schedule *schedule, uint64_t now_ns)
 bool pks_schedule_take(pks_schedule *schedule, uint64_t now_ns, pks_slots *slots, GError **error)
 {
     *slots = (pks_slots){.streams = schedule->streams, .is_one_stream = schedule->stream_count == 1};
-    if (schedule->round) {
+    if (schedule->round_robin) {
         slots->frames = schedule->program->streams->replay ? schedule->frames : NULL;
-        slots->count = pks_round_take(schedule->round, now_ns, &slots->streams, schedule->frames);
+        slots->count = pks_round_robin_take(schedule->round_robin, now_ns, &slots->streams, schedule->frames);
         return true;
     }
     if (begin_batch(schedule, now_ns)) {
@@ -166,8 +167,8 @@ void pks_schedule_pass_turns(pks_schedule *schedule, bool is_over)
 
 uint64_t pks_schedule_end_ns(const pks_schedule *schedule)
 {
-    if (schedule->round)
-        return pks_round_end_ns(schedule->round);
+    if (schedule->round_robin)
+        return pks_round_robin_end_ns(schedule->round_robin);
     /* Where --count ended the run, the last gap ends when the next frame would have gone. */
     return MIN(pks_merge_end_ns(schedule->merge), pks_merge_due_ns(schedule->merge));
 }

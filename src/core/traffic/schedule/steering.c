@@ -1,7 +1,7 @@
 #include "traffic/schedule/steering.h"
 
 #include "base/clock.h"
-#include "traffic/demand.h"
+#include "traffic/intended_load.h"
 #include "traffic/schedule/timing.h"
 
 bool pks_steering_check(const pks_program *program, uint32_t stream, GError **error)

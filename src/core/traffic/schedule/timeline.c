@@ -24,7 +24,7 @@ bool pks_timeline_init(pks_timeline *timeline, const pks_compiled_stream *stream
         (pks_timeline){.stream = stream, .has_ended = pks_stream_is_empty(stream), .starts_pass = true};
     if (stream->replay)
         timeline->replay = pks_replay_cursor_new(stream->replay);
-    timeline->is_steady = stream->stencil && !stream->sizes->skipped_before && !stream->timing.step_count &&
+    timeline->is_steady = stream->template && !stream->sizes->skipped_before && !stream->timing.step_count &&
                           !stream->spec->burst_frames;
     return timeline->has_ended || load_frame(timeline, error);
 }

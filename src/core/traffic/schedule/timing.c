@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "traffic/demand.h"
+#include "traffic/intended_load.h"
 
 /* A rate in millionths of a bit or a frame a second, as a fraction so that shares stay exact. */
 typedef struct {
@@ -174,8 +174,8 @@ static bool share_rate(pks_program *program, exact_rate rate, bool (*shares)(con
             weights[i] = (pks_u128)stream->spec->weight_millionths * (weighs_frames ? wire_bytes : 1);
             total_weight += weights[i];
         } else if (!takes_turns) {
-            pks_demand_of_stream(program, stream);
-            taken += rate.counts_frames ? stream->demand.pps : stream->demand.wire_bps;
+            pks_intended_load_of_stream(program, stream);
+            taken += rate.counts_frames ? stream->intended.pps : stream->intended.wire_bps;
         }
     }
     taken = round(taken * (double)PKS_RATE_SCALE);
@@ -267,8 +267,8 @@ bool pks_timing_compile(pks_program *program, const pks_rate *total_rate, GPtrAr
         spread_phases(program);
     for (uint32_t i = 0; i < program->stream_count; i++) {
         pks_compiled_stream *stream = &program->streams[i];
-        pks_demand_of_stream(program, stream);
+        pks_intended_load_of_stream(program, stream);
     }
-    pks_demand_of_program(program);
+    pks_intended_load_of_program(program);
     return true;
 }
