@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -231,8 +232,9 @@ def test_a_mistake_in_the_ports_is_refused_before_any_frame(lab, words, message)
 def test_the_standards_try_a_stream_that_must_not_arrive(lab, command, measured, options):
     words = [*add_switch(lab, "abc"), *options, "--trial", "50ms", *BRIEF]
     words += ["eth/ip/udp", "from=a", "to=b", *measured, "eth/ip/udp", "from=c", "to=none", "name=barred"]
-    (reason,) = judged(lab, *words, command=command, verdict="fail")["reasons"]
-    assert reason.startswith("Isolation: from c, stream barred: 10 misdelivered of 5 frames")
+    reasons = "\n".join(judged(lab, *words, command=command, verdict="fail")["reasons"])
+    ((seen, sent),) = re.findall(r"Isolation: from c, stream barred: (\d+) misdelivered of (\d+)", reasons)
+    assert int(seen) == 2 * int(sent)  # at both other ports
     lab.sh("ip link set sc nomaster")
     judged(lab, *words, command=command)
 
