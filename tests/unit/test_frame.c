@@ -322,8 +322,8 @@ static void test_any_bytes_are_safe(void)
         "sign=yes",
         "pop=vlan,mpls,gre,gtp,vxlan,pppoe,nsh push=mpls,vlan",
         "swap=yes map=0.0.0.0/1=128.0.0.0/1,::/1=8000::/1 rtp.seq=1 checksums=fix",
-        "gtp.ext_hdr=01000000 lldp.tlvs=0000 ip.options=01 "
-        "igmp.saddr=198.18.0.1 dns.qry.name=a.b gre.key=1 eth.padding=01"};
+        ("gtp.ext_hdr=01000000 lldp.tlvs=0000 ip.options=01 "
+         "igmp.saddr=198.18.0.1 dns.qry.name=a.b gre.key=1 eth.padding=01")};
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     for (size_t s = 0; s < G_N_ELEMENTS(STREAMS); s++) {
         g_autoptr(pks_frame) frame = build_from_line(STREAMS[s]);

@@ -118,7 +118,8 @@ static void test_stop_ends_the_wait(fixture *f, G_GNUC_UNUSED const void *data)
         .fd = open(f->path, O_RDONLY | O_CLOEXEC)};
     pks_replay_feed *feed = pks_replay_feed_start(&source);
     g_autoptr(GError) error = NULL;
-    g_assert_null(pks_replay_feed_take(feed, &(atomic_bool){true}, &error));
+    atomic_bool is_stopped = true;
+    g_assert_null(pks_replay_feed_take(feed, &is_stopped, &error));
     g_assert_no_error(error);
     close(writer);
     pks_replay_feed_stop(feed);
