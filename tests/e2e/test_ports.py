@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from receiving import add_wire, send
-from support import PKTSMITH, require, require_tool
+from support import PKTSMITH, Lab, require, require_tool
 from wires import finish, stop, wait_for
 
 FRAME = ["eth/ip/udp"]
@@ -177,17 +177,21 @@ def test_a_lowered_mtu_is_named(lab):
     assert "lowered to 1500" in finish(sender, status=4)["error"]["message"]
 
 
-def test_copies_take_different_cpus_and_a_kill_frees_them(lab):
+def test_runs_in_any_namespace_take_different_cpus_and_a_kill_frees_them(lab, request):
     require(len(os.sched_getaffinity(0)) > 1, "two CPUs")
+    other_lab = Lab()
+    request.addfinalizer(other_lab.close)
+    for each in (lab, other_lab):
+        each.sh("touch claims; mount --bind claims /dev/null")  # other tests' runs take CPUs too
 
-    def start_and_find_cpu():
-        sender = start_sending(lab, "gap=30s")
+    def start_and_find_cpu(where=lab):
+        sender = start_sending(where, "gap=30s")
         masks = [os.sched_getaffinity(int(task.name)) for task in Path(f"/proc/{sender.pid}/task").iterdir()]
         (cpu,) = min(masks, key=len)
         return sender, cpu
 
     first, first_cpu = start_and_find_cpu()
-    second, second_cpu = start_and_find_cpu()
+    second, second_cpu = start_and_find_cpu(other_lab)
     assert first_cpu not in (0, second_cpu)
     first.kill()
     first.wait()

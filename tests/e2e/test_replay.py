@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from made_captures import MAC_A, MAC_B, MS, US, S, arp, checksum, ethernet, pcap, spaced, tcp, udp, udp_packet
-from support import BUILD, pktsmith, read_pcap, tshark, write_pcap
+from support import BUILD, WHATEVER_THE_RATE, pktsmith, read_pcap, tshark, write_pcap
 
 
 def replay(*words, **options):
@@ -253,7 +253,7 @@ def test_frames_above_the_mtu_are_named_or_skipped(lab):
 def test_no_port_runs_ahead_of_the_recorded_times(lab, port):
     data = pcap(spaced([udp()] * 4, 50 * MS))
     start = time.monotonic()
-    lab.pktsmith("send", "-i", port, "-", "loop=2", input=data, text=False)
+    lab.pktsmith("send", "-i", port, "-", "loop=2", *WHATEVER_THE_RATE, input=data, text=False)
     assert time.monotonic() - start >= 0.3
     assert lab.counters()["packets"] == 8
 

@@ -2,10 +2,12 @@
 
 import json
 import re
+import signal
+import time
 
 import pytest
 from documents import Page, junit_cases
-from links import BUSY_MACHINE, PORTS, SWITCH, add_far_machine, fault
+from links import BUSY_MACHINE, PORTS, SWITCH, Running, add_far_machine, fault
 from support import require_tool, side_by_side, tshark
 
 QUICK = ["--settle", "100ms", "--rate-tolerance", "6%"]
@@ -75,6 +77,16 @@ def test_a_bucket_neither_fails_an_honest_policer_nor_hides_a_wrong_rate():
     assert unknown["policing"]["sustained_bps"] < unknown["policing"]["allowed_bps"]
     assert "should allow" in loose["reasons"][0] and "cbs=" not in loose["reasons"][0]
     assert "committed" in tight["reasons"][0]
+
+
+def test_a_stall_that_lets_the_bucket_overflow_does_not_fail_the_policer(switch):
+    police(switch, 6, 100)
+    words = ["cir=409.6k", "cbs=3072", "--tests", "policing", "--trial", "1s", "--catch-up", "100%"]
+    test = Running(switch, *PORTS, *QUICK, *words, command="y1564")
+    test.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    test.process.send_signal(signal.SIGCONT)
+    assert "held up for" in test.report(3)["reasons"][0]
 
 
 def test_a_dead_service_fails_though_the_sender_falls_short(switch):

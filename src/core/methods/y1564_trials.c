@@ -122,6 +122,21 @@ static const char *remedy(const pks_service_terms *terms, const pks_step_result 
                                 : "; check its rate or, if it has a large bucket, give cbs= and ebs=";
 }
 
+/* A policer's bucket overflows while the sender stands still, and catching up does not bring that back. So a
+ * stall lowers what gets through in its trial, and one in the shorter of two raises their difference. */
+static bool is_swayed_by_stalls(const pks_service_terms *terms, const pks_leg *leg, const pks_leg *shorter,
+                                const pks_step_result *result, double bps, double seconds)
+{
+    const pks_service_step *step = &result->step;
+    double bps_per_ns = (terms->cir_bps + terms->eir_bps) / seconds / (double)PKS_NS_PER_S;
+    if (bps > step->most_bps)
+        return shorter && bps - bps_per_ns * (double)shorter->tx->held_up_ns <= step->most_bps;
+    if (bps < step->least_bps)
+        return bps > 0 && bps + bps_per_ns * (double)leg->tx->held_up_ns >= step->least_bps;
+    double overflow_ns = (double)leg->tx->longest_stall_ns - (double)pks_service_refill_ns(terms);
+    return bps + bps_per_ns * overflow_ns > step->most_bps;
+}
+
 /* A policer that saw too little is not cleared, so a step that was not offered in full is not judged.
  * `shorter` may be NULL. Gives the reason for any verdict but a pass. */
 static char *judge_oversending(const pks_service *service, const pks_leg *leg, const pks_leg *shorter,
@@ -135,6 +150,14 @@ static char *judge_oversending(const pks_service *service, const pks_leg *leg, c
             (bps * elapsed_s(leg) - received_bps(shorter) * elapsed_s(shorter)) / seconds;
         result->step.least_bps = terms->cir_bps * (1 - terms->loss_share);
         result->step.most_bps = (terms->cir_bps + terms->eir_bps) * (1 + terms->policing_margin);
+    }
+    if (is_swayed_by_stalls(terms, leg, shorter, result, bps, seconds)) {
+        result->verdict = PKS_INCONCLUSIVE;
+        uint64_t stalled_ns = MAX(leg->tx->held_up_ns, leg->tx->longest_stall_ns);
+        return g_strdup_printf(
+            "the sender was held up for %s, enough to change the outcome; raise --trial, or "
+            "give it a CPU of its own (--cpus)",
+            pks_format_duration((double)(stalled_ns + (shorter ? shorter->tx->held_up_ns : 0))).text);
     }
     g_autofree char *reason = NULL;
     result->verdict =
