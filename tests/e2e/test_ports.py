@@ -25,9 +25,9 @@ def refusal(lab, port, *words, status):
     return json.loads(done.stdout)["error"]
 
 
-def start_sending(lab, *words, port="raw:tx0"):
+def start_sending(lab, *words, port="raw:tx0", under=()):
     before = lab.counters()["packets"]
-    sender = lab.start(PKTSMITH, "send", "-i", port, *FRAME, *words, "--duration", "60s", "--json")
+    sender = lab.start(*under, PKTSMITH, "send", "-i", port, *FRAME, *words, "--duration", "60s", "--json")
     wait_for(lambda: lab.counters()["packets"] > before)
     return sender
 
@@ -184,11 +184,14 @@ def test_runs_in_any_namespace_take_different_cpus_and_a_kill_frees_them(lab, re
     for each in (lab, other_lab):
         each.sh("touch claims; mount --bind claims /dev/null")  # other tests' runs take CPUs too
 
-    def start_and_find_cpu(where=lab):
-        sender = start_sending(where, "gap=30s")
+    def cpu_of(sender):
         masks = [os.sched_getaffinity(int(task.name)) for task in Path(f"/proc/{sender.pid}/task").iterdir()]
         (cpu,) = min(masks, key=len)
-        return sender, cpu
+        return cpu
+
+    def start_and_find_cpu(where=lab):
+        sender = start_sending(where, "gap=30s")
+        return sender, cpu_of(sender)
 
     first, first_cpu = start_and_find_cpu()
     second, second_cpu = start_and_find_cpu(other_lab)
@@ -196,5 +199,8 @@ def test_runs_in_any_namespace_take_different_cpus_and_a_kill_frees_them(lab, re
     first.kill()
     first.wait()
     assert start_and_find_cpu()[1] == first_cpu
+    # One that moved between CPUs would change queues, and reorder its frames.
+    crowded = start_sending(lab, "gap=30s", under=["taskset", "-c", f"{first_cpu},{second_cpu}"])
+    assert cpu_of(crowded) in (first_cpu, second_cpu)
     stop(second)
     assert "CPU 1000 is absent" in lab.pktsmith("send", "-i", "tx0", *FRAME, "--cpus", 1000, status=2).stderr

@@ -79,8 +79,8 @@ static bool start(void *context, pks_port *port, GError **error)
 {
     counter *c = context;
     c->port = port;
-    return (c->pool = pks_rx_pool_start(&(pks_rx_source){port, NULL, count_batch, c, false, false}, 1,
-                                        PKS_MAX_THREADS, error));
+    return (c->pool = pks_rx_pool_start(&(pks_rx_source){.port = port, .handler = count_batch, .context = c},
+                                        1, PKS_MAX_THREADS, error));
 }
 
 static bool wait_for_end(void *context, uint64_t timeout_ns)

@@ -125,8 +125,9 @@ pks_receiver *pks_receiver_start(const pks_receiving_port *ports, uint32_t port_
             own->meters[i] = pks_meter_new(&setups[i], pks_port_rx_queue_count(own->port),
                                            PKS_METER_WINDOW_BYTES / senders);
         pks_port_read_counters(own->port, &own->at_start);
-        sources[receiver->port_count] = (pks_rx_source){own->port, given->cpus,        count_batch,
-                                                        own,       given->is_favoured, given->outlasts_link};
+        sources[receiver->port_count] =
+            (pks_rx_source){own->port,          given->cpus,          count_batch,   own,
+                            given->is_favoured, given->outlasts_link, .sends = false};
     }
     if (!(receiver->pool = pks_rx_pool_start(sources, port_count, max_threads, error)))
         return NULL;

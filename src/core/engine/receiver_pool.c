@@ -105,6 +105,8 @@ static void *run_worker(void *data)
     const served_queue *first = &g_array_index(worker->queues, served_queue, 0),
                        *end = first + worker->queues->len;
     pks_cpu_claim_pin_this_thread(worker->cpus, first->index);
+    if (first->source.sends)
+        pks_cpus_stay_on_one(first->index);
     if (first->source.is_favoured)
         pks_cpus_favour_this_thread();
 

@@ -16,6 +16,7 @@ typedef struct {
     void *context;
     bool is_favoured;   /* over other programs */
     bool outlasts_link; /* a port that is taken down has not failed */
+    bool sends;         /* its handler does */
 } pks_rx_source;
 
 /* Each queue has a pinned thread of its own, unless there are more than `max_threads`. It returns once the

@@ -123,9 +123,8 @@ pks_reflector *pks_reflector_start(pks_port *port, const pks_reflector_options *
     };
     for (uint32_t i = 0; i < reflector->shared_queue_count; i++)
         pks_shared_queue_init(&reflector->shared_queues[i], port, i);
-    reflector->pool =
-        pks_rx_pool_start(&(pks_rx_source){port, options->cpus, reflect_batch, reflector, false, false}, 1,
-                          PKS_MAX_THREADS, error);
+    pks_rx_source source = {port, options->cpus, reflect_batch, reflector, .sends = true};
+    reflector->pool = pks_rx_pool_start(&source, 1, PKS_MAX_THREADS, error);
     return reflector->pool ? g_steal_pointer(&reflector) : NULL;
 }
 

@@ -52,6 +52,8 @@ static void *run_thread(void *data)
         pks_worker_prepare(workers[i], count > 1 || workers[i]->sender->options.pacing.shares_cpu);
     if (workers[0]->sender->options.cpus)
         pks_cpu_claim_pin_this_thread(workers[0]->sender->options.cpus, workers[0]->index);
+    if (!workers[0]->is_offline)
+        pks_cpus_stay_on_one((uint32_t)(own - own->pool->threads));
     if (workers[0]->sender->options.is_favoured)
         pks_cpus_favour_this_thread();
     /* By default a sleep may run 50 us over. */

@@ -207,14 +207,27 @@ int pks_cpu_claim_get(const pks_cpu_claim *claim, uint32_t worker)
     return worker < claim->cpus->len ? g_array_index(claim->cpus, int, worker) : -1;
 }
 
-void pks_cpu_claim_pin_this_thread(const pks_cpu_claim *claim, uint32_t worker)
+static void pin_this_thread(int cpu)
 {
-    int cpu = pks_cpu_claim_get(claim, worker);
-    if (cpu < 0)
-        return;
     cpu_set_t only = {0};
     CPU_SET((size_t)cpu, &only);
     sched_setaffinity(0, sizeof only, &only);
+}
+
+void pks_cpu_claim_pin_this_thread(const pks_cpu_claim *claim, uint32_t worker)
+{
+    int cpu = pks_cpu_claim_get(claim, worker);
+    if (cpu >= 0)
+        pin_this_thread(cpu);
+}
+
+void pks_cpus_stay_on_one(uint32_t thread)
+{
+    g_autoptr(GArray) allowed = pks_cpus_allowed();
+    cpu_set_t own = {0};
+    sched_getaffinity(0, sizeof own, &own);
+    if (CPU_COUNT(&own) > 1 && allowed->len)
+        pin_this_thread(g_array_index(allowed, int, ((guint)getpid() + thread) % allowed->len));
 }
 
 void pks_cpu_claim_free(pks_cpu_claim *claim)

@@ -29,5 +29,9 @@ void pks_cpu_claim_pin_this_thread(const pks_cpu_claim *claim, uint32_t worker);
 void pks_cpu_claim_free(pks_cpu_claim *claim);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pks_cpu_claim, pks_cpu_claim_free)
 
+/* For a thread that sends and may have no CPU of its own. The kernel picks a card's queue by the CPU, so one
+ * that moved would reorder its frames. Threads with consecutive numbers get different CPUs. */
+void pks_cpus_stay_on_one(uint32_t thread);
+
 /* Gives the calling thread a higher priority, where that is allowed. */
 void pks_cpus_favour_this_thread(void);
