@@ -7,7 +7,7 @@ import subprocess
 import time
 from functools import partial
 
-from harness import ONE_CORE, OTHER_CORE, PKTSMITH, WINDOW_S, interleaved, report, report_ratio, run, running
+from harness import ONE_CORE, OTHER_CORE, PKTSMITH, interleaved, report, report_ratio, run, running
 
 SNAP_BYTES = 128
 BUFFER_KIB = 2048  # tcpdump's default
@@ -28,7 +28,7 @@ def children_cpu_s():
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(tool, size):
+def measure(tool, size, seconds):
     """The frames sent, those missing from the file, and the frames written in a second of the tool's CPU."""
     command, settle_s = tool()
     stream = ["eth/ip/udp", "ip.src=198.18.0.0/16", f"size={size}", "rate=max"]
@@ -43,7 +43,7 @@ def measure(tool, size):
             "--threads",
             1,
             "--duration",
-            WINDOW_S,
+            seconds,
             "--json",
             *stream,
         )
@@ -57,15 +57,19 @@ def measure(tool, size):
 
 
 def bench_capture():
-    for size in (60, 1514, 9000):
-        results = interleaved(partial(measure, ours, size), partial(measure, tcpdump, size))
+    """The CPU time includes start-up, which is much of a short run's."""
+    for size, seconds in ((60, 0.5), (60, 2), (1514, 2), (9000, 2)):
+        results = interleaved(*(partial(measure, tool, size, seconds) for tool in (ours, tcpdump)))
         (sent, missed, speed), (their_sent, their_missed, their_speed) = (
             zip(*r, strict=True) for r in results
         )
         shares = sum(missed) / sum(sent), sum(their_missed) / sum(their_sent)
         figures = f"{sum(missed)} of {sum(sent)} / {sum(their_missed)} of {sum(their_sent)}"
         report(
-            f"`capture` / tcpdump, {size} bytes: frames dropped", figures, "no more", shares[0] <= shares[1]
+            f"`capture` / tcpdump, {size} bytes for {seconds} s: frames dropped",
+            figures,
+            "no more",
+            shares[0] <= shares[1],
         )
-        title = f"`capture` / tcpdump, {size} bytes: frames a CPU second"
+        title = f"`capture` / tcpdump, {size} bytes for {seconds} s: frames a CPU second"
         report_ratio(title, speed, their_speed, 1.1, "million")

@@ -1,5 +1,5 @@
 /* A paced thread spins for exact gaps, so on a busy host it uses up its share of the CPU and is made to wait.
- * A nice value counts only within its own cgroup or session. Once other work has held the thread up, it
+ * A nice value counts only within its own cgroup or session. Where other work keeps holding the thread up, it
  * therefore turns real-time and sleeps between frames, for as long as that leaves the CPU mostly free. */
 #pragma once
 
@@ -10,6 +10,8 @@ typedef struct {
     bool is_realtime;
     uint64_t next_try_ns;              /* UINT64_MAX where it may not */
     uint64_t queued_ns;                /* behind other work, at the last look */
+    uint64_t borne_ns;                 /* of that, what is not yet forgiven */
+    uint64_t spell_ns, spell_end_ns;   /* of being real-time */
     uint64_t since_ns, cpu_ns, frames; /* the stretch that is being watched */
 } pks_precedence;
 
