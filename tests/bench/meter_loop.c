@@ -1,7 +1,8 @@
 /* The receiver's checks alone, fed from memory: meter_loop bytes|sums|routed THREADS STREAMS prints Mpps.
  *
  * The streams take turns, and their cycles must divide their share of the ring. Threads share the frames by a
- * hash, as a card's queues do, and all count at the same time. */
+ * hash, as a card's queues do, and all count at the same time. The result is the sum of their rates, each
+ * over its own working time, since real queues do not wait for each other. */
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -22,13 +23,14 @@ enum {
 
 typedef struct {
     uint32_t index, count;
+    uint64_t busy_ns;
     pks_rx_frame frames[RING_FRAMES];
     uint32_t places[RING_FRAMES]; /* among the frames of all queues */
 } queue;
 
 static pks_meter *meter;
 static uint32_t threads, streams;
-static uint64_t rounds, busy_ns;
+static uint64_t rounds;
 static atomic_bool is_done;
 
 static void route(uint8_t *frame)
@@ -86,11 +88,11 @@ static void *count_rounds(void *data)
             return NULL;
         for (uint32_t i = 0; i < RING_FRAMES; i += PKS_BATCH_FRAMES)
             pks_meter_count(meter, own->index, own->frames + i, PKS_BATCH_FRAMES);
-        uint64_t ended_ns = meet(2 * round + 1);
+        own->busy_ns += pks_monotonic_ns() - began_ns;
+        meet(2 * round + 1);
         if (own->index == 0) {
             rounds++;
-            busy_ns += ended_ns - began_ns;
-            is_done = busy_ns > PKS_NS_PER_S / 4;
+            is_done = own->busy_ns > PKS_NS_PER_S / 4;
         }
     }
 }
@@ -118,7 +120,10 @@ int main(int argc, char **argv)
     uint64_t frames = rounds * threads * RING_FRAMES;
     g_assert_cmpuint(results->total.counts.frames, ==, frames);
     g_assert_cmpuint(pks_rx_faults(&results->total.counts), ==, 0);
-    printf("%.3f\n", (double)frames * 1e3 / (double)busy_ns);
+    double mpps = 0;
+    for (uint32_t i = 0; i < threads; i++)
+        mpps += (double)(rounds * RING_FRAMES) * 1e3 / (double)queues[i].busy_ns;
+    printf("%.3f\n", mpps);
     pks_meter_free(meter);
     return 0;
 }

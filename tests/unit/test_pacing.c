@@ -1,6 +1,7 @@
 /* The schedule and the pacer, on a fake clock. */
 #include "base/clock.h"
 #include "engine/pacer.h"
+#include "engine/precedence.h"
 #include "programs.h"
 #include "traffic/schedule/schedule.h"
 #include "traffic/schedule/timeline.h"
@@ -207,6 +208,22 @@ static void test_flat_out_pause_counts_from_the_send(void)
     g_assert_cmpuint(pks_schedule_due_ns(schedule), ==, 1500);
 }
 
+/* How many waits of 3 ms, one in each stretch, it takes; 0 if a thousand do not. */
+static uint64_t waits_until_realtime(uint64_t stretch_ns)
+{
+    pks_precedence precedence = {0};
+    for (uint64_t waits = 1; waits <= 1000; waits++)
+        if (pks_precedence_is_due(&precedence, waits * 3 * PKS_NS_PER_MS, stretch_ns))
+            return waits;
+    return 0;
+}
+
+static void test_only_a_busy_host_costs_exact_gaps(void)
+{
+    g_assert_cmpuint(waits_until_realtime(PKS_NS_PER_S), ==, 0);
+    g_assert_cmpuint(waits_until_realtime(6 * PKS_NS_PER_MS), ==, 4);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -221,5 +238,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pacing/no-catch-up", test_no_catch_up);
     g_test_add_func("/pacing/flat-out-pause-counts-from-the-send", test_flat_out_pause_counts_from_the_send);
     g_test_add_func("/pacer/of-a-test", test_a_tests_pacing);
+    g_test_add_func("/pacing/only-a-busy-host-costs-exact-gaps", test_only_a_busy_host_costs_exact_gaps);
     return g_test_run();
 }

@@ -45,9 +45,9 @@ void pks_precedence_end(pks_precedence *precedence)
     precedence->is_realtime = false;
 }
 
-static bool has_waited_too_long(pks_precedence *precedence, uint64_t stretch_ns)
+bool pks_precedence_is_due(pks_precedence *precedence, uint64_t queued_ns, uint64_t stretch_ns)
 {
-    uint64_t queued_ns = MAX(read_queued_ns(), precedence->queued_ns);
+    queued_ns = MAX(queued_ns, precedence->queued_ns);
     precedence->borne_ns -= MIN(precedence->borne_ns, stretch_ns / FORGIVEN_ONE_IN);
     precedence->borne_ns += queued_ns - precedence->queued_ns;
     precedence->queued_ns = queued_ns;
@@ -63,7 +63,7 @@ void pks_precedence_review(pks_precedence *precedence)
     bool is_slow = (double)precedence->frames * 1e9 <= MAX_PPS * (double)stretch_ns;
     bool is_greedy = !is_slow || (double)(cpu_ns - precedence->cpu_ns) > MAX_CPU_SHARE * (double)stretch_ns;
     if (!precedence->is_realtime) {
-        if (is_slow && has_waited_too_long(precedence, stretch_ns)) {
+        if (is_slow && pks_precedence_is_due(precedence, read_queued_ns(), stretch_ns)) {
             precedence->is_realtime = sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0;
             precedence->next_try_ns = precedence->is_realtime ? 0 : UINT64_MAX;
             precedence->spell_end_ns = now_ns + precedence->spell_ns;

@@ -15,6 +15,10 @@ typedef struct {
     uint64_t since_ns, cpu_ns, frames; /* the stretch that is being watched */
 } pks_precedence;
 
+/* Whether the thread has waited too much. It has been queued for `queued_ns` in all, and `stretch_ns` have
+ * passed since the last call. */
+bool pks_precedence_is_due(pks_precedence *precedence, uint64_t queued_ns, uint64_t stretch_ns);
+
 /* These concern the calling thread. */
 pks_precedence pks_precedence_make(bool may_rise);
 /* To be called after each stall, and before each batch while it is real-time. */
