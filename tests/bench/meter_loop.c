@@ -24,6 +24,7 @@ enum {
 typedef struct {
     uint32_t index, count;
     uint64_t busy_ns;
+    uint8_t *pool; /* each queue has its own, as on a card; the frames are of one size */
     pks_rx_frame frames[RING_FRAMES];
     uint32_t places[RING_FRAMES]; /* among the frames of all queues */
 } queue;
@@ -52,11 +53,13 @@ static void fill_queues(const pks_program *program, bool is_routed, queue *queue
     g_autoptr(pks_originals) originals = pks_originals_new(program);
     for (uint32_t place = 0; place < threads * RING_FRAMES; place++) {
         pks_original original = pks_original_get(originals, place % streams, place / streams, 0);
-        uint8_t *bytes = g_aligned_alloc0(1, original.size, PKS_LINE_BYTES);
+        queue *own = &queues[queue_of[place / streams % FLOWS]];
+        size_t slot_bytes = (original.size / PKS_LINE_BYTES + 1) * PKS_LINE_BYTES;
+        own->pool = own->pool ?: g_aligned_alloc0(RING_FRAMES, slot_bytes, PKS_LINE_BYTES);
+        uint8_t *bytes = own->pool + own->count * slot_bytes;
         pks_original_copy(&original, bytes);
         if (is_routed)
             route(bytes);
-        queue *own = &queues[queue_of[place / streams % FLOWS]];
         own->places[own->count] = place;
         own->frames[own->count++] = (pks_rx_frame){bytes, original.size, original.size, 0};
     }
