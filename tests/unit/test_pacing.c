@@ -224,6 +224,19 @@ static void test_only_a_busy_host_costs_exact_gaps(void)
     g_assert_cmpuint(waits_until_realtime(6 * PKS_NS_PER_MS), ==, 4);
 }
 
+/* A neighbour that takes the CPU for 100 us at a time never causes a long stall. */
+static void test_short_stalls_add_up_to_setbacks(void)
+{
+    pks_pacer pacer = pks_pacer_make(0.1, (pks_pacing){0}, 0);
+    for (uint64_t i = 1; i <= 100; i++) {
+        pks_pacer_schedule_ns(&pacer, pks_pacer_release_ns(&pacer, i * PKS_NS_PER_MS) + 100 * PKS_NS_PER_US);
+        if (i == 10)
+            g_assert_cmpuint(pks_pacer_setbacks(&pacer), ==, 0);
+    }
+    g_assert_cmpuint(pacer.held_up_ns, ==, 0);
+    g_assert_cmpuint(pks_pacer_setbacks(&pacer), ==, 2);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -239,5 +252,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pacing/flat-out-pause-counts-from-the-send", test_flat_out_pause_counts_from_the_send);
     g_test_add_func("/pacer/of-a-test", test_a_tests_pacing);
     g_test_add_func("/pacing/only-a-busy-host-costs-exact-gaps", test_only_a_busy_host_costs_exact_gaps);
+    g_test_add_func("/pacing/short-stalls-add-up-to-setbacks", test_short_stalls_add_up_to_setbacks);
     return g_test_run();
 }

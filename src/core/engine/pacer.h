@@ -6,6 +6,7 @@
 #include "base/units.h"
 
 #define PKS_HELD_UP_NS 500000 /* no batch takes so long to send */
+#define PKS_SETBACK_NS (1 << 22)
 
 typedef struct {
     pks_fine_ns slip;
@@ -44,6 +45,12 @@ static inline uint64_t pks_pacer_slip_ns(const pks_pacer *pacer)
 static inline uint64_t pks_pacer_caught_up_ns(const pks_pacer *pacer)
 {
     return (uint64_t)(pacer->caught_up >> 64);
+}
+
+/* A number that grows with each long stall, and each time that short ones add up to some milliseconds. */
+static inline uint64_t pks_pacer_setbacks(const pks_pacer *pacer)
+{
+    return pacer->held_up_ns + (uint64_t)((pacer->slip + pacer->caught_up) >> 64) / PKS_SETBACK_NS;
 }
 
 /* The real time at which the next frame, due at `due_ns`, may go. */

@@ -21,6 +21,6 @@ bool pks_precedence_is_due(pks_precedence *precedence, uint64_t queued_ns, uint6
 
 /* These concern the calling thread. */
 pks_precedence pks_precedence_make(bool may_rise);
-/* To be called after each stall, and before each batch while it is real-time. */
+/* To be called after each setback, and before each batch while it is real-time. */
 void pks_precedence_review(pks_precedence *precedence);
 void pks_precedence_end(pks_precedence *precedence);

@@ -177,9 +177,10 @@ static uint64_t take_turn(pks_worker *worker, bool may_wait)
     if (G_UNLIKELY(atomic_load_explicit(&worker->sender->steering_count, memory_order_relaxed) !=
                    worker->steering_count))
         follow_steering(worker);
-    if (G_UNLIKELY(worker->precedence->is_realtime || worker->reviewed_ns != worker->pacer.held_up_ns)) {
+    uint64_t setbacks = pks_pacer_setbacks(&worker->pacer);
+    if (G_UNLIKELY(worker->precedence->is_realtime || worker->reviewed_setbacks != setbacks)) {
         pks_precedence_review(worker->precedence);
-        worker->reviewed_ns = worker->pacer.held_up_ns;
+        worker->reviewed_setbacks = setbacks;
         worker->pacer.tolerance_ns = pks_worker_tolerance_ns(worker);
     }
     uint64_t due_ns = worker->error ? 0 : pks_schedule_due_ns(worker->schedule);

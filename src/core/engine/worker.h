@@ -27,7 +27,7 @@ typedef struct {
     pks_renderer *renderer;
     pks_pacer pacer;
     pks_precedence *precedence; /* of its thread */
-    uint64_t reviewed_ns;       /* pacer.held_up_ns, when that was last reviewed */
+    uint64_t reviewed_setbacks; /* the pacer's, when that was last reviewed */
     bool is_offline, signs, shares_thread;
     bool has_deadlines, is_flat_out; /* as in the program, until it is steered */
     uint32_t steering_count;
