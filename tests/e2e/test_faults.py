@@ -270,10 +270,11 @@ def test_soak(lab, kind):
         if line["type"] == "interval" and seconds / 4 < line["elapsed_s"] < seconds - 1:
             memory_kib.append(resident_kib(test.pid))
     assert test.wait(TIMEOUT_S) == 0, line.get("reasons")
-    assert line["tx"]["frames"] == line["rx"]["frames"] == lab.counters()["packets"] == frames
+    arrived, probes = lab.counters(), line["probe_frames"]
+    assert line["tx"]["frames"] == line["rx"]["frames"] == arrived["packets"] - probes == frames
     # A veth with an XDP program counts bytes without the Ethernet header.
-    uncounted_bytes = 14 * frames if kind == "xdp" else 0
-    assert line["tx"]["bytes"] == line["rx"]["bytes"] == lab.counters()["bytes"] + uncounted_bytes
+    uncounted_bytes = 14 * arrived["packets"] if kind == "xdp" else 0
+    assert line["tx"]["bytes"] == line["rx"]["bytes"] == arrived["bytes"] + uncounted_bytes - 60 * probes
     print(f"{line['tx']['frames']} frames; resident {memory_kib[0]} KiB, then at most {max(memory_kib)}")
     assert max(memory_kib) - memory_kib[0] < 2048
 
@@ -350,6 +351,13 @@ def test_large_streams_that_cannot_share_are_refused_in_little_memory(setting):
     message = capped(*LARGE_FRAMES, "size=6000..65535", *own, status=2).stderr
     assert "take over 128 MiB" in message and "the same payload= and size=" in message
     assert not os.listdir()
+
+
+@pytest.mark.skipif("asan" in BUILD.name, reason="the sanitizer's memory cannot be capped")
+def test_a_test_of_more_streams_than_fit_is_refused(lab):
+    words = ["test", *DIRECT, "count=1", "rate=1pps", *["eth/ip/udp"] * 10_000]
+    done = lab.run("prlimit", f"--as={500 << 20}", PKTSMITH, *words, status=2)
+    assert "10000 streams take about 312 MiB" in done.stderr and not lab.counters()["packets"]
 
 
 def test_a_count_of_a_trillion_needs_no_more_memory():

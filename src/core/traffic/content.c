@@ -219,19 +219,32 @@ static bool compile_stream(compiler *c, uint32_t index, GError **error)
 }
 
 /* Where the process has a cap, half of it is left for the rest. */
-static uint64_t content_limit_bytes(void)
+static uint64_t process_room_bytes(void)
 {
     struct rlimit data, addresses;
     getrlimit(RLIMIT_DATA, &data);
     getrlimit(RLIMIT_AS, &addresses);
-    return MIN(PKS_MAX_CONTENT_BYTES, MIN(data.rlim_cur, addresses.rlim_cur) / 2);
+    return MIN(data.rlim_cur, addresses.rlim_cur) / 2;
+}
+
+/* Whatever a stream holds, its tables, counters and part of the report take about this. */
+static bool check_stream_count(const pks_program *program, GError **error)
+{
+    uint64_t needed_bytes = program->stream_count * (uint64_t)((program->options.is_test ? 32 : 8) << 10);
+    return needed_bytes <= process_room_bytes() ||
+           pks_fail_input(error,
+                          "%u streams take about %u MiB, which is over half of this process's memory limit; "
+                          "raise ulimit, or use fewer streams",
+                          program->stream_count, (unsigned)(needed_bytes >> 20));
 }
 
 bool pks_content_compile(pks_program *program, GPtrArray *warnings, GError **error)
 {
     g_auto(pks_payloads) payloads = pks_payloads_make(program->bodies);
     compiler c = {program, &payloads, 0, CAPTURE_MEMORY_BYTES, warnings};
-    uint64_t limit_bytes = content_limit_bytes();
+    uint64_t limit_bytes = MIN(PKS_MAX_CONTENT_BYTES, process_room_bytes());
+    if (!check_stream_count(program, error))
+        return false;
     g_array_set_size(program->bodies, 1); /* body 0 is that of every replay */
     for (uint32_t i = 0; i < program->stream_count; i++) {
         if (!compile_stream(&c, i, error))
