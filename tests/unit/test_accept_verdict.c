@@ -339,6 +339,23 @@ static void test_history_of_a_day(void)
         g_assert_cmpuint(history->points[i].end_ns - history->points[i - 1].end_ns, <, 500 * PKS_NS_PER_S);
 }
 
+static void test_advice_names_the_cause(void)
+{
+    static const struct {
+        pks_shortfall shortfall;
+        const char *cause;
+    } cases[] = {
+        {{.lost_ns = 100, .asked_pps = 1e3, .asked_wire_bps = 1e6}, "other work"},
+        {{.lost_ns = 100, .asked_pps = 1e3, .asked_wire_bps = 1e6, .port_full_ns = 90}, "a shaper"},
+        {{.lost_ns = 100, .asked_pps = 1e7, .asked_wire_bps = 1e10, .held_up_ns = 90}, "other work"},
+        {{.lost_ns = 100, .asked_pps = 1e7, .asked_wire_bps = 1e10, .faster_ports = ""}, "more --threads"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *advice = pks_shortfall_advice(&cases[i].shortfall);
+        g_assert_nonnull(strstr(advice, cases[i].cause));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -358,5 +375,6 @@ int main(int argc, char **argv)
     g_test_add_func("/availability", test_availability);
     g_test_add_func("/errored-seconds", test_errored_seconds);
     g_test_add_func("/history/a-day", test_history_of_a_day);
+    g_test_add_func("/verdict/advice-names-the-cause", test_advice_names_the_cause);
     return g_test_run();
 }

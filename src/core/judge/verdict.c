@@ -55,17 +55,18 @@ pks_verdict pks_judge_sending(const pks_tx_totals *tx, const pks_send_options *o
     return fell_short && !tx->was_stopped ? PKS_INCONCLUSIVE : PKS_PASS;
 }
 
-char *pks_shortfall_advice(uint64_t lost_ns, uint64_t held_up_ns, uint64_t longest_stall_ns,
-                           uint64_t port_full_ns, const char *faster_ports)
+char *pks_shortfall_advice(const pks_shortfall *s)
 {
-    if (2 * port_full_ns > lost_ns)
+    if (2 * s->port_full_ns > s->lost_ns)
         return g_strdup("look for pause frames or a shaper, since the port took no more");
-    if (2 * held_up_ns > lost_ns)
+    /* One thread has time to spare at such a rate, so it was held up, if only briefly each time. */
+    bool is_light = s->asked_pps > 0 && s->asked_pps <= 100e3 && s->asked_wire_bps <= 1e9;
+    if (2 * s->held_up_ns > s->lost_ns || is_light)
         return g_strdup_printf(
             "give the sender, which other work held up for up to %s at once, an idle CPU (--cpus) "
             "or the right to a higher priority (root)",
-            pks_format_duration((double)longest_stall_ns).text);
-    return g_strdup_printf("try more --threads, larger frames, %sor a lower rate", faster_ports);
+            pks_format_duration((double)s->longest_stall_ns).text);
+    return g_strdup_printf("try more --threads, larger frames, %sor a lower rate", s->faster_ports);
 }
 
 static void judge_offer(pks_judgement *j)
@@ -74,9 +75,13 @@ static void judge_offer(pks_judgement *j)
     double share = pks_tx_totals_rate_share(e->tx);
     g_autofree char *doctor =
         e->doctor_on ? g_strdup_printf("run 'pktsmith doctor -i %s', or ", e->doctor_on) : g_strdup("");
-    g_autofree char *remedy =
-        pks_shortfall_advice(e->tx->behind_ns + e->tx->caught_up_ns, e->tx->held_up_ns,
-                             e->tx->longest_stall_ns, e->tx->port_full_ns, "an xdp: or dpdk: port, ");
+    const pks_tx_counts *sent = &e->tx->total;
+    double frames_per_bit =
+        (double)sent->frames / (double)MAX(8 * (sent->bytes + sent->frames * PKS_WIRE_OVERHEAD_BYTES), 1);
+    g_autofree char *remedy = pks_shortfall_advice(
+        &(pks_shortfall){e->tx->behind_ns + e->tx->caught_up_ns, e->tx->held_up_ns, e->tx->longest_stall_ns,
+                         e->tx->port_full_ns, e->asked_wire_bps * frames_per_bit, e->asked_wire_bps,
+                         "an xdp: or dpdk: port, "});
     if (pks_judge_rate(e->tx, &(pks_send_options){.rate_tolerance = e->rate_tolerance, .is_test = true}))
         pks_find(j, PKS_FOUND_SHORTFALL, "the tester offered %s, only %.1f%% of the %s asked; %s%s",
                  pks_format_bps(share * e->asked_wire_bps).text, floor(1000 * share) / 10,

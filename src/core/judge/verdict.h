@@ -89,9 +89,14 @@ typedef enum {
 
 pks_rate_outcome pks_judge_rate(const pks_tx_totals *tx, const pks_send_options *options);
 
-/* Why a sender fell short, and what to do about it. `faster_ports` ends in ", " unless it is empty. */
-char *pks_shortfall_advice(uint64_t lost_ns, uint64_t held_up_ns, uint64_t longest_stall_ns,
-                           uint64_t port_full_ns, const char *faster_ports);
+typedef struct {
+    uint64_t lost_ns, held_up_ns, longest_stall_ns, port_full_ns;
+    double asked_pps, asked_wire_bps; /* 0 if unknown */
+    const char *faster_ports;         /* ends in ", " unless it is empty */
+} pks_shortfall;
+
+/* Why a sender fell short, and what to do about it. */
+char *pks_shortfall_advice(const pks_shortfall *shortfall);
 
 /* For a port that only sends: inconclusive if it fell short of the rate or dropped frames, unless stopped. */
 pks_verdict pks_judge_sending(const pks_tx_totals *tx, const pks_send_options *options);

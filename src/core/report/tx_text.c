@@ -162,10 +162,11 @@ char *pks_tx_text_shortfall(const json_t *report)
     g_string_append_printf(text, "achieved %s (%s), %s behind schedule", bps_text(tx, "wire_bps").text,
                            pps_text(tx).text,
                            pks_format_duration(pks_json_get_number(report, "behind_ns")).text);
-    g_autofree char *advice = pks_shortfall_advice(
+    g_autofree char *advice = pks_shortfall_advice(&(pks_shortfall){
         pks_json_get_count(report, "behind_ns") + pks_json_get_count(report, "caught_up_ns"),
         pks_json_get_count(report, "held_up_ns"), pks_json_get_count(report, "longest_stall_ns"),
-        pks_json_get_count(report, "port_full_ns"), faster_ports(report));
+        pks_json_get_count(report, "port_full_ns"), pks_json_get_number(asked, "pps"),
+        pks_json_get_number(asked, "wire_bps"), faster_ports(report)});
     g_string_append_printf(text, "; %s", advice);
     return g_string_free(text, false);
 }
