@@ -134,11 +134,29 @@ def test_the_reset_test_times_the_outage(lab):
     assert "no reset was seen" in report["reasons"][0] and report["reset"][0]["reset_ns"] is None
 
 
+def test_a_stall_in_a_lossy_trial_does_not_lower_the_search(lab):
+    drop(lab, "s == 10")
+    words = [*RFC2544, "--trial", "500ms", "--tests", "throughput", "--catch-up", 0]
+    test = Running(lab, *words, command="rfc2544")
+    test.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    test.process.send_signal(signal.SIGCONT)
+    first_phase = phase = test.next_line()["phase"]
+    while phase == first_phase:
+        phase = test.next_line().get("phase", phase)
+    assert float(phase.split()[-2]) > 1.5  # Mbit/s; it is near 10, and the trial's mean near 0.5
+
+
 def test_recovery_runs_from_the_halving_to_the_last_loss(lab):
     """A trial of 200 ms at line rate has 163 frames. The device takes 100, and after more drops up to 130."""
     drop(lab, "100 <= s < 130")
     words = [*RFC2544, "--trial", "200ms", "--tests", "recovery", "--resolution", "5%"]
-    (row,) = judged(lab, *words, command="rfc2544")["recovery"]
+    for _ in range(5):  # the device goes by frame numbers, so a stall makes it another device
+        report = json.loads(lab.pktsmith("rfc2544", *words, "--json", status=None).stdout)
+        if all(trial["pps"] > 0.95 * trial["asked_pps"] for trial in report["trials"]):
+            break
+    (row,) = report["recovery"]
+    assert report["verdict"] == "pass"
     late_frames = 130 - row["pps"] * 0.2
     assert row["lost"] == 30 and row["recovery_ns"] == pytest.approx(
         late_frames / (row["pps"] / 2) * 1e9, rel=0.01

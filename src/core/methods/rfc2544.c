@@ -222,6 +222,8 @@ static void summarise(const pks_trial *trial, pks_measurement *found)
         found->has_damage |= got->counts.corrupted || got->counts.altered;
         if (i == 0 || lost > found->lost || (lost == found->lost && offered_pps < found->offered_pps)) {
             found->offered_pps = offered_pps;
+            found->stalled_share =
+                (double)MIN(leg->tx->held_up_ns, leg->tx->behind_ns) / (double)MAX(time_ns, 1);
             found->carried_pps = carried_pps;
             found->duration_ns = time_ns;
             found->sent = sent;

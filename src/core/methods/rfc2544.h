@@ -10,6 +10,7 @@ typedef struct {
     pks_test_part part;
     uint32_t frame_size; /* with the FCS */
     double asked_pps, offered_pps, carried_pps;
+    double stalled_share; /* of its time, for which the sender stood still and that it did not make up */
     uint64_t duration_ns;
     uint64_t sent, lost, tester_drops;            /* `lost` takes in the corrupted and the altered */
     uint64_t misdelivered, duplicated, reordered; /* of all directions */

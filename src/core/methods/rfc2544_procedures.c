@@ -64,8 +64,10 @@ static bool search_rates(pks_benchmark *b, pks_size_result *size, pks_search *se
         bool is_clean = found.lost == 0 && found.limit != PKS_LIMIT_LINK;
         if (found.limit == PKS_LIMIT_NONE || is_clean)
             size->pps = fmax(size->pps, fmin(found.asked_pps, found.offered_pps));
-        pks_search_record(search,
-                          (pks_search_outcome){found.limit, found.offered_pps, found.carried_pps, is_clean});
+        /* Frames were lost at the rate between the stalls, which a mean would put too low. */
+        double running = is_clean ? 1 : fmax(1 - found.stalled_share, 0.01);
+        pks_search_record(search, (pks_search_outcome){found.limit, found.offered_pps / running,
+                                                       found.carried_pps / running, is_clean});
     }
     return true;
 }
